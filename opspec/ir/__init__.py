@@ -1,0 +1,1 @@
+"""Typed, hash-consed expressions with ranges; fusion; the NumPy evaluator that defines their meaning."""

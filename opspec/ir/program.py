@@ -1,0 +1,171 @@
+"""An operator or a chain at one cell: buffers, the stages that fill them, and the checks on a call."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum
+
+from opspec.errors import Code
+from opspec.ir.expr import Builder, Expr, value_type
+from opspec.ir.nodes import COLUMNS, ROWS, Node, NodeId, Op, Range, Type
+
+
+class Role(Enum):
+    INPUT = "input"
+    OUTPUT = "output"
+    WORKSPACE = "workspace"
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """An image or a table. `values` bounds what it may hold; `follows_layout` says that `layout=` describes it."""
+
+    name: str
+    role: Role
+    dtype: str
+    channels: int
+    height: NodeId
+    width: NodeId
+    values: Range
+    follows_layout: bool = False
+
+    def sized_as(self, other: "Buffer") -> "Buffer":
+        return replace(self, height=other.height, width=other.width)
+
+
+@dataclass(frozen=True)
+class ParamSlot:
+    """A run-time value that the caller gives. `bounds` limits what is given; `dtype` is what it is converted to."""
+
+    name: str
+    kind: str
+    dtype: str
+    shape: tuple[int, ...]
+    bounds: Range
+    default: object
+
+    @property
+    def rows_and_columns(self) -> tuple[int, int]:
+        return math.prod(self.shape[:-1]), math.prod(self.shape[-1:])
+
+    def converted(self, given: Expr) -> Expr:
+        """A value of any type, brought inside the bounds and to the param's type."""
+        graph, (low, high, _) = given.builder, self.bounds
+        if self.kind == "bool":
+            return given if given.type is Type.BOOL else ~given.equals(0)
+        if self.kind == "int":
+            return (graph.rounded(Op.ROUND, given) if given.type.is_float else given).clamp(low, high)
+        if self.kind != "sample":
+            return graph.convert(given, value_type(self.dtype)).clamp(low, high)
+        is_bounded = given.range.within(low, high) and not given.range.nan
+        return graph.stored(given if is_bounded else graph.convert(given, Type.F64).clamp(low, high), self.dtype)
+
+
+@dataclass(frozen=True)
+class Check:
+    """A condition on sizes and params. Memory safety rests on an `essential` one, so it can never be skipped."""
+
+    condition: NodeId
+    code: Code
+    message: str
+    essential: bool = False
+
+
+class Kind(Enum):
+    MAP = "map"  # writes each position's values there
+    SCAN = "scan"  # writes running sums along each row
+    SUM = "sum"  # adds each position's values to bins of its tile's row, which start at 0
+    MAXIMUM = "maximum"  # likewise, keeping the largest
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Work over the positions (`y`, `x`) of a rectangle. `stores` gives each buffer written a value per channel."""
+
+    kind: Kind
+    height: NodeId
+    width: NodeId
+    stores: Mapping[str, tuple[NodeId, ...]]
+    bins: tuple[NodeId, ...] = ()
+    tile: tuple[NodeId, ...] = ()
+
+    @property
+    def values(self) -> list[NodeId]:
+        """Everything that is computed per position."""
+        return [*(value for values in self.stores.values() for value in values), *self.bins]
+
+    @property
+    def sizes(self) -> list[NodeId]:
+        return [self.height, self.width, *self.tile]
+
+    def with_values(self, values: list[NodeId]) -> "Stage":
+        remaining = iter(values)
+        stores = {name: tuple(next(remaining) for _ in old) for name, old in self.stores.items()}
+        return replace(self, stores=stores, bins=tuple(remaining))
+
+
+@dataclass
+class Program:
+    graph: Builder = field(default_factory=Builder)
+    buffers: dict[str, Buffer] = field(default_factory=dict)
+    params: dict[str, ParamSlot] = field(default_factory=dict)
+    stages: list[Stage] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    reports: dict[str, NodeId | tuple[NodeId, ...]] = field(default_factory=dict)
+    outputs: list[str] = field(default_factory=list)  # the result, then the taps
+
+    def __post_init__(self) -> None:
+        self.y = self.graph.variable("y")
+        self.x = self.graph.variable("x")
+
+    def with_role(self, role: Role) -> list[Buffer]:
+        return [buffer for buffer in self.buffers.values() if buffer.role is role]
+
+    def load(self, buffer: Buffer, row: Expr, column: Expr) -> tuple[Expr, ...]:
+        """The pixel at a position that is in bounds."""
+        type = value_type(buffer.dtype)
+        return tuple(
+            self.graph.node(Op.LOAD, type, row, column, name=buffer.name, number=channel, declared=buffer.values)
+            for channel in range(buffer.channels)
+        )
+
+    def loads(self, stage: Stage) -> list[Node]:
+        return self.graph.find(stage.values, Op.LOAD)
+
+    def is_own_position(self, load: Node) -> bool:
+        return load.operands == (self.y.id, self.x.id)
+
+    def is_pointwise(self, stage: Stage) -> bool:
+        """Whether the stage reads each image only at the position that it writes."""
+        images = (load for load in self.loads(stage) if load.name not in self.params)
+        return stage.kind is Kind.MAP and all(map(self.is_own_position, images))
+
+    def uses_position(self, stage: Stage) -> bool:
+        """Whether `y` or `x` is used for anything but a load at that very position."""
+        own = {self.y.id, self.x.id}
+        nodes = (self.graph.nodes[index] for index in self.graph.cone(stage.values))
+        users = (node for node in nodes if own.intersection(node.operands))
+        return bool(own.intersection(stage.values)) or not all(
+            n.op is Op.LOAD and self.is_own_position(n) for n in users
+        )
+
+    def without_idle_borders(self, stage: Stage) -> Stage:
+        """Drop the border rule from reads at the stage's own position, in buffers of the stage's own size."""
+        own = {ROWS: (self.y.id, stage.height), COLUMNS: (self.x.id, stage.width)}
+
+        def rule(_: NodeId, node: Node) -> NodeId | None:
+            if node.op not in (Op.BORDER, Op.INSIDE) or node.operands != own[node.number]:
+                return None
+            return node.operands[0] if node.op is Op.BORDER else self.graph.number(True, Type.BOOL)
+
+        return stage.with_values(self.graph.rewrite(stage.values, rule))
+
+    def arguments_of(self, roots: list[NodeId]) -> Iterator[str]:
+        """The params, and the buffers by size or content, that the roots depend on."""
+        for node in self.graph.find(roots, Op.SYMBOL, Op.PARAM, Op.LOAD):
+            yield node.name.rpartition(":")[0] if node.op is Op.SYMBOL else node.name
+
+
+def symbol_name(owner: str, attribute: str) -> str:
+    """The SYMBOL for something that the runtime knows about a buffer, such as its height."""
+    return f"{owner}:{attribute}"

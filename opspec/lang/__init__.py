@@ -1,0 +1,1 @@
+"""Semantics text to IR."""

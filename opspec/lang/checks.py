@@ -1,0 +1,120 @@
+"""Mistakes in a spec's code that show without lowering it."""
+
+import ast
+from collections.abc import Iterator
+from weakref import WeakSet
+
+from opspec.errors import Diagnostic, SpecError, suggest
+from opspec.lang import syntax
+from opspec.lang.values import Origin
+from opspec.spec.model import Spec
+from opspec.spec.source import KeyPath
+
+_checked: WeakSet[Spec] = WeakSet()
+
+
+def check_code(spec: Spec) -> None:
+    """Raise every syntax error and unknown name in the spec, and in those that it names."""
+    if spec in _checked:
+        return
+    mistakes: list[Diagnostic] = []
+    for linked in spec.linked.values():
+        try:
+            check_code(linked)
+        except SpecError as error:
+            mistakes += error.diagnostics
+    if not mistakes:
+        mistakes = [*_expression_mistakes(spec), *_semantics_mistakes(spec), *_step_mistakes(spec)]
+    if mistakes:
+        raise SpecError(mistakes)
+    _checked.add(spec)
+
+
+def shared_functions(spec: Spec) -> list[ast.FunctionDef]:
+    """The top-level `def`s that another spec gets through `use`."""
+    module = syntax.parse(spec.definition.semantics or "", Origin(spec.source, ("semantics",)))
+    return [node for node in module.body if isinstance(node, ast.FunctionDef) and not node.decorator_list]
+
+
+def _declared(spec: Spec) -> list[str]:
+    definition = spec.definition
+    used = [function.name for name in definition.use for function in shared_functions(spec.linked[name])]
+    return [*definition.inputs, *definition.options, *definition.params, *used, "channels", "out"]
+
+
+def _expressions(spec: Spec) -> Iterator[tuple[KeyPath, str]]:
+    definition = spec.definition
+    yield from ((("requires", index), text) for index, text in enumerate(definition.requires))
+    yield from ((("output", key), text) for key, text in definition.output if text is not None)
+    for name, image in definition.inputs.items():
+        yield from (
+            (("inputs", name, key), getattr(image, key) or "0") for key in ("dtype", "channels", "border", "fill")
+        )
+    for name, param in definition.params.items():
+        yield from ((("params", name, "shape", index), text) for index, text in enumerate(param.shape))
+    for index, step in enumerate(definition.pipeline):
+        for name, arguments in step.items():
+            yield from ((("pipeline", index, name, key), text) for key, text in arguments.items())
+
+
+def _expression_mistakes(spec: Spec) -> Iterator[Diagnostic]:
+    declared = _declared(spec)
+    for path, text in _expressions(spec):
+        if text.isidentifier() and path[0] in ("inputs", "output", "pipeline"):
+            continue  # a bare word may be a string
+        origin = Origin(spec.source, path)
+        try:
+            yield from syntax.mistakes(syntax.parse_expression(text, origin), origin, declared)
+        except SpecError as error:
+            yield from error.diagnostics
+
+
+def _semantics_mistakes(spec: Spec) -> Iterator[Diagnostic]:
+    definition = spec.definition
+    origin = Origin(spec.source, ("semantics",))
+    try:
+        module = syntax.parse(definition.semantics or "", origin)
+    except SpecError as error:
+        yield from error.diagnostics
+        return
+    yield from syntax.mistakes(module, origin, [*_declared(spec), "y", "x"])
+    yield from _option_typos(spec, module, origin)
+    assigned = syntax.assigned_names(module.body)
+    if definition.semantics and "out" not in assigned:
+        yield spec.source.at_key(origin.path, "E205", "the semantics never assign `out`", "end with `out = ...`")
+    for index, name in enumerate(definition.reports):
+        if definition.semantics and name not in {*assigned, *definition.params}:
+            message = f"the semantics never assign `{name}`"
+            yield spec.source.at_value(("reports", index), "E205", message, suggest(name, sorted(assigned)))
+
+
+def _option_typos(spec: Spec, module: ast.Module, origin: Origin) -> Iterator[Diagnostic]:
+    """A comparison with a value that the option cannot have is a branch that never runs."""
+    nodes = list(ast.walk(module))
+    rebound = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    rebound |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    for node in nodes:
+        match node:
+            case ast.Compare(
+                left=ast.Name(id=name), ops=[ast.Eq() | ast.NotEq()], comparators=[ast.Constant(str(word))]
+            ):
+                option = None if name in rebound else spec.definition.options.get(name)
+                if option and word not in option.values and (hint := suggest(word, option.values)).endswith("?"):
+                    yield origin.diagnostic(node, "E206", f'`{name}` is never "{word}"', hint)
+
+
+def _step_mistakes(spec: Spec) -> Iterator[Diagnostic]:
+    for index, step in enumerate(spec.definition.pipeline):
+        for name, arguments in step.items():
+            target = spec.linked[name].definition
+            later_inputs = list(target.inputs)[1:]
+            known = [*later_inputs, *target.options, *target.params]
+            for key in arguments.keys() - set(known):
+                message = f"step {index + 1} ({target.name}) takes no `{key}`"
+                yield spec.source.at_key(("pipeline", index, name, key), "E220", message, suggest(key, known))
+            required = [
+                key for key, argument in {**target.options, **target.params}.items() if argument.default is None
+            ]
+            for key in {*later_inputs, *required} - arguments.keys():
+                message = f"step {index + 1} ({target.name}) needs `{key}`"
+                yield spec.source.at_value(("pipeline", index), "E220", message, f"pass it as `{{{key}: ...}}`")

@@ -1,0 +1,99 @@
+"""Params as IR: those that the caller gives, and those that a pipeline computes for a step."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from opspec.dtypes import dtype_named, saturate
+from opspec.errors import Code
+from opspec.ir.expr import Expr, Operand, value_type
+from opspec.ir.nodes import INT32, INT64, Op, Range, Type
+from opspec.ir.program import Check, ParamSlot, Program
+from opspec.ir.ranges import to_f32
+from opspec.lang.values import LangError, Value, describe, integer, number, plain
+from opspec.spec.model import Param
+
+MAX_ELEMENTS = 16_384
+_DTYPES = {"bool": "bool", "int": "int64", "float": "float32", "double": "float64"}
+
+
+def make_slot(name: str, param: Param, shape: tuple[int, ...], sample_dtype: str) -> ParamSlot:
+    if min(shape, default=1) < 1 or math.prod(shape) > MAX_ELEMENTS:
+        raise LangError(f"a param has 1 to {MAX_ELEMENTS:,} elements, not {list(shape)}", "pass it as an input")
+    dtype = _DTYPES.get(param.type, sample_dtype)
+    limits = dtype_named("float64" if param.type == "sample" else dtype)
+    low, high = INT32 if param.type == "int" else (limits.lowest, limits.highest)
+    if param.type == "int":
+        low = int(param.min) if param.min is not None else low if param.max is None or param.max >= low else INT64[0]
+        high = int(param.max) if param.max is not None else high if low <= high else INT64[1]
+    elif param.type != "bool":
+        low = low if param.min is None else max(float(param.min), low)
+        high = high if param.max is None else min(float(param.max), high)
+    if param.default is not None:
+        _flatten(as_value(param.default), shape, f"the default of `{name}`")
+    return ParamSlot(name, param.type, dtype, shape, Range(low, high), param.default)
+
+
+def given_by_caller(program: Program, slot: ParamSlot) -> Value:
+    graph = program.graph
+    program.params[slot.name] = slot
+    held = _converted_bounds(slot)
+    elements = [
+        graph.node(Op.PARAM, value_type(slot.dtype), graph.convert(index), name=slot.name, declared=held)
+        for index in range(math.prod(slot.shape))
+    ]
+    return _nest([element.named(slot.name) for element in elements], slot.shape)
+
+
+def computed(program: Program, slot: ParamSlot, value: Value, owner: str) -> Value:
+    """A step's argument, checked and converted as a caller's would be."""
+    graph = program.graph
+    elements = []
+    for item in _flatten(value, slot.shape, f"`{slot.name}`"):
+        if slot.kind in ("int", "bool"):
+            item = integer(int(item) if isinstance(item, float) and item.is_integer() else item, f"`{slot.name}`")
+        given = graph.convert(item, Type.F64 if slot.kind not in ("int", "bool") else Type.INT)
+        if not graph.is_uniform(given.id):
+            raise LangError(f"`{slot.name}` depends on pixels", "compute it from sizes, params and options")
+        fits = (given >= slot.bounds.low) & (given <= slot.bounds.high)
+        message = f"{owner}: `{slot.name}` must lie between {slot.bounds.low:g} and {slot.bounds.high:g}"
+        if fits.range.high == 0:
+            raise LangError(message, "pass another value")
+        if fits.range.low == 0:
+            program.checks.append(Check(fits.id, Code.PARAM_RANGE, message))
+        elements.append(
+            slot.converted(item if isinstance(item, Expr) and item.type is value_type(slot.dtype) else given)
+        )
+    return _nest(elements, slot.shape)
+
+
+def as_value(data: object) -> Value:
+    if isinstance(data, list):
+        return tuple(map(as_value, data))
+    assert isinstance(data, int | float)
+    return data
+
+
+def _converted_bounds(slot: ParamSlot) -> Range:
+    if slot.kind == "sample":
+        ends = saturate(np.array(slot.bounds[:2]), dtype_named(slot.dtype))
+        return Range(*ends.astype(np.float64 if dtype_named(slot.dtype).is_float else np.int64).tolist())
+    return Range(to_f32(slot.bounds.low), to_f32(slot.bounds.high)) if slot.kind == "float" else slot.bounds
+
+
+def _flatten(value: Value, shape: tuple[int, ...], purpose: str, top: bool = True) -> list[Operand]:
+    value = plain(value)
+    if not isinstance(value, tuple) and (top or not shape):
+        return [number(value)] * math.prod(shape)
+    if not isinstance(value, tuple) or not shape or len(value) != shape[0]:
+        wanted = f"a vector of {shape[0]}" if shape else "one number"
+        raise LangError(f"{purpose} has {describe(value)} where it needs {wanted}", "match the param's `shape`")
+    return [scalar for item in value for scalar in _flatten(item, shape[1:], purpose, top=False)]
+
+
+def _nest(elements: Sequence[Expr], shape: tuple[int, ...]) -> Value:
+    if not shape:
+        return elements[0]
+    stride = len(elements) // shape[0]
+    return tuple(_nest(elements[start : start + stride], shape[1:]) for start in range(0, len(elements), stride))

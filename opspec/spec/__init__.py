@@ -1,0 +1,1 @@
+"""YAML to frozen models with positions; diagnostics; the support matrix."""

@@ -1,0 +1,61 @@
+"""The kinds of value that a spec's keys take, with the spellings that people use for them."""
+
+import re
+from typing import Annotated, Literal, TypeAlias, TypeVar
+
+from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
+
+_Item = TypeVar("_Item")
+_DTYPE_PREFIXES = {"u": "uint", "i": "int", "s": "int", "f": "float", "fp": "float", "bf": "bfloat"}
+
+
+def canonical_dtype(value: object) -> object:
+    """`UINT8` and `u8` are `uint8`."""
+    if not isinstance(value, str):
+        return value
+    short = re.fullmatch(r"(u|i|s|fp?|bf)(8|16|32|64)", value.lower())
+    return _DTYPE_PREFIXES[short[1]] + short[2] if short else value.lower()
+
+
+def _upper_case(value: object) -> object:
+    return value.upper() if isinstance(value, str) else value
+
+
+def _as_tuple(value: object) -> object:
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
+
+
+def _scalar(value: object) -> bool | int | float | str:
+    if isinstance(value, bool | int | float | str):
+        return value
+    raise ValueError("expected one number, word or expression")
+
+
+def _expression(value: object) -> str:
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_expression, value)) + "]"
+    return str(_scalar(value)).strip()
+
+
+def _number(value: object) -> int | float:
+    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < float("inf"):
+        return value
+    raise ValueError("expected a finite number")
+
+
+Scalar: TypeAlias = Annotated[
+    bool | int | float | str, PlainValidator(_scalar), WithJsonSchema({"type": ["boolean", "number", "string"]})
+]
+Expression: TypeAlias = Annotated[
+    str, PlainValidator(_expression), WithJsonSchema({"type": ["boolean", "number", "string", "array"]})
+]
+Number: TypeAlias = Annotated[int | float, PlainValidator(_number), WithJsonSchema({"type": "number"})]
+Text: TypeAlias = Annotated[str, Field(pattern=r"\S")]
+Several: TypeAlias = Annotated[tuple[_Item, ...], BeforeValidator(_as_tuple)]
+DtypeName: TypeAlias = Annotated[
+    Literal["uint8", "int8", "uint16", "int16", "int32", "float16", "bfloat16", "float32"],
+    BeforeValidator(canonical_dtype),
+]
+LayoutName: TypeAlias = Annotated[Literal["NHWC", "HWC", "NCHW", "CHW"], BeforeValidator(_upper_case)]
+ChannelCount: TypeAlias = Annotated[int, Field(ge=1, le=16)]
+OptionValue: TypeAlias = bool | int | float | str

@@ -1,0 +1,158 @@
+"""Rules that span several keys of a spec."""
+
+import keyword
+import math
+import re
+from collections.abc import Iterator
+
+from opspec.errors import Diagnostic, suggest
+from opspec.layouts import is_planar
+from opspec.spec.matrix import cells
+from opspec.spec.model import Definition, Param, snake_case
+from opspec.spec.source import KeyPath, Source
+
+MAX_OPTION_COMBINATIONS = 256
+RESERVED_NAMES = ("x", "y", "out", "layout", "out_layout", "stream", "backend")
+EXAMPLE_DTYPE_KEY = "input_dtype"
+
+
+def broken_rules(definition: Definition, source: Source) -> Iterator[Diagnostic]:
+    for rule in (_names, _body, _support, _inputs, _options, _params, _tolerances, _example_keys, _bench):
+        yield from rule(definition, source)
+
+
+def _names(definition: Definition, source: Source) -> Iterator[Diagnostic]:
+    if not re.fullmatch(r"[A-Z][A-Za-z0-9]{0,63}", definition.name) or keyword.iskeyword(snake_case(definition.name)):
+        yield source.at_value(
+            ("name",), "E120", f"`{definition.name}` cannot name an operator", "write it as `BoxBlur`"
+        )
+    seen: dict[str, str] = {}
+    for section in ("inputs", "options", "params"):
+        for name in getattr(definition, section):
+            path = (section, name)
+            if name in RESERVED_NAMES or keyword.iskeyword(name):
+                yield source.at_key(path, "E121", f"the name `{name}` is reserved", "choose another name")
+            elif not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+                yield source.at_key(path, "E121", f"`{name}` is not a name", "use letters, digits and `_`")
+            elif name in seen:
+                yield source.at_key(path, "E122", f"`{name}` is already in `{seen[name]}`", "rename one of the two")
+            seen[name] = section
+
+
+def _body(definition: Definition, source: Source) -> Iterator[Diagnostic]:
+    if definition.semantics and definition.pipeline:
+        yield source.at_key(("pipeline",), "E123", "a spec has `semantics` or `pipeline`, not both", "remove one")
+    if not definition.semantics and not definition.pipeline:
+        yield source.at_key((), "E123", "the spec does not say what it computes", "add `semantics` or `pipeline`")
+    if definition.pipeline and "output" in definition.model_fields_set:
+        yield source.at_key(("output",), "E123", "a pipeline's output is its last step's", "remove `output`")
+
+
+def _support(definition: Definition, source: Source) -> Iterator[Diagnostic]:
+    support = definition.support
+    for key in ("dtypes", "channels", "layouts"):
+        values = getattr(support, key)
+        if len(set(values)) < len(values):
+            yield source.at_value(("support", key), "E124", f"`{key}` lists a value twice", "list each once")
+    supported = cells(support)
+    if not supported:
+        yield source.at_key(("support", "exclude"), "E124", "every cell is excluded", "exclude fewer")
+    elif not any(is_planar(cell.layout) for cell in supported) and not support.planar_not_applicable:
+        hint = "add NCHW and CHW, or say why not in `planar_not_applicable`"
+        yield source.at_key(("support", "layouts"), "E125", "no planar layout is supported", hint)
+
+
+def _inputs(definition: Definition, source: Source) -> Iterator[Diagnostic]:
+    name, first = next(iter(definition.inputs.items()))
+    for key in sorted({"dtype", "channels"} & first.model_fields_set):
+        message = f"the first input cannot set `{key}`"
+        yield source.at_key(("inputs", name, key), "E126", message, "state it under `support`")
+    if first.latch:
+        message = "the first input cannot be latched: it is the one that produces an output"
+        yield source.at_key(("inputs", name, "latch"), "E126", message, "list another input first")
+
+
+def _options(definition: Definition, source: Source) -> Iterator[Diagnostic]:
+    for name, option in definition.options.items():
+        if len(set(option.values)) < len(option.values):
+            yield source.at_value(("options", name, "values"), "E127", "a value is listed twice", "list each once")
+        if option.default is not None and option.default not in option.values:
+            message = f"the default `{option.default}` is not among the values of `{name}`"
+            yield source.at_value(("options", name, "default"), "E127", message, suggest(option.default, option.values))
+    if math.prod(len(option.values) for option in definition.options.values()) > MAX_OPTION_COMBINATIONS:
+        message = f"the options have more than {MAX_OPTION_COMBINATIONS} combinations"
+        yield source.at_key(("options",), "E101", message, "make some of them params")
+
+
+def _params(definition: Definition, source: Source) -> Iterator[Diagnostic]:
+    for name, param in definition.params.items():
+        path: KeyPath = ("params", name)
+        low = -math.inf if param.min is None else param.min
+        high = math.inf if param.max is None else param.max
+        if low > high:
+            yield source.at_value((*path, "min"), "E128", f"`{name}` has a `min` above its `max`", "swap them")
+        for key, bound in (("min", param.min), ("max", param.max)):
+            if bound is not None and (problem := _bound_problem(param, bound)):
+                yield source.at_value(
+                    (*path, key), "E128", f"the `{key}` of `{name}` {problem}", "correct or remove it"
+                )
+        for value in [] if param.default is None else _leaves(param.default):
+            if problem := _default_problem(param, value, low, high):
+                message = f"the default of `{name}` {problem}"
+                yield source.at_value((*path, "default"), "E129", message, "correct it, or the param's declaration")
+                break
+
+
+def _bound_problem(param: Param, bound: float) -> str:
+    if param.type == "bool":
+        return "means nothing for a bool"
+    if param.type == "int" and (bound != int(bound) or not -(2**63) <= bound < 2**63):
+        return "is not a 64-bit integer"
+    return ""
+
+
+def _default_problem(param: Param, value: object, low: float, high: float) -> str:
+    if param.type == "bool":
+        return "" if isinstance(value, bool) else f"is `{value}`, not `true` or `false`"
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        return f"is `{value}`, not a finite number"
+    if param.type == "int" and value != int(value):
+        return f"is `{value}`, not a whole number"
+    return "" if low <= value <= high else f"is `{value}`, outside its bounds"
+
+
+def _leaves(value: object) -> list[object]:
+    return [leaf for item in value for leaf in _leaves(item)] if isinstance(value, list) else [value]
+
+
+def _tolerances(definition: Definition, source: Source) -> Iterator[Diagnostic]:
+    for index, tolerance in enumerate(definition.oracle.tolerance if definition.oracle else ()):
+        path: KeyPath = ("oracle", "tolerance", index)
+        limits = [limit for limit in (tolerance.abs, tolerance.ulp) if limit is not None]
+        if len(limits) != 1 or limits[0] < 0:
+            yield source.at_key(path, "E130", "a tolerance takes `abs` or `ulp`", "give one of them, 0 or more")
+        for name, values in tolerance.options.items():
+            if name not in definition.options:
+                yield source.at_key(path, "E130", f"`{name}` is not an option", suggest(name, definition.options))
+                continue
+            known = definition.options[name].values
+            for value in set(values) - set(known):
+                yield source.at_key(path, "E130", f"`{value}` is not a value of `{name}`", suggest(value, known))
+
+
+def _example_keys(definition: Definition, source: Source) -> Iterator[Diagnostic]:
+    known = [*definition.inputs, *definition.options, *definition.params, "out", EXAMPLE_DTYPE_KEY]
+    for index, example in enumerate(definition.examples):
+        for key in example.keys() - set(known):
+            message = f"`{key}` is not an input, option or param"
+            yield source.at_key(("examples", index, key), "E131", message, suggest(key, known))
+        for key in {*definition.inputs, "out"} - example.keys():
+            yield source.at_key(("examples", index), "E131", f"the example has no `{key}`", f"add `{key}:`")
+
+
+def _bench(definition: Definition, source: Source) -> Iterator[Diagnostic]:
+    known = [*definition.options, *definition.params]
+    for index, job in enumerate(definition.bench):
+        for key in job.args.keys() - set(known):
+            message = f"`{key}` is not an option or param"
+            yield source.at_key(("bench", index, "args", key), "E132", message, suggest(key, known))
