@@ -1,0 +1,29 @@
+opspec: 1
+name: Posterize
+summary: Keep the highest bits of each value and clear the rest.
+description: |
+  A fourth channel is treated like the others, even if it holds alpha.
+since: 0.1.0
+
+support:
+  dtypes: [uint8]
+  channels: [1, 3, 4]
+
+params:
+  bits:
+    doc: How many bits to keep. 8 changes nothing.
+    type: int
+    min: 1
+    max: 8
+    default: 4
+
+semantics: |
+  mask = 256 - (256 >> bits)
+  out = src & mask
+
+oracle:
+  cites: PIL.ImageOps.posterize
+  url: https://pillow.readthedocs.io/en/stable/reference/ImageOps.html#PIL.ImageOps.posterize
+
+examples:
+  - {src: [[[63], [64], [150], [255]]], bits: 2, out: [[[0], [64], [128], [192]]]}

@@ -1,0 +1,22 @@
+opspec: 1
+name: SwapRedBlue
+summary: Turn RGB into BGR, or BGR into RGB.
+description: |
+  A fourth channel stays where it is, so RGBA becomes BGRA.
+since: 0.1.0
+
+support:
+  dtypes: [uint8, uint16, int16, float32]
+  channels: [3, 4]
+
+semantics: |
+  red, green, blue = src[:3]
+  out = [blue, green, red, *src[3:]]
+
+oracle:
+  cites: cv2.cvtColor
+  url: https://docs.opencv.org/4.x/de/d25/imgproc_color_conversions.html
+
+examples:
+  - {src: [[[10, 20, 30]]], out: [[[30, 20, 10]]]}
+  - {src: [[[10, 20, 30, 40]]], out: [[[30, 20, 10, 40]]]}
