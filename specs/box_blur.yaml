@@ -1,0 +1,65 @@
+opspec: 1
+name: BoxBlur
+summary: Average each pixel with its neighbours in a square window.
+since: 0.1.0
+
+support:
+  dtypes: [uint8, uint16, int16, float32]
+  channels: [1, 3, 4]
+
+inputs:
+  src: {border: border}
+
+options:
+  ksize:
+    doc: The side of the window.
+    values: [3, 5, 7, 9, 15, 31]
+    default: 3
+  border:
+    doc: What lies outside the image. `constant` is 0.
+    values: [reflect101, reflect, replicate, constant]
+    default: reflect101
+
+semantics: |
+  taps = range(-(ksize // 2), ksize // 2 + 1)
+  area = ksize * ksize
+
+  def row_sum(row):
+      return sum(src[row, x + dx] for dx in taps)
+
+  window_sum = sum(row_sum(y + dy) for dy in taps)
+  if src.is_float:
+      out = window_sum / area
+  else:
+      out = (window_sum + area // 2) // area  # the area is odd, so there are no ties
+
+oracle:
+  cites: cv2.blur
+  url: https://docs.opencv.org/4.x/d4/d86/group__imgproc__filter.html
+  tolerance:
+    - abs: 1
+      dtypes: [uint16]
+      options: {ksize: [15, 31]}
+      reason: OpenCV scales the sum in float32, which misrounds some means that lie close to a half.
+    - abs: 1
+      dtypes: [int16]
+      options: {ksize: 31}
+      reason: OpenCV's float32 scaling misrounds int16 only at this size.
+    - abs: 5e-4
+      dtypes: [float32]
+      options: {ksize: [3, 5, 7, 9]}
+      reason: OpenCV keeps running sums in double. The bound is for magnitudes up to 1000.
+    - abs: 2e-3
+      dtypes: [float32]
+      options: {ksize: [15, 31]}
+      reason: Longer float32 sums drift further from OpenCV's double ones.
+  domain:
+    finite: true
+    reason: OpenCV's running sums carry a huge or non-finite pixel beyond its window.
+
+examples:
+  - {src: [[[0], [0], [90], [0], [0]]], out: [[[0], [30], [30], [30], [0]]]}
+  - {src: [[[90], [90], [90]]], border: constant, out: [[[20], [30], [20]]]}
+
+bench:
+  - {args: {ksize: 5}}
