@@ -1,0 +1,37 @@
+opspec: 1
+name: EqualizeHist
+summary: Spread the levels so that their histogram is as flat as it can be.
+description: Each channel is equalised on its own, which can shift colours. A constant channel is unchanged.
+since: 0.1.0
+
+support:
+  dtypes: [uint8]
+  channels: [1, 3, 4]
+
+semantics: |
+  pixels = src.height * src.width
+  counts = histogram(src, 256)
+
+  @cumulative(256)
+  def at_or_below(level):
+      return counts[level]
+
+  # The darkest level present becomes 0, so its pixels take no share of the range.
+  darkest = min(at_or_below[level] if at_or_below[level] > 0 else pixels for level in range(256))
+
+  @table(256)
+  def equalized(level):
+      spread = round((at_or_below[level] - darkest) * (255 / (pixels - darkest)))
+      return level if darkest == pixels else clamp(spread, 0, 255)
+
+  out = equalized[src]
+
+oracle:
+  cites: cv2.equalizeHist
+  url: https://docs.opencv.org/4.x/d6/dc7/group__imgproc__hist.html
+
+examples:
+  - {src: [[[50], [51], [52], [200]]], out: [[[0], [85], [170], [255]]]}
+
+bench:
+  - {channels: 1}
