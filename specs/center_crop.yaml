@@ -1,0 +1,37 @@
+opspec: 1
+name: CenterCrop
+summary: Cut a rectangle out of the middle of an image.
+description: |
+  The offsets are those of TorchVision's `center_crop`: half of what is cut away, with ties rounded to even. The
+  rectangle must fit in the image. For one that may not, use PaddedCrop.
+since: 0.1.0
+
+support:
+  dtypes: [uint8, uint16, int16, float32]
+  channels: [1, 3, 4]
+
+params:
+  height: {type: int, min: 1, doc: Rows in the result.}
+  width: {type: int, min: 1, doc: Columns in the result.}
+
+requires:
+  - height <= src.height
+  - width <= src.width
+
+output: {height: height, width: width}
+
+semantics: |
+  top = round(f64(src.height - height) / 2)
+  left = round(f64(src.width - width) / 2)
+  out = src[top + y, left + x]
+
+oracle:
+  cites: PIL.Image.Image.crop
+  url: https://pillow.readthedocs.io/en/stable/reference/Image.html#PIL.Image.Image.crop
+
+examples:
+  - {src: [[[1], [2], [3], [4], [5]]], height: 1, width: 3, out: [[[2], [3], [4]]]}
+  - {src: [[[1], [2], [3], [4], [5]]], height: 1, width: 2, out: [[[3], [4]]]}
+
+bench:
+  - args: {height: 720, width: 1280}

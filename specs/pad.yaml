@@ -1,0 +1,45 @@
+opspec: 1
+name: Pad
+summary: Add a border around an image.
+description: |
+  A border may be wider than the image. One number as `fill` goes to every channel, where OpenCV gives it to the first
+  alone.
+since: 0.1.0
+
+support:
+  dtypes: [uint8, uint16, int16, float32]
+  channels: [1, 3, 4]
+
+inputs:
+  src: {border: border, fill: fill}
+
+options:
+  border:
+    doc: What lies outside the image. `constant` is `fill`; the others repeat its pixels, as in OpenCV.
+    values: [constant, replicate, reflect, reflect101, wrap]
+    default: constant
+
+params:
+  top: {type: int, min: 0, default: 0, doc: Rows to add above.}
+  bottom: {type: int, min: 0, default: 0, doc: Rows to add below.}
+  left: {type: int, min: 0, default: 0, doc: Columns to add on the left.}
+  right: {type: int, min: 0, default: 0, doc: Columns to add on the right.}
+  fill: {type: sample, shape: [channels], default: 0, doc: The colour of a `constant` border.}
+
+output:
+  height: top + src.height + bottom
+  width: left + src.width + right
+
+semantics: |
+  out = src[y - top, x - left]
+
+oracle:
+  cites: cv2.copyMakeBorder
+  url: https://docs.opencv.org/4.x/d2/de8/group__core__array.html
+
+examples:
+  - {src: [[[1], [2]]], top: 1, right: 1, fill: 9, out: [[[9], [9], [9]], [[1], [2], [9]]]}
+  - {src: [[[1], [2], [3]]], left: 2, right: 1, border: reflect101, out: [[[3], [2], [1], [2], [3], [2]]]}
+
+bench:
+  - args: {top: 32, bottom: 32, left: 32, right: 32}

@@ -1,0 +1,43 @@
+opspec: 1
+name: PaddedCrop
+summary: Cut out a rectangle that may overhang the image.
+description: |
+  Made for detector boxes, which often cross the edge of the frame. The result always has the size asked for, even if
+  the rectangle misses the image altogether.
+since: 0.1.0
+
+support:
+  dtypes: [uint8, uint16, int16, float32]
+  channels: [1, 3, 4]
+
+inputs:
+  src: {border: border, fill: fill}
+
+options:
+  border:
+    doc: What lies outside the image. `constant` is `fill`; the others repeat its pixels, as in OpenCV.
+    values: [constant, replicate, reflect, reflect101, wrap]
+    default: constant
+
+params:
+  top: {type: int, doc: The rectangle's first row. Negative is above the image.}
+  left: {type: int, doc: The rectangle's first column. Negative is left of the image.}
+  height: {type: int, min: 1, doc: Rows in the result.}
+  width: {type: int, min: 1, doc: Columns in the result.}
+  fill: {type: sample, shape: [channels], default: 0, doc: The colour of a `constant` border.}
+
+output: {height: height, width: width}
+
+semantics: |
+  out = src[top + y, left + x]
+
+oracle:
+  cites: cv2.copyMakeBorder
+  url: https://docs.opencv.org/4.x/d2/de8/group__core__array.html
+
+examples:
+  - {src: [[[1], [2], [3]]], top: 0, left: -1, height: 1, width: 3, fill: 9, out: [[[9], [1], [2]]]}
+  - {src: [[[1], [2], [3]]], top: 0, left: 1, height: 1, width: 3, border: replicate, out: [[[2], [3], [3]]]}
+
+bench:
+  - args: {top: -40, left: 704, height: 720, width: 1280}

@@ -1,0 +1,27 @@
+import cv2
+import numpy as np
+
+INTERPOLATIONS = {"linear": cv2.INTER_LINEAR, "nearest": cv2.INTER_NEAREST}
+BORDERS = {
+    "constant": cv2.BORDER_CONSTANT,
+    "replicate": cv2.BORDER_REPLICATE,
+    "reflect": cv2.BORDER_REFLECT,
+    "reflect101": cv2.BORDER_REFLECT_101,
+    "wrap": cv2.BORDER_WRAP,
+}
+FAR = 2**24
+
+
+def within_reach(positions, src, border):
+    """OpenCV leaves NaN and huge positions undefined, and on int16 images saturates them to 16 bits."""
+    positions = np.clip(np.nan_to_num(positions, nan=-FAR), -FAR, FAR)
+    if src.dtype != np.int16 or border in ("constant", "replicate"):
+        return positions
+    sides = np.float32([src.shape[1], src.shape[0]])
+    period = 2 * np.maximum(sides - (border == "reflect101"), 1)
+    return np.fmod(positions, period)
+
+
+def reference(src, map, *, interpolation, border):
+    positions = within_reach(map, src, border)
+    return cv2.remap(src, positions, None, INTERPOLATIONS[interpolation], borderMode=BORDERS[border])

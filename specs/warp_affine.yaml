@@ -1,0 +1,82 @@
+opspec: 1
+name: WarpAffine
+summary: Rotate, scale, shear or shift an image by a 2x3 matrix.
+description: |
+  The matrix is the one that `cv2.warpAffine` takes and `cv2.getRotationMatrix2D` gives. It is inverted in double,
+  positions are computed in float32, and the image is sampled as by Remap. As in OpenCV, a singular matrix takes every
+  pixel from `(0, 0)`.
+
+  The last bit of a position in `cv2.warpAffine` varies with the column and the CPU, so its linear uint8 results may
+  differ from these by 1.
+since: 0.1.0
+
+support:
+  dtypes: [uint8, uint16, int16, float32]
+  channels: [1, 3, 4]
+
+inputs:
+  # Adding 0 turns a fill of -0 into +0, as blending it with itself would.
+  src: {border: border, fill: fill + 0}
+
+options:
+  interpolation:
+    doc: "`linear` blends the four pixels around a position; `nearest` takes the closest, and suits masks."
+    values: [linear, nearest]
+    default: linear
+  border:
+    doc: What lies outside the image. `constant` is `fill`; the others repeat its pixels, as in OpenCV.
+    values: [constant, replicate, reflect, reflect101, wrap]
+    default: constant
+
+params:
+  matrix: {type: double, shape: [2, 3], doc: "Takes `(x, y, 1)` in the image to `(x, y)` in the result."}
+  height: {type: int, min: 1, doc: Rows in the result.}
+  width: {type: int, min: 1, doc: Columns in the result.}
+  fill:
+    doc: The colour of a `constant` border.
+    type: sample
+    shape: [channels]
+    min: -3.4e38  # finite in float32, so that it can be blended
+    max: 3.4e38
+    default: 0
+
+output: {height: height, width: width}
+
+use: [Remap]
+
+semantics: |
+  (a, b, shift_x), (c, d, shift_y) = matrix
+  determinant = a * d - b * c
+  k = 1 / determinant if determinant != 0 else 0
+  inverse = f32([[p, q, -p * shift_x - q * shift_y] for p, q in [[d * k, -b * k], [-c * k, a * k]]])
+
+  # The brackets keep a row's share of the work apart from a column's.
+  position = [m[0] * x + (m[1] * y + m[2]) for m in inverse]
+  out = sample_at(src, position, interpolation)
+
+oracle:
+  cites: cv2.remap
+  url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
+  domain:
+    max_size: 16383
+    reason: cv2.remap holds some positions in 16 bits, and a reflected border repeats at twice the side.
+
+examples:
+  - src: [[[10], [20], [40]]]
+    matrix: [[1, 0, 1.5], [0, 1, 0]]
+    height: 1
+    width: 4
+    fill: 100
+    out: [[[100], [55], [15], [30]]]
+  - src: [[[1], [2], [3]], [[4], [5], [6]]]
+    matrix: [[0, -1, 1], [1, 0, 0]]
+    height: 3
+    width: 2
+    out: [[[4], [1]], [[5], [2]], [[6], [3]]]
+
+bench:
+  # 15 degrees about the centre.
+  - args:
+      matrix: [[0.96592583, 0.25881905, -106.93870517], [-0.25881905, 0.96592583, 266.71989049]]
+      height: 1080
+      width: 1920

@@ -1,0 +1,84 @@
+opspec: 1
+name: WarpPerspective
+summary: Project an image through a 3x3 homography.
+description: |
+  The matrix is the one that `cv2.warpPerspective` takes and `cv2.getPerspectiveTransform` gives. It is inverted in
+  double, positions are computed in float32, and the image is sampled as by Remap. Points on the horizon lie outside
+  the image, and so does every point if the matrix is singular.
+
+  The last bit of a position in `cv2.warpPerspective` varies with the column and the CPU, so its linear uint8 results
+  may differ from these by 1.
+since: 0.1.0
+
+support:
+  dtypes: [uint8, uint16, int16, float32]
+  channels: [1, 3, 4]
+
+inputs:
+  # Adding 0 turns a fill of -0 into +0, as blending it with itself would.
+  src: {border: border, fill: fill + 0}
+
+options:
+  interpolation:
+    doc: "`linear` blends the four pixels around a position; `nearest` takes the closest, and suits masks."
+    values: [linear, nearest]
+    default: linear
+  border:
+    doc: What lies outside the image. `constant` is `fill`; the others repeat its pixels, as in OpenCV.
+    values: [constant, replicate, reflect, reflect101, wrap]
+    default: constant
+
+params:
+  matrix: {type: double, shape: [3, 3], doc: "Takes `(x, y, 1)` in the image to `(w * x, w * y, w)` in the result."}
+  height: {type: int, min: 1, doc: Rows in the result.}
+  width: {type: int, min: 1, doc: Columns in the result.}
+  fill:
+    doc: The colour of a `constant` border.
+    type: sample
+    shape: [channels]
+    min: -3.4e38  # finite in float32, so that it can be blended
+    max: 3.4e38
+    default: 0
+
+output: {height: height, width: width}
+
+use: [Remap]
+
+semantics: |
+  def cofactor(i, j):
+      p, q = matrix[(i + 1) % 3], matrix[(i + 2) % 3]
+      return p[(j + 1) % 3] * q[(j + 2) % 3] - p[(j + 2) % 3] * q[(j + 1) % 3]
+
+  determinant = sum(matrix[0, j] * cofactor(0, j) for j in range(3))
+  inverse = [[cofactor(j, i) * (1 / determinant) for j in range(3)] for i in range(3)]
+  inverse = f32(inverse if determinant != 0 else 0)
+
+  # The brackets keep a row's share of the work apart from a column's.
+  u, v, w = [m[0] * x + (m[1] * y + m[2]) for m in inverse]
+  out = sample_at(src, [u, v] * (1 / w), interpolation)
+
+oracle:
+  cites: cv2.remap
+  url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
+  domain:
+    max_size: 16383
+    reason: cv2.remap holds some positions in 16 bits, and a reflected border repeats at twice the side.
+
+examples:
+  - src: [[[1], [2]], [[3], [4]]]
+    matrix: [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
+    height: 2
+    width: 2
+    out: [[[1], [2]], [[3], [4]]]
+  - src: [[[0], [30], [60], [90]]]
+    matrix: [[1, 0, 0], [0, 1, 0], [-0.5, 0, 1]]
+    height: 1
+    width: 4
+    out: [[[0], [20], [30], [36]]]
+
+bench:
+  # A keystone: the top edge stays, and the bottom edge narrows by a tenth.
+  - args:
+      matrix: [[1, 0.096, 0], [0, 1.108, 0], [0, 0.0001, 1]]
+      height: 1080
+      width: 1920
