@@ -1,0 +1,51 @@
+"""Compile YAML specs to fused GPU image operators.
+
+Importing this package is cheap: NumPy, the compiler and the catalogue load when they are first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from opspec.errors import BackendUnavailable, InvalidArgument, SpecError
+
+if TYPE_CHECKING:
+    from opspec import ops
+    from opspec.runtime.counters import stats
+    from opspec.runtime.latch import latched
+    from opspec.runtime.operators import Operator, fuse, load, tap
+
+__version__ = "0.1.0"
+__all__ = [
+    "BackendUnavailable",
+    "InvalidArgument",
+    "Operator",
+    "SpecError",
+    "fuse",
+    "latched",
+    "load",
+    "ops",
+    "stats",
+    "tap",
+]
+
+_HOMES = {
+    "Operator": "opspec.runtime.operators",
+    "fuse": "opspec.runtime.operators",
+    "load": "opspec.runtime.operators",
+    "tap": "opspec.runtime.operators",
+    "latched": "opspec.runtime.latch",
+    "stats": "opspec.runtime.counters",
+}
+
+
+def _load(name: str) -> object:
+    if name == "ops":
+        return import_module("opspec.ops")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'opspec' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_HOMES[name]), name)
+    return globals()[name]
+
+
+if not TYPE_CHECKING:  # so that type checkers still report a misspelt name
+    __getattr__ = _load

@@ -161,8 +161,8 @@ class Program:
         return stage.with_values(self.graph.rewrite(stage.values, rule))
 
     def arguments_of(self, roots: list[NodeId]) -> Iterator[str]:
-        """The params, and the buffers by size or content, that the roots depend on."""
-        for node in self.graph.find(roots, Op.SYMBOL, Op.PARAM, Op.LOAD):
+        """The params, and the inputs by their size, that the roots depend on."""
+        for node in self.graph.find(roots, Op.SYMBOL, Op.PARAM):
             yield node.name.rpartition(":")[0] if node.op is Op.SYMBOL else node.name
 
 

@@ -14,7 +14,7 @@ from opspec.ir.nodes import FOLDS, INT32, ROUNDINGS, Node, NodeId, Op, Range, Ty
 from opspec.ir.ranges import to_f32
 
 _COMMUTATIVE = {Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.MIN, Op.MAX, Op.MAX_OR_NAN, Op.EQUAL}
-_NEVER_FOLDED = {Op.CONST, Op.SYMBOL, Op.VARIABLE, Op.PARAM, Op.LOAD, Op.INDEX, Op.OFFSET, Op.FETCH, Op.INTRINSIC}
+_NEVER_FOLDED = {Op.CONST, Op.SYMBOL, Op.VARIABLE, Op.PARAM, Op.LOAD, Op.INDEX, *(op for op in Op if op >= Op.OFFSET)}
 _SMALL_OFFSET = 2**32
 
 

@@ -140,8 +140,9 @@ class Interpreter(Expressions):
         if false_return and false_return.where is True:
             scope.names = true_names
         elif not (true_return and true_return.where is True):
-            names = {**true_names, **scope.names}
-            scope.names = {name: self._merged(condition, true_names.get(name), before.get(name)) for name in names}
+            false_names = scope.names
+            names = {**true_names, **false_names}
+            scope.names = {name: self._merged(condition, true_names.get(name), false_names.get(name)) for name in names}
         return self._either(condition, true_return, false_return)
 
     def _merged(self, condition: Expr, if_true: "Value | None", if_false: "Value | None") -> Value:

@@ -1,0 +1,91 @@
+"""What code generation is asked for, and what it gives back."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache, cached_property
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from opspec.ir.graph import Graph
+from opspec.ir.nodes import NodeId
+
+PRELUDE_NAME = "opspec.h"
+STAGE = "<stage>"  # owns the symbols for the rectangle that a launch covers
+MAX_TILED_SIDE = 2**30
+MAX_TILED_AREA = 2**31 - 1
+
+
+@cache
+def prelude() -> str:
+    return files(__package__).joinpath(PRELUDE_NAME).read_text(encoding="utf-8")
+
+
+class Target(StrEnum):
+    GPU = "gpu"
+    CPU = "cpu"
+
+
+class Schedule(StrEnum):
+    """From the fastest to the one that takes any arrays."""
+
+    ALIGNED = "aligned"  # tiles, on packed rows at the alignment that the kernel states
+    UNALIGNED = "unaligned"  # tiles, on packed rows anywhere
+    GENERAL = "general"  # one pixel at a time, with any strides
+    BYTEWISE = "bytewise"  # likewise, where even the elements are misaligned
+
+    @property
+    def is_tiled(self) -> bool:
+        return self in (Schedule.ALIGNED, Schedule.UNALIGNED)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One of a stage's few kernels. Tiled schedules take the buffers not in `planar` to be interleaved."""
+
+    target: Target
+    schedule: Schedule
+    planar: frozenset[str] = frozenset()
+    per_sample: bool = False  # each sample has its own record of arguments
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """What a buffer's address and strides must be multiples of; with `whole_rows`, the bytes of a row too."""
+
+    bytes: int = 1
+    whole_rows: bool = False
+
+
+@dataclass(frozen=True)
+class Field:
+    """A member of the argument record: one value, a table of values, or all of a param."""
+
+    name: str
+    dtype: str
+    values: tuple[NodeId, ...] = ()
+    param: str = ""
+    length: int = 0  # 0 for a scalar
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A kernel's text, and the prologue that computes its record and its grid on each call."""
+
+    target: Target
+    entry: str
+    source: str
+    graph: Graph
+    fields: tuple[Field, ...]
+    buffers: tuple[str, ...]
+    alignments: dict[str, Alignment]
+    blocks: NodeId  # per sample
+    threads: int
+    records_in_memory: bool
+    tile: tuple[int, int]  # pixels, rows
+
+    @cached_property
+    def record_dtype(self) -> np.dtype[Any]:
+        members = [(field.name, field.dtype, (field.length,) if field.length else ()) for field in self.fields]
+        return np.dtype(members, align=True)

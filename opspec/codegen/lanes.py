@@ -1,0 +1,72 @@
+"""Two neighbouring pixels in the two 16-bit halves of one register, where ranges prove that they fit."""
+
+from opspec.codegen.access import Pixel
+from opspec.codegen.body import intrinsic, operands_of
+from opspec.ir.expr import Builder, Expr
+from opspec.ir.nodes import Node, NodeId, Op, Type
+
+_BOTH_PAIRED = {Op.ADD: "add_lanes", Op.SUB: "subtract_lanes", Op.MIN: "min_lanes", Op.MAX: "max_lanes"}
+_FIRST_PAIRED = {Op.MUL: "multiply_lanes", Op.SHIFT_RIGHT: "shift_lanes"}
+
+
+def pairable(pixel: Pixel) -> frozenset[NodeId]:
+    """The nodes that can be computed for two pixels at once, starting from loads."""
+    graph = pixel.graph
+    addresses = set(graph.cone(operand for load in pixel.loads() for operand in load.operands))
+    found: set[NodeId] = set()
+    for index in graph.cone(pixel.values):
+        node = graph.nodes[index]
+        if node.type is not Type.INT or index in addresses or graph.open_loops[index]:
+            continue
+        if not all(graph.ranges[each].within(0, 65535) for each in (index, *node.operands)):
+            continue
+        uniform = sum(map(graph.is_uniform, node.operands))
+        paired = sum(operand in found or graph.nodes[operand].op is Op.LOAD for operand in node.operands)
+        if not paired or paired + uniform != 2:
+            continue
+        is_scaled = (node.op is Op.MUL and uniform) or (node.op is Op.SHIFT_RIGHT and graph.constant(node.operands[1]))
+        if node.op in _BOTH_PAIRED or is_scaled:
+            found.add(index)
+    return frozenset(found)
+
+
+def compute_pair(graph: Builder, index: NodeId, left: dict[NodeId, NodeId], right: dict[NodeId, NodeId]) -> None:
+    """Define the node for both pixels, given their operands."""
+    node = graph.nodes[index]
+    a, b = node.operands
+    if node.op is Op.MUL and graph.is_uniform(a):
+        a, b = b, a
+    first = _paired(graph[left[a]], graph[right[a]])
+    if node.op in _FIRST_PAIRED:
+        word = intrinsic(graph, _FIRST_PAIRED[node.op], first, graph[b])
+    else:
+        word = intrinsic(graph, _BOTH_PAIRED[node.op], first, _paired(graph[left[b]], graph[right[b]]))
+    for place, side in enumerate((left, right)):
+        side[index] = intrinsic(graph, "uint16_of", word, place, type=Type.INT, values=graph.ranges[index]).id
+
+
+def _paired(low: Expr, high: Expr) -> Expr:
+    graph = low.builder
+    if low == high:
+        return intrinsic(graph, "both_lanes", low)
+    halves = operands_of(low, "uint16_of"), operands_of(high, "uint16_of")
+    if halves[0] and halves[1] and halves[0][0] == halves[1][0]:
+        return halves[0][0]
+    return intrinsic(graph, "pair_lanes", low, high)
+
+
+def pair_from_words(graph: Builder, node: Node) -> NodeId | None:
+    """Once loads are words, pick both lanes' bytes out of them with one permute."""
+    if node.op is not Op.INTRINSIC or node.name != "pair_lanes":
+        return None
+    low, high = (operands_of(graph[operand], "uint8_of") for operand in node.operands)
+    if not low or not high:
+        return None
+    low_place, high_place = low[1].node.number, high[1].node.number
+    if low[0] == high[0]:
+        return intrinsic(graph, "permute", low[0], 0, 0x4040 | high_place << 8 | low_place).id
+    # A permute has no zero of its own to fill with, so spread one word first; neighbours share that.
+    spread = (
+        intrinsic(graph, "permute", high[0], 0, 0x4341) if high_place % 2 else intrinsic(graph, "even_bytes", high[0])
+    )
+    return intrinsic(graph, "permute", low[0], spread, 0x5050 | (4 + high_place // 2 * 2) << 8 | low_place).id

@@ -1,0 +1,80 @@
+"""The Plan: an operator or a chain at one cell, as data for the runtime to execute."""
+
+from dataclasses import dataclass
+from threading import Lock
+
+from opspec.codegen.kernel import Kernel, Variant
+from opspec.codegen.map_schedule import schedule_map
+from opspec.codegen.memory import identifier
+from opspec.codegen.table_schedule import schedule_reduction, schedule_scan
+from opspec.codegen.writer import KernelWriter, buffers_of
+from opspec.ir.program import Kind, Program, Role, Stage
+
+_SCHEDULES = {
+    Kind.MAP: schedule_map,
+    Kind.SCAN: schedule_scan,
+    Kind.SUM: schedule_reduction,
+    Kind.MAXIMUM: schedule_reduction,
+}
+
+
+@dataclass(frozen=True)
+class StagePlan:
+    """What the runtime needs to know to choose one of a stage's kernels."""
+
+    stage: Stage
+    buffers: tuple[str, ...]
+    arguments: frozenset[str]  # the params, and the inputs by their size, that it depends on
+    is_pointwise: bool
+    can_flatten: bool  # rows may be joined into one
+    is_worth_tiling: bool
+
+
+class Plan:
+    """The program holds the checks, sizes and buffers. Each stage's kernels are written on first use."""
+
+    def __init__(self, name: str, program: Program) -> None:
+        self.name, self.program = identifier(name), program
+        self.stages = [_plan_stage(program, stage) for stage in program.stages]
+        self._kernels: dict[tuple[int, Variant], Kernel] = {}
+        self._lock = Lock()
+
+    def kernel(self, number: int, variant: Variant) -> Kernel:
+        with self._lock:
+            if (number, variant) not in self._kernels:
+                self._kernels[number, variant] = self._write(number, variant)
+            return self._kernels[number, variant]
+
+    def describe(self, number: int) -> str:
+        def listed(names: list[str]) -> str:
+            buffers = (self.program.buffers[name] for name in names)
+            return ", ".join(f"{b.name.strip('<>')} {b.dtype}x{b.channels}" for b in buffers) or "nothing"
+
+        planned = self.stages[number]
+        written = list(planned.stage.stores)
+        read = [name for name in planned.buffers if name not in written]
+        return f"{planned.stage.kind.value} {listed(read)} -> {listed(written)}"
+
+    def _write(self, number: int, variant: Variant) -> Kernel:
+        stage = self.stages[number].stage
+        writer = KernelWriter(self.program, stage, variant)
+        launch = _SCHEDULES[stage.kind](writer)
+        traits = [variant.schedule.value, *(["planar"] * bool(variant.planar)), *(["per_sample"] * variant.per_sample)]
+        title = f"{self.name}, kernel {number + 1} of {len(self.stages)} ({', '.join(traits)}): {self.describe(number)}"
+        return writer.finish(title, "_".join([self.name, *traits, str(number + 1)]), launch)
+
+
+def _plan_stage(program: Program, stage: Stage) -> StagePlan:
+    buffers = tuple(buffers_of(program, stage))
+    is_pointwise = program.is_pointwise(stage)
+    images = [name for name in buffers if name not in stage.stores and name not in program.params]
+    is_small_table = program.graph.constant(stage.width) is not None or not images
+    writes_output = any(program.buffers[name].role is Role.OUTPUT for name in stage.stores)
+    return StagePlan(
+        stage=stage,
+        buffers=buffers,
+        arguments=frozenset(program.arguments_of([*stage.values, *stage.sizes])),
+        is_pointwise=is_pointwise,
+        can_flatten=is_pointwise and not program.uses_position(stage),
+        is_worth_tiling=stage.kind is not Kind.SCAN and (writes_output or not is_small_table),
+    )

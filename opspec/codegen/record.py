@@ -1,0 +1,76 @@
+"""The argument record: everything that a kernel uses which is known before the launch."""
+
+from opspec.codegen.kernel import Field
+from opspec.codegen.memory import identifier
+from opspec.dtypes import dtype_named
+from opspec.ir.graph import Graph
+from opspec.ir.nodes import Node, NodeId, Op, Range, Type
+from opspec.ir.program import ParamSlot
+from opspec.ir.ranges import hull
+
+_MAX_BY_VALUE = 3584  # CUDA allows 4 KB of arguments in all
+C_TYPES = {
+    "bool": "bool",
+    "uint8": "u8",
+    "int8": "i8",
+    "uint16": "u16",
+    "int16": "i16",
+    "int32": "i32",
+    "int64": "i64",
+    "float32": "f32",
+    "float64": "f64",
+}
+
+
+def holding(type: Type, values: Range, compact: bool = False) -> str:
+    """The dtype for such values: of a register, or with `compact` of a table."""
+    if type is not Type.INT:
+        return {Type.BOOL: "bool", Type.F32: "float32", Type.F64: "float64"}[type]
+    candidates = map(dtype_named, ("uint8", "int8", "uint16", "int16", "int32") if compact else ("int32",))
+    return next((dtype.name for dtype in candidates if values.within(dtype.lowest, dtype.highest)), "int64")
+
+
+class Record:
+    def __init__(self, graph: Graph, params: dict[str, ParamSlot]) -> None:
+        self.graph, self.params = graph, params
+        self.constant_tables: dict[tuple[NodeId, ...], Field] = {}
+        self._fields: dict[NodeId | str | tuple[NodeId, ...], Field] = {}
+        self._has_divergent_lookup = False
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        """Widest first, so that there is no padding between them."""
+        return tuple(sorted(self._fields.values(), key=lambda field: -dtype_named(field.dtype).size))
+
+    @property
+    def needs_memory(self) -> bool:
+        """Arguments passed by value lie in constant memory, which is small and serves one address at a time."""
+        size = sum(dtype_named(field.dtype).size * max(field.length, 1) for field in self._fields.values())
+        return size > _MAX_BY_VALUE or self._has_divergent_lookup
+
+    def scalar(self, index: NodeId, label: str = "") -> str:
+        if index not in self._fields:
+            node = self.graph.nodes[index]
+            name = self._name(label or self.graph.labels.get(index) or node.name or "value")
+            self._fields[index] = Field(name, holding(node.type, self.graph.ranges[index]), (index,))
+        return f"args.{self._fields[index].name}"
+
+    def table(self, lookup: Node) -> str:
+        """The array that a PARAM or a PICK indexes."""
+        graph = self.graph
+        index, items = lookup.operands[0], lookup.operands[1:]
+        values = lookup.declared or hull([graph.ranges[item] for item in items])
+        dtype = holding(lookup.type, values, compact=True)
+        if items and all(graph.nodes[item].op is Op.CONST for item in items):
+            field = Field(f"table_{len(self.constant_tables)}", dtype, items, length=len(items))
+            return self.constant_tables.setdefault(items, field).name
+        self._has_divergent_lookup |= graph.varies[index]
+        if items:
+            field = Field(self._name(graph.labels.get(items[0], "table")), dtype, items, length=len(items))
+        else:
+            rows, columns = self.params[lookup.name].rows_and_columns
+            field = Field(self._name(lookup.name), dtype, param=lookup.name, length=rows * columns)
+        return f"args.{self._fields.setdefault(items or lookup.name, field).name}"
+
+    def _name(self, label: str) -> str:
+        return f"{identifier(label)}_{len(self._fields)}"

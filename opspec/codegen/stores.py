@@ -1,0 +1,72 @@
+"""A row of a tile's pixels to stores, as wide as its alignment allows."""
+
+from opspec.codegen.body import Effect, intrinsic, operands_of
+from opspec.codegen.memory import Memory
+from opspec.dtypes import Dtype
+from opspec.ir.expr import Expr
+from opspec.ir.nodes import INT64, Op, Range, Type
+
+_UNSIGNED = {1: "u8", 2: "u16", 4: "u32", 8: "u64"}
+
+
+def store_row(memory: Memory, name: str, row: Expr, column: Expr, pixels: list[list[Expr]]) -> list[Effect]:
+    """Store neighbouring pixels, the first of them at (`row`, `column`)."""
+    if memory.is_interleaved(name):
+        runs = {0: [value for pixel in pixels for value in pixel]}
+    else:
+        runs = {channel: [pixel[channel] for pixel in pixels] for channel in range(len(pixels[0]))}
+    effects = []
+    for channel, values in runs.items():
+        bits = [_bits(value, memory.dtype(name)) for value in values]
+        effects += _store_run(memory, name, memory.element_offset(name, row, column, channel), column, bits)
+    return effects
+
+
+def _store_run(memory: Memory, name: str, start: Expr, column: Expr, bits: list[Expr]) -> list[Effect]:
+    size = memory.dtype(name).size
+    address = f"buffers.{memory.members[name]} + {{}}"
+    can_widen = memory.is_wide and size <= 4 and len(bits) * size % 4 == 0
+    width = memory.known_alignment(name, column) if can_widen and memory.is_aligned else 1
+    if can_widen and size < 4 and not memory.is_aligned:
+        words = _words(bits, size)
+        return [Effect(f"store_realigned({address}{', {}' * len(words)});", (start.id, *(word.id for word in words)))]
+    if width >= 4:
+        words = _words(bits, size)
+        count = next(count for count in (4, 2, 1) if count * 4 <= width and len(words) % count == 0)
+        memory.require(name, count * 4)
+        template = f"{'store<u32>' if count == 1 else 'store_words'}({address}{', {}' * count});"
+        groups = ((start + 4 * first, *words[first : first + count]) for first in range(0, len(words), count))
+        return [Effect(template, tuple(operand.id for operand in group)) for group in groups]
+    template = f"store{memory.suffix}<{_UNSIGNED[size]}>({address}, {{}});"
+    return [Effect(template, ((start + place * size).id, value.id)) for place, value in enumerate(bits)]
+
+
+def _bits(value: Expr, dtype: Dtype) -> Expr:
+    if not dtype.is_float:
+        return value
+    if value.node.op is Op.NARROW and value.node.name == dtype.name:
+        value = value.builder[value.node.operands[0]]  # the store rounds it anyway
+    if dtype.size == 8:
+        return intrinsic(value.builder, "f64_bits", value, type=Type.INT, values=Range(*INT64))
+    return intrinsic(value.builder, "f32_bits" if dtype.size == 4 else f"{dtype.name}_bits", value)
+
+
+def _words(bits: list[Expr], size: int) -> list[Expr]:
+    """Join elements pairwise, by permutes that take each from wherever it lies in its word."""
+    parts = [_source(value, size) for value in bits]
+    while size < 4:
+        joined = []
+        for (low, low_byte), (high, high_byte) in zip(parts[::2], parts[1::2], strict=True):
+            places = [*range(low_byte, low_byte + size), *range(4 + high_byte, 4 + high_byte + size)]
+            selector = sum(place << 4 * position for position, place in enumerate(places))
+            joined.append((intrinsic(low.builder, "permute", low, high, selector), 0))
+        parts, size = joined, size * 2
+    return [word for word, _ in parts]
+
+
+def _source(value: Expr, size: int) -> tuple[Expr, int]:
+    """The word that the element was taken out of, and its first byte there."""
+    for name, width in (("uint8_of", 1), ("int8_of", 1), ("uint16_of", 2), ("int16_of", 2)):
+        if width >= size and (operands := operands_of(value, name)):
+            return operands[0], operands[1].node.number * width
+    return value, 0

@@ -1,0 +1,143 @@
+"""Cheaper instructions that give the same bits, where ranges allow them."""
+
+from functools import cache
+
+import numpy as np
+
+from opspec.codegen.body import intrinsic, operands_of
+from opspec.codegen.kernel import Target
+from opspec.ir import arithmetic
+from opspec.ir.expr import Builder, Expr
+from opspec.ir.nodes import MAX_SIZE, Node, NodeId, Op, Range, Type
+
+_SMALL = 2**22
+_LONGEST_SELECT_CHAIN = 4
+
+
+def reduce_strength(graph: Builder, roots: list[NodeId], target: Target) -> list[NodeId]:
+    def rule(index: NodeId, node: Node) -> NodeId | None:
+        if graph.is_uniform(index):
+            return None  # the prologue computes it, once
+        cheaper = _cheaper(node, [graph[operand] for operand in node.operands], target)
+        return cheaper and cheaper.id
+
+    return graph.rewrite(roots, rule)
+
+
+def magic_divisor(divisor: Expr) -> tuple[Expr, Expr]:
+    """The multiplier and shift that divide any 31-bit value by a positive 31-bit divisor."""
+    graph = divisor.builder
+    shift = graph.node(Op.BIT_LENGTH, Type.INT, divisor - 1) + 31
+    return (graph.convert(1) << shift).ceil_div(divisor), shift
+
+
+def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
+    match node.op:
+        case Op.FLOOR_DIV:
+            return _quotient(*operands, target=target)
+        case Op.MOD:
+            return _remainder(*operands)
+        case Op.ROUND:
+            return _round_small(operands[0])
+        case Op.MIN | Op.MAX if node.type is Type.INT:
+            return _clamp_before_rounding(node.op, *operands)
+        case Op.PICK:
+            return _select_chain(operands[0], operands[1:])
+        case Op.CAST if node.type is Type.F32 and target is Target.GPU:
+            return _element_to_float(operands[0])
+        case Op.DIV if node.type is Type.F32 and target is Target.GPU:
+            return _divide_by_constant(*operands)
+    return None
+
+
+def _quotient(value: Expr, divisor: Expr, target: Target) -> Expr | None:
+    graph, low, high = value.builder, int(divisor.range.low), int(divisor.range.high)
+    if low == high > 0 and low & (low - 1) == 0:
+        return value >> low.bit_length() - 1
+    if not (value.range.within(0, MAX_SIZE) and divisor.range.within(1, MAX_SIZE) and graph.is_uniform(divisor.id)):
+        return None
+    largest = int(value.range.high)
+    bounds = Range(value.range.low // high, largest // low)
+    if low != high:
+        return intrinsic(graph, "divide_by_magic", value, *magic_divisor(divisor), type=Type.INT, values=bounds)
+    for shift in range(33):
+        multiplier = -(-(1 << shift) // low)
+        is_exact = (multiplier * low - (1 << shift)) * largest < 1 << shift
+        if is_exact and largest * multiplier <= MAX_SIZE:
+            return value * multiplier >> shift
+        if is_exact and shift == 32 and target is Target.GPU:
+            return intrinsic(graph, "multiply_high", value, multiplier, type=Type.INT, values=bounds)
+    return None
+
+
+def _remainder(value: Expr, divisor: Expr) -> Expr | None:
+    constant = int(value.builder.constant(divisor.id) or 0)
+    return value & constant - 1 if constant > 0 and constant & (constant - 1) == 0 else None
+
+
+def _round_small(value: Expr) -> Expr | None:
+    if value.type is not Type.F32 or value.range.nan or not value.range.within(-_SMALL, _SMALL):
+        return None
+    graph = value.builder
+    bounds = Range(round(value.range.low), round(value.range.high))
+    if bounds.within(0, 65535):  # a store takes the low bits as they are
+        bits = intrinsic(graph, "rounded_bits", value)
+        return intrinsic(graph, "uint16_of", bits, 0, type=Type.INT, values=bounds)
+    return intrinsic(graph, "round_small", value, type=Type.INT, values=bounds)
+
+
+def _clamp_before_rounding(op: Op, rounded: Expr, limit: Expr) -> Expr | None:
+    graph = rounded.builder
+    bound = graph.constant(limit.id)
+    if rounded.node.op is not Op.ROUND or bound is None or abs(bound) > _SMALL:
+        return None
+    value = graph[rounded.node.operands[0]]
+    if value.type is not Type.F32:
+        return None
+    low, high, nan = value.range
+    if nan and (op, bound) != (Op.MAX, 0):  # there NaN becomes 0 by itself
+        value, low, high = value.equals(value).select(value, 0.0), min(low, 0), max(high, 0)
+    choose, name = (max, "at_least") if op is Op.MAX else (min, "at_most")
+    bounds = Range(choose(low, bound), choose(high, bound))
+    clamped = intrinsic(graph, name, value, float(bound), type=Type.F32, values=bounds)
+    return _round_small(clamped) or graph.rounded(Op.ROUND, clamped)
+
+
+def _select_chain(index: Expr, items: list[Expr]) -> Expr | None:
+    """A long list that is known before the launch stays a PICK, and is rendered as a table."""
+    if len(items) > _LONGEST_SELECT_CHAIN and all(index.builder.is_uniform(item.id) for item in items):
+        return None
+    result = items[0]
+    for place, item in enumerate(items[1:], start=1):
+        result = index.equals(place).select(item, result)
+    return result
+
+
+def _element_to_float(value: Expr) -> Expr | None:
+    for dtype in ("uint8", "uint16"):
+        if operands := operands_of(value, f"{dtype}_of"):
+            return intrinsic(value.builder, f"{dtype}_to_f32", *operands, type=Type.F32, values=value.range)
+    return None
+
+
+def _divide_by_constant(value: Expr, divisor: Expr) -> Expr | None:
+    graph = value.builder
+    constant = graph.constant(divisor.id)
+    is_cast = value.node.op is Op.CAST and graph[value.node.operands[0]].type is Type.INT
+    is_whole = is_cast or operands_of(value, "uint8_to_f32") or operands_of(value, "uint16_to_f32")
+    if not constant or not is_whole or not value.range.within(-65536, 65536):
+        return None
+    parts = _exact_reciprocal(constant, int(value.range.low), int(value.range.high))
+    return parts and graph.arithmetic(Op.FMA, value, parts[0], value * parts[1])
+
+
+@cache
+def _exact_reciprocal(divisor: float, low: int, high: int) -> tuple[float, float] | None:
+    """Split 1 / divisor in two, if a multiply and an fma then equal the division for every integer in the range."""
+    with np.errstate(all="ignore"):
+        head = np.float32(1 / divisor)
+        tail = np.float32(1 / divisor - float(head))
+        values = np.arange(low, high + 1).astype(np.float32)
+        products = arithmetic.apply(Node(Op.FMA, Type.F32), (values, np.asarray(head), values * tail))
+        is_exact = products.tobytes() == (values / np.float32(divisor)).tobytes()
+    return (float(head), float(tail)) if is_exact else None

@@ -1,0 +1,174 @@
+"""Schedules for reductions and running sums. Their phases are explicit, so the host can run each as a loop."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+from opspec.codegen.access import find_borders
+from opspec.codegen.body import Effect
+from opspec.codegen.kernel import Target
+from opspec.codegen.record import C_TYPES
+from opspec.codegen.tile import Tile
+from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch, Writes
+from opspec.ir.expr import Expr
+from opspec.ir.program import Kind
+
+_THREADS = 256
+_BLOCK_PIXELS = 32_768
+_SHARED_COUNTERS = 8192
+_TILE_NODES = 800
+
+
+@dataclass(frozen=True)
+class _Sink:
+    """Where a block gathers its contributions: what each phase of `run_block` does with them."""
+
+    pointer: str
+    writes: Writes
+    prepare: str
+    gather: str
+    flush: str
+
+
+def schedule_reduction(writer: KernelWriter) -> Launch:
+    graph, (name,) = writer.graph, writer.stage.stores
+    threads = _THREADS if writer.variant.target is Target.GPU else 1
+    sink = _sink(writer, name, threads)
+    parameters = f"{sink.pointer} bins, i32 y, i32 x"
+    single = writer.pixel_body(sink.writes)
+    writer.add_body("pixel", parameters, single, "Any one position's contribution.")
+    tile_height, tile_width = writer.region
+    width, attempt = 1, "false"
+    if writer.variant.schedule.is_tiled:
+        channels = writer.memory.buffers[name].channels
+        width = next(
+            n for n in (16, 8, 4, 2, 1) if n == 1 or (n * channels <= 32 and n * writer.size(single) <= _TILE_NODES)
+        )
+        starts_at_zero = writer.stage.tile[1] == writer.stage.width
+        x = graph.variable("x", writer.largest_side - 1, multiple=width if starts_at_zero else 1)
+        slack = writer.word_slack()
+        tile = Tile(writer.pixel, find_borders(writer.pixel, gathers=True), slack)
+        body = writer.tile_body(tile, x, width, 1, sink.writes)
+        writer.add_body("tile", parameters, body, f"{width} positions at once.", can_decline=True)
+        inside = f"x >= {slack} && x < {writer.arg(writer.width - width - slack + 1, 'last_column')}"
+        attempt = f"count == {width} && {inside} && tile(args, buffers, bins, y, x)"
+    groups_across = tile_width.ceil_div(width)
+    groups = groups_across * tile_height
+    per_block = _BLOCK_PIXELS // width
+    chunks = groups.ceil_div(per_block)
+    grid_width = writer.width // tile_width
+    index = "u32" if writer.variant.schedule.is_tiled else "u64"
+    across, columns = writer.arg(groups_across, "groups_across"), writer.arg(tile_width, "tile_width")
+    writer.add_text(f"""
+        OPSPEC_FN void gather({PARAMETERS}, {sink.pointer} bins, i64 region, i64 chunk, u32 thread) {{
+            const i32 top = region / {writer.arg(grid_width, "grid_width")} * {writer.arg(tile_height, "tile_height")};
+            const i32 left = region % {writer.arg(grid_width, "grid_width")} * {columns};
+            const {index} end = min_of<i64>((chunk + 1) * {per_block}, {writer.arg(groups, "groups")});
+            for ({index} group = chunk * {per_block} + thread; group < end; group += {threads}) {{
+                const i32 y = top + group / ({index}){across};
+                const i32 column = group % ({index}){across} * {width};
+                const i32 x = left + column, count = min_of<i32>({width}, {columns} - column);
+                if ({attempt}) continue;
+                OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, bins, y, x + i);
+            }}
+        }}
+
+        OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
+            const i64 region = block / {writer.arg(chunks, "chunks")}, chunk = block % {writer.arg(chunks, "chunks")};
+            i64* const table = (i64*)({_row(writer, name, "region")});
+            {sink.prepare}
+            barrier();
+            OPSPEC_THREADS({threads}) {sink.gather}
+            barrier();
+            {sink.flush}
+            barrier();
+        }}""")
+    regions = (grid_width * (writer.height // tile_height)).minimum(2**31)
+    return Launch(regions * chunks.minimum(2**31), threads, (width, 1))
+
+
+def _row(writer: KernelWriter, name: str, row: str) -> str:
+    return f"buffers.{writer.memory.members[name]} + (i64){row} * {writer.arg(writer.memory.stride(name, 'row'), '')}"
+
+
+def _sink(writer: KernelWriter, name: str, threads: int) -> _Sink:
+    buffer = writer.memory.buffers[name]
+    channels = buffer.channels
+    counters = int(writer.program.graph.constant(buffer.width) or 0) * channels
+    gather = "gather(args, buffers, {}, region, chunk, thread);"
+    each_counter = f"OPSPEC_THREADS({threads}) for (u32 i = thread; i < {counters}; i += {threads})"
+    is_sum = writer.stage.kind is Kind.SUM
+    atomic = "atomic_add" if is_sum else "atomic_max"
+
+    def scatter(function: str) -> Writes:
+        def writes(y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
+            places = ((pixel[channels + c] * channels + c, pixel[c]) for pixel in pixels for c in range(channels))
+            return [Effect(f"{function}(bins + {{}}, {{}});", (place.id, amount.id)) for place, amount in places]
+
+        return writes
+
+    if counters > _SHARED_COUNTERS:
+        return _Sink("i64*", scatter(atomic), "", gather.format("table"), "")
+    if counters > channels:
+        prepare = f"OPSPEC_SHARED u32 counts[{counters}];\n            {each_counter} counts[i] = 0;"
+        flush = f"{each_counter} if (counts[i]) atomic_add(table + i, counts[i]);"
+        return _Sink("u32*", scatter("shared_add"), prepare, gather.format("counts"), flush)
+
+    combined = "{0} + {1}" if is_sum else "max_of<i64>({0}, {1})"
+
+    def keep(y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
+        totals = [reduce(Expr.__add__ if is_sum else Expr.maximum, [p[c] for p in pixels]) for c in range(channels)]
+        return [Effect(f"bins[{c}] = {combined.format(f'bins[{c}]', '{}')};", (t.id,)) for c, t in enumerate(totals)]
+
+    return _Sink(
+        pointer="i64*",
+        writes=keep,
+        prepare=f"OPSPEC_SHARED i64 partial[{threads}][{channels}];",
+        gather=f"""{{
+                i64 own[{channels}] = {{}};
+                {gather.format("own")}
+                for (u32 i = 0; i < {channels}; ++i) partial[thread][i] = own[i];
+            }}""",
+        flush=f"""{each_counter} {{
+                i64 result = 0;
+                for (u32 other = 0; other < {threads}; ++other) result = {combined.format("result", "partial[other][i]")};
+                {atomic}(table + i, result);
+            }}""",
+    )
+
+
+def schedule_scan(writer: KernelWriter) -> Launch:
+    """A block takes a row. Each thread sums a stretch of it, then goes over that again from the sum of those before."""
+    (name,) = writer.stage.stores
+    buffer = writer.memory.buffers[name]
+    channels, element = buffer.channels, C_TYPES[buffer.dtype]
+    threads = _THREADS if writer.variant.target is Target.GPU else 1
+
+    def add(y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
+        return [Effect(f"sums[{channel}] += {{}};", (value.id,)) for channel, value in enumerate(pixels[0])]
+
+    writer.add_body("add_term", "i64* sums, i32 y, i32 x", writer.pixel_body(add), "Adds one entry's term to the sums.")
+    length = writer.arg(writer.width.ceil_div(threads), "stretch")
+    end = f"min_of<i64>((i64)(thread + 1) * {length}, {writer.arg(writer.width, 'width')})"
+    stretch = f"for (i64 x = (i64)thread * {length}; x < {end}; ++x)"
+    each_channel = f"for (u32 i = 0; i < {channels}; ++i)"
+    writer.add_text(f"""
+        OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
+            OPSPEC_SHARED i64 partial[{threads}][{channels}];
+            {element}* const row = ({element}*)({_row(writer, name, "block")});
+            OPSPEC_THREADS({threads}) {{
+                i64 sums[{channels}] = {{}};
+                {stretch} add_term(args, buffers, sums, block, x);
+                {each_channel} partial[thread][i] = sums[i];
+            }}
+            barrier();
+            OPSPEC_THREADS({threads}) {{
+                i64 sums[{channels}] = {{}};
+                for (u32 other = 0; other < thread; ++other) {each_channel} sums[i] += partial[other][i];
+                {stretch} {{
+                    add_term(args, buffers, sums, block, x);
+                    {each_channel} row[x * {channels} + i] = sums[i];
+                }}
+            }}
+            barrier();
+        }}""")
+    return Launch(writer.height, threads)

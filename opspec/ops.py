@@ -1,0 +1,31 @@
+"""The catalogue. For each spec `BoxBlur` there are `box_blur` and `box_blur_into`; with a latch, the class too."""
+
+from opspec.errors import suggest
+from opspec.spec.project import catalogue, find_spec, spec_files
+
+
+def __getattr__(name: str) -> object:
+    path = None if name.startswith("_") else find_spec(catalogue().specs, name.removesuffix("_into"))
+    if path is not None and path.stem not in globals():
+        globals().update(_entries(path.stem))
+    if name not in globals():
+        raise AttributeError(f"opspec.ops has no `{name}`; {suggest(name, __dir__())}")
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [path.stem + form for path in spec_files(catalogue().specs) for form in ("", "_into")]
+
+
+def _entries(stem: str) -> dict[str, object]:
+    from opspec.runtime.operators import Operator
+    from opspec.spec.loader import load_spec
+
+    spec = load_spec(catalogue().specs / f"{stem}.yaml", f"{stem}.yaml")
+    operator = Operator.of(spec)
+    entries: dict[str, object] = {stem: operator, f"{stem}_into": operator.into}
+    if any(image.latch for image in spec.definition.inputs.values()):
+        from opspec.runtime.latch import latched
+
+        entries[spec.name] = latched(operator)
+    return entries

@@ -1,0 +1,141 @@
+"""Running a call's work: on a GPU, on the host's cores, or in the evaluator."""
+
+import ctypes
+import os
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from opspec.codegen.kernel import Target
+from opspec.dtypes import Array
+from opspec.errors import Code, InvalidArgument
+from opspec.files import usable_cores
+from opspec.ir.evaluate import Environment, run_program
+from opspec.runtime import counters, cxx, gpu
+from opspec.runtime.call import Call, place_name
+from opspec.runtime.images import Images
+from opspec.runtime.launches import Launch, Launches
+
+TARGETS = {"cuda": Target.GPU, "emulated": Target.GPU, "cpu": Target.CPU, "numpy": None}
+_PIXELS_PER_THREAD = 131_072
+_MAX_GRID_ROWS = 65_535
+_INLINE_COPY_BYTES = 65_536  # a copy from ordinary host memory up to this size does not wait for the stream
+
+
+def choose_backend(requested: object, device: int | None) -> str:
+    if requested is None:
+        if device is not None:
+            return "cuda"
+        return "cpu" if cxx.find_compiler() else _fall_back()
+    if not isinstance(requested, str) or requested not in TARGETS:
+        raise InvalidArgument(Code.BAD_BACKEND, f"`backend` cannot be {requested!r}; use {', '.join(TARGETS)}")
+    if requested == "cuda" and device is None:
+        gpu.device_count()  # the missing GPU is the better message, if there is none
+    if (requested == "cuda") != (device is not None):
+        raise InvalidArgument(
+            Code.DEVICE_MISMATCH, f"the {requested} back end cannot use arrays on {place_name(device)}"
+        )
+    return requested
+
+
+@cache
+def _fall_back() -> str:
+    warnings.warn(f"no C++ compiler was found, so the slow NumPy back end is used; {cxx.INSTALL_HINT}", stacklevel=2)
+    return "numpy"
+
+
+def run_evaluator(call: Call, images: dict[str, Images], addresses: list[int]) -> None:
+    def of_sample(values: dict[str, Array], sample: int, shared_rank: int) -> dict[str, Array]:
+        return {
+            name: np.asarray(value[sample]) if value.ndim > shared_rank else value for name, value in values.items()
+        }
+
+    for sample in range(call.samples):
+        views = {
+            name: each.view(address, sample) for (name, each), address in zip(images.items(), addresses, strict=True)
+        }
+        if views[call.program.outputs[0]].size:
+            run_program(
+                call.program, Environment(of_sample(call.symbols, sample, 0), of_sample(call.params, sample, 1), views)
+            )
+    counters.launches.add(len(call.plan.stages) if call.samples else 0)
+
+
+def thread_count() -> int:
+    setting = os.environ.get("OPSPEC_THREADS", "")
+    return max(int(setting), 1) if setting.isdigit() else usable_cores()
+
+
+@cache
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(threads, "opspec")
+
+
+def run_on_host(launches: Launches, addresses: list[int]) -> None:
+    for launch in launches.items:  # all of them first, so that a failed build leaves nothing half-written
+        launch.function = launch.function or cxx.load(launch.kernel)
+    scratch = np.empty(launches.workspace_bytes, np.uint8)
+    addresses = addresses + [scratch.ctypes.data + offset for offset in launches.workspace_offsets]
+    for launch in launches.items:
+        buffers = [addresses[slot] for slot in launch.slots]
+        ctypes.memset(buffers[-1], 0, launch.cleared_bytes)
+        _run_blocks(launch, (ctypes.c_void_p * len(buffers))(*buffers))
+    counters.launches.add(len(launches.items))
+
+
+def _run_blocks(launch: Launch, buffers: object) -> None:
+    """ctypes releases the GIL for the length of each call."""
+    shared = launch.records.ctypes.data, int(len(launch.records) > 1), buffers, launch.blocks
+    total = launch.samples * launch.blocks
+    worthwhile = min(launch.positions // _PIXELS_PER_THREAD, total)
+    threads = min(thread_count(), worthwhile) if worthwhile > 1 else 1
+    own, *others = pairwise(total * part // threads for part in range(threads + 1))
+    pending = [_pool(os.getpid(), thread_count()).submit(launch.function, *shared, *span) for span in others]
+    try:
+        launch.function(*shared, *own)
+    finally:
+        for each in pending:
+            each.result()
+
+
+class GpuQueue:
+    """A call's launches, with their kernels loaded on the current device.
+
+    Its scratch memory holds the workspace, then the records that are too many to pass by value.
+    """
+
+    def __init__(self, launches: Launches, device: int) -> None:
+        self.workspace_offsets = launches.workspace_offsets
+        self.scratch_bytes = launches.workspace_bytes
+        self.items = []
+        for launch in launches.items:
+            rows = min(launch.samples, _MAX_GRID_ROWS)
+            grid, block = (launch.blocks, rows, -(-launch.samples // rows)), (launch.kernel.threads, 1, 1)
+            self.items.append((launch, gpu.load(launch.kernel, device), grid, block, self.scratch_bytes))
+            if launch.kernel.records_in_memory:
+                self.scratch_bytes += -(-launch.records.nbytes // 16) * 16
+
+    def enqueue(self, addresses: list[int], scratch: int, stream: int) -> None:
+        if scratch:
+            addresses = addresses + [scratch + offset for offset in self.workspace_offsets]
+        for launch, function, grid, block, records_offset in self.items:
+            buffers = [addresses[slot] for slot in launch.slots]
+            records: Array | int = launch.records
+            if launch.cleared_bytes:
+                gpu.cupy().cuda.runtime.memsetAsync(buffers[-1], 0, launch.cleared_bytes, stream)
+            if launch.kernel.records_in_memory:
+                records = scratch + records_offset
+                _upload(records, launch.records, stream)
+            function(grid, block, (records, launch.samples, *buffers), 0, gpu.stream_object(stream))
+        counters.launches.add(len(self.items))
+
+
+def _upload(address: int, records: Array, stream: int) -> None:
+    runtime = gpu.cupy().cuda.runtime
+    for start in range(0, records.nbytes, _INLINE_COPY_BYTES):
+        size = min(_INLINE_COPY_BYTES, records.nbytes - start)
+        runtime.memcpyAsync(address + start, records.ctypes.data + start, size, runtime.memcpyHostToDevice, stream)

@@ -1,0 +1,139 @@
+"""Building kernels with the host's C++ compiler, and loading them."""
+
+import ctypes
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache as memoize
+from pathlib import Path
+from threading import RLock
+
+from opspec.codegen.kernel import PRELUDE_NAME, Kernel, Target, prelude
+from opspec.errors import BackendUnavailable, CompilerBug
+from opspec.files import usable_cores
+from opspec.runtime import cache, counters
+
+HostFunction = Callable[..., None]
+INSTALL_HINT = "install g++ 11 or later or clang++, or set CXX"
+
+_EXACT_FLAGS = ("-std=c++17", "-shared", "-fPIC", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math")
+_LINES_PER_UNIT = 12_000
+_LINES_WORTH_OPTIMISING = 700  # an emulated kernel is for checking: a long one builds much slower than it runs
+_ARGUMENT_TYPES = (ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, *[ctypes.c_int64] * 3)
+
+_functions: dict[str, HostFunction] = {}
+_lock = RLock()
+
+
+def find_compiler() -> tuple[str, ...] | None:
+    return _find_compiler(os.environ.get("CXX", ""), os.environ.get("PATH", ""))
+
+
+@memoize
+def _find_compiler(chosen: str, path: str) -> tuple[str, ...] | None:
+    candidates = [shlex.split(chosen)] if chosen.strip() else [["g++"], ["clang++"], ["c++"]]
+    return next(((found, *flags) for name, *flags in candidates if (found := shutil.which(name, path=path))), None)
+
+
+def load(kernel: Kernel) -> HostFunction:
+    build([kernel])
+    return _functions[_key(kernel)]
+
+
+def build(kernels: Iterable[Kernel]) -> None:
+    """Make the kernels ready to load. Those not in the cache are compiled many to a translation unit."""
+    with _lock:
+        missing: dict[tuple[str, ...], dict[str, Kernel]] = {}
+        for kernel in kernels:
+            key = _key(kernel)
+            if key not in _functions and not _load_cached(key):
+                missing.setdefault(_command(kernel), {})[key] = kernel
+        units = [(command, unit) for command, group in missing.items() for unit in _units(group)]
+        if len(units) == 1:
+            _build_unit(*units[0])
+        elif units:
+            with ThreadPoolExecutor(usable_cores()) as pool:
+                list(pool.map(lambda unit: _build_unit(*unit), units))
+
+
+def _command(kernel: Kernel) -> tuple[str, ...]:
+    compiler = find_compiler()
+    if compiler is None:
+        raise BackendUnavailable(f"no C++ compiler was found: {INSTALL_HINT}")
+    if kernel.target is Target.CPU:
+        tuning = ["-O3", "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"]
+    else:
+        tuning = ["-O1" if kernel.source.count("\n") < _LINES_WORTH_OPTIMISING else "-O0"]
+    return (*compiler, *_EXACT_FLAGS, *tuning, *shlex.split(os.environ.get("OPSPEC_CXXFLAGS", "")))
+
+
+def _key(kernel: Kernel) -> str:
+    command = _command(kernel)
+    return cache.digest(_machine(command[0]), *command, prelude(), kernel.source)
+
+
+@memoize
+def _machine(compiler: str) -> str:
+    """The compiler's build and the processor's features: a cache may be shared by several machines."""
+    status = Path(compiler).stat()
+    features = platform.machine()
+    with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
+        features += next((line for line in lines if line.startswith(("flags", "Features"))), "")
+    return f"{status.st_size} {status.st_mtime_ns} {features}"
+
+
+def _units(kernels: dict[str, Kernel]) -> list[dict[str, Kernel]]:
+    lines = sum(kernel.source.count("\n") for kernel in kernels.values())
+    count = min(len(kernels), max(usable_cores(), lines // _LINES_PER_UNIT))
+    items = list(kernels.items())
+    return [dict(items[first::count]) for first in range(count)]
+
+
+def _build_unit(command: tuple[str, ...], kernels: dict[str, Kernel]) -> None:
+    parts = [prelude()]
+    for key, kernel in kernels.items():
+        body = kernel.source.replace(f'#include "{PRELUDE_NAME}"', "")
+        renamed = body.replace(f"OPSPEC_HOST_ENTRY({kernel.entry})", f"OPSPEC_HOST_ENTRY(opspec_{key})")
+        parts.append(f"namespace unit_{key} {{\n{renamed}}}")
+    with tempfile.TemporaryDirectory(prefix="opspec-") as scratch:
+        library = Path(scratch, f"{next(iter(kernels))}.so")
+        arguments = [*command, "-x", "c++", "-", "-o", str(library)]
+        result = subprocess.run(arguments, input="\n".join(parts), capture_output=True, text=True, check=False)
+        if result.returncode != 0:
+            raise _failure(command, result.stderr)
+        counters.compiles.add(len(kernels))
+        cache.write([f"{key}.so" for key in kernels], library.read_bytes())
+        if not _load_cached(next(iter(kernels)), *kernels):
+            _bind(library, kernels)
+
+
+def _failure(command: tuple[str, ...], log: str) -> Exception:
+    """Tell a compiler that cannot build anything of ours from a kernel that we got wrong."""
+    probe = [*command, "-x", "c++", "-", "-o", os.devnull]
+    if subprocess.run(probe, input=prelude(), capture_output=True, text=True, check=False).returncode != 0:
+        return BackendUnavailable(f"{Path(command[0]).name} cannot build kernels: {INSTALL_HINT}\n{log[:1000]}")
+    return CompilerBug(f"a generated kernel does not compile:\n{log[:4000]}")
+
+
+def _load_cached(key: str, *others: str) -> bool:
+    if cache.read(f"{key}.so") is None:
+        return False
+    try:
+        _bind(cache.folder() / f"{key}.so", (key, *others))
+    except (OSError, AttributeError):  # pruned, or replaced by another process, since it was read
+        return False
+    return True
+
+
+def _bind(path: Path, keys: Iterable[str]) -> None:
+    library = ctypes.CDLL(str(path))
+    for key in keys:
+        function = library[f"opspec_{key}"]
+        function.argtypes, function.restype = _ARGUMENT_TYPES, None
+        _functions[key] = function

@@ -1,0 +1,111 @@
+"""The array libraries whose memory opspec reads and allocates directly."""
+
+import sys
+from abc import ABC, abstractmethod
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opspec.dtypes import dtype_named
+from opspec.errors import Code, InvalidArgument
+from opspec.runtime import gpu
+
+
+class Traits(NamedTuple):
+    """All that a call's checks and launch geometry depend on. It does not keep the array alive."""
+
+    framework: "Framework"
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # in the framework's own unit
+    dtype: Any
+    device: int | None  # None for the host
+    writable: bool
+    misalignment: int  # of the address, past a multiple of 16
+
+
+class Framework(ABC):
+    @abstractmethod
+    def peek(self, array: Any) -> tuple[int, tuple[Any, ...]]:
+        """The address, and the fields of `Traits` as a plain tuple: this runs on every call."""
+
+    @abstractmethod
+    def allocate(self, shape: tuple[int, ...], dtype: str, device: int | None) -> Any:
+        """An uninitialised contiguous array, for use on the framework's current stream."""
+
+    def current_stream(self, device: int) -> int:
+        return 0
+
+    def dtype_name(self, dtype: Any) -> str:
+        return str(dtype.name if dtype.isnative else dtype.str)
+
+    def byte_strides(self, traits: Traits) -> tuple[int, ...]:
+        return traits.strides
+
+
+class _NumPy(Framework):
+    def peek(self, array: Any) -> tuple[int, tuple[Any, ...]]:
+        address, read_only = array.__array_interface__["data"]
+        return address, (self, array.shape, array.strides, array.dtype, None, not read_only, address & 15)
+
+    def allocate(self, shape: tuple[int, ...], dtype: str, device: int | None) -> Any:
+        return np.empty(shape, dtype_named(dtype).numpy)
+
+
+class _CuPy(Framework):
+    def peek(self, array: Any) -> tuple[int, tuple[Any, ...]]:
+        memory = array.data
+        address = memory.ptr
+        return address, (self, array.shape, array.strides, array.dtype, memory.device_id, True, address & 15)
+
+    def allocate(self, shape: tuple[int, ...], dtype: str, device: int | None) -> Any:
+        return gpu.cupy().empty(shape, dtype_named(dtype).numpy)
+
+    def current_stream(self, device: int) -> int:
+        return int(gpu.cupy().cuda.get_current_stream(device).ptr)
+
+
+class _Torch(Framework):
+    def __init__(self) -> None:
+        self.torch: Any = sys.modules["torch"]
+        # The public form builds a Stream object, which costs as much as the rest of a call.
+        self._raw_stream = getattr(self.torch._C, "_cuda_getCurrentRawStream", None)
+
+    def peek(self, array: Any) -> tuple[int, tuple[Any, ...]]:
+        if array.requires_grad and self.torch.is_grad_enabled():
+            raise InvalidArgument(
+                Code.UNSUPPORTED_ARRAY, "the tensor requires grad, and opspec has none: `detach()` it"
+            )
+        if array.layout is not self.torch.strided or not (array.is_cuda or array.is_cpu) or array.is_neg():
+            raise InvalidArgument(Code.UNSUPPORTED_ARRAY, "a tensor must be dense, and on the CPU or a CUDA device")
+        address = array.data_ptr()
+        device = array.get_device() if array.is_cuda else None
+        return address, (self, array.shape, array.stride(), array.dtype, device, True, address & 15)
+
+    def allocate(self, shape: tuple[int, ...], dtype: str, device: int | None) -> Any:
+        return self.torch.empty(shape, dtype=getattr(self.torch, dtype), device="cpu" if device is None else device)
+
+    def current_stream(self, device: int) -> int:
+        return int(self._raw_stream(device) if self._raw_stream else self.torch.cuda.current_stream(device).cuda_stream)
+
+    def dtype_name(self, dtype: Any) -> str:
+        return str(dtype).removeprefix("torch.")
+
+    def byte_strides(self, traits: Traits) -> tuple[int, ...]:
+        return tuple(stride * traits.dtype.itemsize for stride in traits.strides)
+
+
+NUMPY, CUPY = _NumPy(), _CuPy()
+_torch = cache(_Torch)
+
+
+@cache
+def framework_of(kind: type) -> Framework | None:
+    """Looks only among modules that are loaded already: an array's library must be."""
+    if issubclass(kind, np.ndarray):
+        return NUMPY
+    if "cupy" in sys.modules and issubclass(kind, sys.modules["cupy"].ndarray):
+        return CUPY
+    if "torch" in sys.modules and issubclass(kind, sys.modules["torch"].Tensor):
+        return _torch()
+    return None

@@ -1,0 +1,126 @@
+"""Devices, streams and modules, through CuPy. A stream is passed around as its integer handle."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from threading import Lock
+from typing import Any
+
+from opspec.codegen.kernel import Kernel
+from opspec.errors import BackendUnavailable, Code, InvalidArgument
+from opspec.runtime import nvrtc
+
+_LEGACY_STREAM = 1
+
+_functions: dict[tuple[int, str], Any] = {}
+_in_flight: deque[tuple[Any, object]] = deque()
+_captured: list[object] = []
+_lock = Lock()
+
+
+@cache
+def cupy() -> Any:
+    try:
+        import cupy
+    except ImportError as error:
+        raise BackendUnavailable(f"CuPy cannot be imported: {nvrtc.INSTALL_HINT}") from error
+    return cupy
+
+
+def device_count() -> int:
+    """How many GPUs there are; raises if there are none."""
+    runtime = cupy().cuda.runtime
+    try:
+        return int(runtime.getDeviceCount())
+    except runtime.CUDARuntimeError as error:
+        reason = str(error).split(":")[0]
+        raise BackendUnavailable(f"no CUDA device is usable ({reason}): check the GPU and its driver") from None
+
+
+def is_available() -> bool:
+    with suppress(BackendUnavailable):
+        return device_count() > 0
+    return False
+
+
+def architecture(device: int) -> int:
+    return int(cupy().cuda.Device(device).compute_capability)
+
+
+def load(kernel: Kernel, device: int) -> Any:
+    """The kernel's function on a device, which must be the current one."""
+    key = device, kernel.source
+    if key not in _functions:
+        module = cupy().cuda.Module()
+        module.load(nvrtc.build(kernel, architecture(device)).code)
+        _functions[key] = module.get_function(kernel.entry)
+    return _functions[key]
+
+
+def handle_of(stream: object) -> int:
+    """The handle of a CuPy, torch or other framework's stream, or the handle itself."""
+    if hasattr(stream, "__cuda_stream__"):
+        handle = stream.__cuda_stream__()[1]
+    else:
+        handle = getattr(stream, "ptr", getattr(stream, "cuda_stream", stream))
+    if not isinstance(handle, int) or isinstance(handle, bool) or handle < 0:
+        raise InvalidArgument(Code.BAD_STREAM, f"`stream` must be a CUDA stream or its handle, not {stream!r}")
+    return 0 if handle == _LEGACY_STREAM else handle
+
+
+@dataclass(frozen=True)
+class _Handle:
+    handle: int
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self.handle
+
+
+@lru_cache(maxsize=256)
+def stream_object(handle: int) -> Any:
+    cuda = cupy().cuda
+    if handle == 0:
+        return cuda.Stream.null
+    return (
+        cuda.Stream.from_external(_Handle(handle))
+        if hasattr(cuda.Stream, "from_external")
+        else cuda.ExternalStream(handle)
+    )
+
+
+def is_capturing(handle: int) -> bool:
+    return handle != 0 and bool(stream_object(handle).is_capturing())
+
+
+def record(handle: int) -> Any:
+    """An event that completes with the work queued on the stream so far."""
+    event = cupy().cuda.Event(disable_timing=True)
+    event.record(stream_object(handle))
+    return event
+
+
+def keep_until(event: Any, owners: object) -> None:
+    """Keep memory from being reused until the event completes. Later calls let go of what has finished."""
+    with _lock:
+        while _in_flight and _in_flight[0][0].done:
+            _in_flight.popleft()
+        _in_flight.append((event, owners))
+
+
+def keep_for_graph(owners: object) -> None:
+    """A captured graph may be replayed at any time, so what it points to is never freed."""
+    _captured.append(owners)
+
+
+@contextmanager
+def ordered_with(handle: int, others: set[int]) -> Iterator[None]:
+    """Order the block's work after what the other streams hold, and their later work after it."""
+    for other in others:
+        stream_object(handle).wait_event(record(other))
+    yield
+    if others:
+        finished = record(handle)
+        for other in others:
+            stream_object(other).wait_event(finished)

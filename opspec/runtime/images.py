@@ -1,0 +1,168 @@
+"""One argument's images, as sizes and strides along named axes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opspec.dtypes import Array, dtype_named
+from opspec.errors import Code, InvalidArgument
+from opspec.ir.nodes import MAX_SIZE
+from opspec.ir.program import symbol_name
+from opspec.layouts import with_batch_axis
+from opspec.runtime.frameworks import Traits
+from opspec.runtime.operands import Listed, traits_of
+
+_DEFAULT_LAYOUTS = {2: "HW", 3: "HWC", 4: "NHWC"}
+_WORKSPACE_ALIGNMENT = 16
+
+
+@dataclass(frozen=True)
+class Images:
+    """Sizes and strides are 0-d when they hold for every sample, and otherwise have one entry for each.
+
+    Samples start `step` bytes apart, or at `offsets`. With no `count`, the one image serves every sample.
+    """
+
+    dtype: str
+    channels: int
+    count: int | None
+    height: Array
+    width: Array
+    row_stride: Array
+    pixel_stride: Array
+    channel_stride: Array
+    step: int = 0
+    offsets: Array | None = None
+    misalignment: int = 0
+    axes: str = "HWC"
+
+    @property
+    def element_size(self) -> int:
+        return dtype_named(self.dtype).size
+
+    @property
+    def is_interleaved(self) -> bool:
+        adjacent = self.channels == 1 or (self.channel_stride == self.element_size).all()
+        return bool(adjacent) and self._has_pixel_stride(self.channels * self.element_size)
+
+    @property
+    def is_planar(self) -> bool:
+        return self._has_pixel_stride(self.element_size) and not self.is_interleaved
+
+    def _has_pixel_stride(self, stride: int) -> bool:
+        return bool(((self.pixel_stride == stride) | (self.width <= 1)).all())
+
+    def is_aligned(self, alignment: int, *strides: Array) -> bool:
+        """Whether every sample's address, and the given strides, are multiples of the alignment."""
+        starts = np.asarray(self.step) if self.offsets is None else self.offsets
+        return self.misalignment % alignment == 0 and not any((each % alignment).any() for each in (starts, *strides))
+
+    def starts(self, samples: int) -> Array:
+        return np.arange(samples) * self.step if self.offsets is None else self.offsets
+
+    def symbols(self, name: str) -> dict[str, Array]:
+        keys = ("height", "width", "row_stride", "pixel_stride", "channel_stride")
+        return {symbol_name(name, key): getattr(self, key) for key in keys}
+
+    def view(self, address: int, sample: int | None) -> Array:
+        """One sample as an HWC array; or for None, those of a batch as NHWC. It does not own the memory."""
+        sizes, strides = (
+            (self.height, self.width, self.channels),
+            (self.row_stride, self.pixel_stride, self.channel_stride),
+        )
+        shape, steps = (
+            [int(each[sample] if np.ndim(each) else each) for each in values] for values in (sizes, strides)
+        )  # type: ignore[index]
+        if sample is None:
+            shape, steps = [1 if self.count is None else self.count, *shape], [self.step, *steps]
+        else:
+            address += self.step * sample if self.offsets is None else int(self.offsets[sample])
+        interface = {"version": 3, "data": (address or 1, False), "shape": tuple(shape), "strides": tuple(steps)}
+        raw = np.asarray(_Interface(interface | {"typestr": f"|V{self.element_size}"}))
+        return raw.view(dtype_named(self.dtype).numpy)
+
+
+@dataclass(frozen=True)
+class _Interface:
+    __array_interface__: dict[str, Any]
+
+
+def read_images(description: tuple[Any, ...], name: str, layout: str | None) -> Images:
+    """Name the axes of an array, or of each array in a non-empty list. A layout is never guessed from the sizes."""
+    traits = traits_of(description)
+    if not isinstance(description, Listed):
+        return _read_array(traits[0], name, layout)
+    item_layout = layout and with_batch_axis(layout, False)
+    known: dict[Traits, Images] = {}
+    for index, each in enumerate(traits):
+        if each not in known:
+            known[each] = _read_array(each, f"{name}[{index}]", item_layout)
+    items = [known[each] for each in traits]
+    first = items[0]
+    for index, item in enumerate(items):
+        if item.count is not None:
+            raise InvalidArgument(Code.BAD_RANK, f"`{name}[{index}]` has rank 4, but a list holds single images")
+        if (item.dtype, item.channels) != (first.dtype, first.channels):
+            kinds = f"{item.dtype}x{item.channels}, but `{name}[0]` is {first.dtype}x{first.channels}"
+            raise InvalidArgument(Code.INPUT_MISMATCH, f"`{name}[{index}]` is {kinds}")
+    keys = ("height", "width", "row_stride", "pixel_stride", "channel_stride")
+    columns = [np.array([getattr(item, key) for item in items]) for key in keys]
+    offsets = np.array(description.offsets)
+    return Images(
+        first.dtype,
+        first.channels,
+        len(items),
+        *columns,
+        offsets=offsets,
+        misalignment=first.misalignment,
+        axes=first.axes,
+    )
+
+
+def _read_array(traits: Traits, name: str, layout: str | None) -> Images:
+    shape = tuple(traits.shape)
+    axes = layout or _DEFAULT_LAYOUTS.get(len(shape), "")
+    if len(shape) == 2 and len(axes) == 3:
+        axes = "HW"
+    if not axes or len(axes) != len(shape):
+        wanted = f"layout {layout} has rank {len(layout)}" if layout else "use rank 2 (HW), 3 (HWC) or 4 (NHWC)"
+        raise InvalidArgument(Code.BAD_RANK, f"`{name}` has shape {shape}; {wanted}")
+    if max(shape) > MAX_SIZE:
+        raise InvalidArgument(Code.BAD_SIZE, f"`{name}` has shape {shape}; each axis must be below 2^31")
+    sizes = dict(zip(axes, shape, strict=True))
+    # The stride of an axis with one entry means nothing, and must not spoil an alignment test.
+    strides = {
+        axis: stride
+        for axis, stride in zip(axes, traits.framework.byte_strides(traits), strict=True)
+        if sizes[axis] > 1
+    }
+    values = (sizes["H"], sizes["W"], *(strides.get(axis, 0) for axis in "HWC"))
+    dtype = traits.framework.dtype_name(traits.dtype)
+    return Images(
+        dtype,
+        sizes.get("C", 1),
+        sizes.get("N"),
+        *map(np.asarray, values),
+        step=strides.get("N", 0),
+        misalignment=traits.misalignment,
+        axes=axes,
+    )
+
+
+def empty_list(dtype: str, channels: int) -> Images:
+    nothing = np.zeros(0, np.int64)
+    return Images(dtype, channels, 0, nothing, nothing, nothing, nothing, nothing, offsets=nothing)
+
+
+def workspace(dtype: str, channels: int, height: Array, width: Array, count: int | None) -> tuple[Images, int]:
+    """Lay out interleaved images with aligned rows, and say how many bytes they take."""
+    size = dtype_named(dtype).size
+    pitch = -(-width * channels * size // _WORKSPACE_ALIGNMENT) * _WORKSPACE_ALIGNMENT
+    if (height * pitch.astype(np.float64)).sum() * (count or 1) > 2**60:
+        raise MemoryError("an intermediate image is larger than any memory")
+    lengths = np.asarray(height * pitch)
+    shared = dtype, channels, count, height, width, np.asarray(pitch), np.asarray(channels * size), np.asarray(size)
+    if lengths.ndim:
+        return Images(*shared, offsets=np.cumsum(lengths) - lengths), int(lengths.sum())
+    return Images(*shared, step=0 if count is None else int(lengths)), int(lengths) * (1 if count is None else count)

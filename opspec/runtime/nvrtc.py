@@ -1,0 +1,70 @@
+"""Building cubins. NVRTC is called directly because CuPy's own compile step flushes subnormals; it needs no GPU."""
+
+import re
+from dataclasses import dataclass
+from functools import cache as memoize
+from typing import Any
+
+from opspec.codegen.kernel import PRELUDE_NAME, Kernel, prelude
+from opspec.errors import BackendUnavailable, CompilerBug
+from opspec.runtime import cache, counters
+
+INSTALL_HINT = "install opspec's `cuda12` or `cuda13` extra"
+_OPTIONS = ("--std=c++17", "--fmad=false", "--ftz=false", "--ptxas-options=-v", "--diag-suppress=177,186")
+
+
+@dataclass(frozen=True)
+class Cubin:
+    code: bytes
+    log: str
+
+    @property
+    def spilled_bytes(self) -> int:
+        return sum(map(int, re.findall(r"(\d+) bytes spill stores", self.log)))
+
+
+@memoize
+def _library() -> tuple[Any, str]:
+    try:
+        from cuda.bindings import nvrtc
+
+        _, major, minor = nvrtc.nvrtcVersion()
+    except Exception as error:  # a missing shared library raises a different type in each release
+        raise BackendUnavailable(f"NVRTC cannot be loaded ({type(error).__name__}): {INSTALL_HINT}") from error
+    return nvrtc, f"{major}.{minor}"
+
+
+def version() -> str:
+    return _library()[1]
+
+
+def build(kernel: Kernel, architecture: int) -> Cubin:
+    options = (*_OPTIONS, f"--gpu-architecture=sm_{architecture}")
+    name = cache.digest(version(), *options, prelude(), kernel.source) + ".cubin"
+    entry = cache.read(name)
+    if entry is None:
+        entry = _compile(kernel, options)
+        counters.compiles.add(1)
+        cache.write([name], entry)
+    log, _, code = entry.partition(b"\0")
+    return Cubin(code, log.decode(errors="replace"))
+
+
+def _compile(kernel: Kernel, options: tuple[str, ...]) -> bytes:
+    """The log, a zero byte, and the cubin."""
+    nvrtc, _ = _library()
+    headers = 1, [prelude().encode()], [PRELUDE_NAME.encode()]
+    _, program = nvrtc.nvrtcCreateProgram(kernel.source.encode(), b"kernel.cu", *headers)
+    try:
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
+        log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
+        nvrtc.nvrtcGetProgramLog(program, log)
+        if status == nvrtc.nvrtcResult.NVRTC_ERROR_INVALID_OPTION:
+            raise BackendUnavailable(f"NVRTC {version()} cannot build for {options[-1][-6:]}: {INSTALL_HINT}")
+        if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+            raise CompilerBug(f"a generated kernel does not compile:\n{log.decode(errors='replace')[:4000]}")
+        code = bytearray(nvrtc.nvrtcGetCUBINSize(program)[1])
+        nvrtc.nvrtcGetCUBIN(program, code)
+        return bytes(log).replace(b"\0", b"") + b"\0" + bytes(code)
+    finally:
+        nvrtc.nvrtcDestroyProgram(program)
