@@ -17,6 +17,7 @@ typedef double f64;
 #ifdef __CUDACC__  // ---------------------------------------------------------------------------------- device
 
 #define OPSPEC_FN static __device__ __forceinline__
+#define OPSPEC_RARE static __device__ __noinline__
 #define OPSPEC_TABLE static __device__ const
 #define OPSPEC_SHARED __shared__
 #define OPSPEC_ALIASES
@@ -35,6 +36,7 @@ OPSPEC_FN u32 f32_bits(f32 value) { return __float_as_uint(value); }
 OPSPEC_FN f64 as_f64(u64 bits) { return __longlong_as_double((i64)bits); }
 OPSPEC_FN u64 f64_bits(f64 value) { return (u64)__double_as_longlong(value); }
 OPSPEC_FN u32 permute(u32 low, u32 high, u32 selector) { return __byte_perm(low, high, selector); }
+OPSPEC_FN i32 uint8_of(u32 word, i32 place) { return place ? permute(word, 0, 0x4440 + place) : word & 255; }
 OPSPEC_FN u32 funnel(u32 low, u32 high, i32 bits) { return __funnelshift_r(low, high, bits); }
 OPSPEC_FN u32 min_lanes(u32 a, u32 b) { return __vminu2(a, b); }
 OPSPEC_FN u32 max_lanes(u32 a, u32 b) { return __vmaxu2(a, b); }
@@ -80,6 +82,7 @@ OPSPEC_FN u32 float16_bits(f32 value) {
 #else
 #define OPSPEC_FN static inline __attribute__((unused))
 #endif
+#define OPSPEC_RARE static __attribute__((noinline, unused, const))
 #define OPSPEC_TABLE static const
 #define OPSPEC_SHARED
 #define OPSPEC_ALIASES __attribute__((may_alias))
@@ -127,6 +130,7 @@ static inline i32 dot_low(u32 halves, u32 bytes, i32 sum) {
     return (i32)((u32)sum + (halves & 0xffff) * (bytes & 255) + (halves >> 16) * (bytes >> 8 & 255));
 }
 static inline i32 dot_high(u32 halves, u32 bytes, i32 sum) { return dot_low(halves, bytes >> 16, sum); }
+OPSPEC_FN i32 uint8_of(u32 word, i32 place) { return (u8)(word >> 8 * place); }
 OPSPEC_FN u32 funnel(u32 low, u32 high, i32 bits) { return (u32)(((u64)high << 32 | low) >> (bits & 31)); }
 OPSPEC_FN i32 multiply_high(i32 a, i64 b) { return (i32)((u64)(u32)a * (u32)b >> 32); }
 OPSPEC_FN f32 at_least(f32 value, f32 low) { return value > low ? value : low; }
@@ -225,7 +229,6 @@ template <class... Words> OPSPEC_FN void store_realigned(u8* at, Words... values
 
 OPSPEC_FN u32 word_of(const Word2& words, i32 place) { return words.word[place]; }
 OPSPEC_FN u32 word_of(const Word4& words, i32 place) { return words.word[place]; }
-OPSPEC_FN i32 uint8_of(u32 word, i32 place) { return (u8)(word >> 8 * place); }
 OPSPEC_FN i32 int8_of(u32 word, i32 place) { return (i8)(word >> 8 * place); }
 OPSPEC_FN i32 uint16_of(u32 word, i32 place) { return (u16)(word >> 16 * place); }
 OPSPEC_FN i32 int16_of(u32 word, i32 place) { return (i16)(word >> 16 * place); }
@@ -276,30 +279,23 @@ OPSPEC_FN i32 divide_by_magic(u32 value, i64 magic, i32 shift) { return (i32)((u
 
 template <class T> OPSPEC_FN bool inside(T position, T size) { return (position >= 0) & (position < size); }
 template <class T> OPSPEC_FN i32 replicate(T position, T size) { return (i32)max_of<T>(min_of<T>(position, size - 1), 0); }
-template <class T> OPSPEC_FN i32 wrap(T position, T size) {
-    return (i32)(inside(position, size) ? position : floor_modulo(position, size));
-}
-
-template <class T> OPSPEC_FN i32 mirror(T distance, T half_period, T far_offset) {
-    const T rest = distance % half_period;
-    return (i32)(distance / half_period & 1 ? half_period - far_offset - rest : rest);
-}
-
-template <class T> OPSPEC_FN i32 reflect(T position, T size) {
-    return inside(position, size) ? (i32)position : mirror<T>(position < 0 ? ~position : position, size, 1);
-}
-
-template <class T> OPSPEC_FN i32 reflect101(T position, T size) {
-    if (inside(position, size)) return (i32)position;
-    if (size == 1) return 0;
-    // Mirroring about the last pixel instead of the first keeps the most negative position from overflowing.
-    const T last = size - 1;
-    return position >= 0 ? mirror<T>(position, last, 0) : position > -last ? (i32)-position : (i32)last - mirror<T>(-(position + last), last, 0);
-}
-
 OPSPEC_FN i32 wrap_near(i32 at, i32 size) { return at < 0 ? at + size : at >= size ? at - size : at; }
 OPSPEC_FN i32 reflect_near(i32 at, i32 size) { return at < 0 ? ~at : at >= size ? size - 1 - (at - size) : at; }
 OPSPEC_FN i32 reflect101_near(i32 at, i32 size) { return at < 0 ? -at : at >= size ? size - 2 - (at - size) : at; }
+
+// The remainder by the border's period, brought to less than one image outside.
+OPSPEC_RARE i32 bring_near(i64 position, i64 size, i64 period) {
+    const i64 phase = floor_modulo(position, period);
+    return (i32)(phase < size ? phase : phase - period);
+}
+
+template <class T> OPSPEC_FN i32 near(T position, T size, i64 period) {
+    return (position > -size) & (position < min_of<i64>(2 * (i64)size - 1, 2147483647)) ? (i32)position : bring_near(position, size, period);
+}
+
+template <class T> OPSPEC_FN i32 wrap(T at, T size) { return wrap_near(near(at, size, size), size); }
+template <class T> OPSPEC_FN i32 reflect(T at, T size) { return reflect_near(near(at, size, 2 * (i64)size), size); }
+template <class T> OPSPEC_FN i32 reflect101(T at, T size) { return reflect101_near(near(at, size, 2 * (i64)size - 2), size); }
 
 // Floats. `min` and `max` ignore a NaN and put -0 below +0.
 

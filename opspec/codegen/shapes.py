@@ -6,16 +6,22 @@ from opspec.codegen.tile import Tile
 from opspec.ir.nodes import FOLDS
 
 # Past this many nodes, a tile loses more to registers and compile time than it gains by sharing.
-NODE_BUDGET = 2200
+NODE_BUDGET = 3000
 _WIDEST_ROW_BYTES = 64
 
 
 def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool, cases: int) -> tuple[int, int]:
     graph = pixel.graph
     stored = max(map(memory.pixel_bytes, written))
-    widest = max(memory.pixel_bytes(name) for name in memory.buffers if memory.is_packed(name))
+    packed = [name for name in memory.buffers if memory.is_packed(name)]
+    images = {name for name in packed if not memory.buffers[name].is_table and name not in written}
+    widest, read = max(map(memory.pixel_bytes, packed)), sum(map(memory.pixel_bytes, images))
     # Neighbouring threads store adjacent runs of about 16 bytes; other work trades some of that for more rows.
     width = _power_of_two_from(16 / stored) if pointwise else min(max(_power_of_two_from(12 / stored), 2), 8)
+    if width > 1 and stored > 8 and stored > 2 * read:
+        width = 1  # where stores dominate, 8-byte ones with gaps between threads halve the speed
+    if any(load.operands[0] in pixel.dependents(pixel.x) for load in pixel.loads() if load.name in images):
+        width = 1  # a warp's reads stay on few rows only if its pixels are adjacent
     while width > 1 and width * widest > _WIDEST_ROW_BYTES:
         width //= 2
     budget = NODE_BUDGET // cases

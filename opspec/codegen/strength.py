@@ -4,12 +4,14 @@ from functools import cache
 
 import numpy as np
 
+from opspec.codegen import dots
 from opspec.codegen.body import intrinsic, operands_of
 from opspec.codegen.kernel import Target
 from opspec.ir import arithmetic
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import MAX_SIZE, Node, NodeId, Op, Range, Type
 
+_DOT_RULES = {Op.MUL: dots.byte_times_weight, Op.ADD: dots.add_to_dot}
 _SMALL = 2**22
 _LONGEST_SELECT_CHAIN = 4
 
@@ -18,7 +20,11 @@ def reduce_strength(graph: Builder, roots: list[NodeId], target: Target) -> list
     def rule(index: NodeId, node: Node) -> NodeId | None:
         if graph.is_uniform(index):
             return None  # the prologue computes it, once
-        cheaper = _cheaper(node, [graph[operand] for operand in node.operands], target)
+        operands = [graph[operand] for operand in node.operands]
+        if target is Target.GPU and node.type is Type.INT and node.op in _DOT_RULES:
+            cheaper = _DOT_RULES[node.op](operands[0], operands[1], graph.ranges[index])
+        else:
+            cheaper = _cheaper(node, operands, target)
         return cheaper and cheaper.id
 
     return graph.rewrite(roots, rule)

@@ -28,6 +28,7 @@ class Buffer:
     width: NodeId
     values: Range
     follows_layout: bool = False
+    is_table: bool = False
 
     def sized_as(self, other: "Buffer") -> "Buffer":
         return replace(self, height=other.height, width=other.width)
@@ -112,6 +113,7 @@ class Program:
     stages: list[Stage] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     reports: dict[str, NodeId | tuple[NodeId, ...]] = field(default_factory=dict)
+    image_sizes: list[tuple[NodeId, NodeId]] = field(default_factory=list)  # of each step, fused away or not
     outputs: list[str] = field(default_factory=list)  # the result, then the taps
 
     def __post_init__(self) -> None:
@@ -150,11 +152,18 @@ class Program:
         )
 
     def without_idle_borders(self, stage: Stage) -> Stage:
-        """Drop the border rule from reads at the stage's own position, in buffers of the stage's own size."""
+        """Drop the border rule from reads at the stage's own position, in buffers of the stage's own size.
+
+        The centre of a window keeps it, or a tile could not share that read with the pixel whose neighbour it is.
+        """
         own = {ROWS: (self.y.id, stage.height), COLUMNS: (self.x.id, stage.width)}
+        for border in self.graph.find(stage.values, Op.BORDER):
+            base, offset = self.graph.split_offset(border.operands[0])
+            if offset and own.get(border.number) == (base, border.operands[1]):
+                del own[border.number]
 
         def rule(_: NodeId, node: Node) -> NodeId | None:
-            if node.op not in (Op.BORDER, Op.INSIDE) or node.operands != own[node.number]:
+            if node.op not in (Op.BORDER, Op.INSIDE) or node.operands != own.get(node.number):
                 return None
             return node.operands[0] if node.op is Op.BORDER else self.graph.number(True, Type.BOOL)
 

@@ -173,6 +173,7 @@ class Application:
         name = f"image{len(self.program.buffers)}"
         buffer = Buffer(name, Role.WORKSPACE, dtype, channels, sizes[0].id, sizes[1].id, dtype_range(dtype))
         self.program.buffers[name] = buffer
+        self.program.image_sizes.append((buffer.height, buffer.width))
         return buffer
 
     def _semantics(self, result: Buffer) -> None:

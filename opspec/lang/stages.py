@@ -194,7 +194,9 @@ class Stages:
         one = self.program.graph.convert(1)
         rows = reduce(lambda count, size: self._size(count * size, "a table's size"), shape[:-1], one)
         name = f"table{len(self.program.buffers)}"
-        self.program.buffers[name] = Buffer(name, Role.WORKSPACE, dtype, channels, rows.id, shape[-1].id, held)
+        self.program.buffers[name] = Buffer(
+            name, Role.WORKSPACE, dtype, channels, rows.id, shape[-1].id, held, is_table=True
+        )
         return self.program.buffers[name]
 
     def _add(self, stage: Stage) -> None:

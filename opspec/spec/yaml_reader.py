@@ -56,7 +56,8 @@ def read(source: Source) -> tuple[object, list[Diagnostic]]:
         raise SpecError([_syntax_error(source, error)]) from None
 
 
-def _resolve(text: str) -> object:
+def resolve(text: str) -> object:
+    """What an unquoted scalar means."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if _INTEGER.fullmatch(text):
@@ -113,7 +114,7 @@ class _Reader:
         self._check_limits(event, path)
         if isinstance(event, yaml.ScalarEvent):
             self.source.places[path] = Place(_position(event), key_position, event.value, event.style or "")
-            return event.value if event.style or event.tag else _resolve(event.value)
+            return event.value if event.style or event.tag else resolve(event.value)
         self.source.places[path] = Place(_position(event), key_position)
         return self._sequence(path) if isinstance(event, yaml.SequenceStartEvent) else self._mapping(path)
 

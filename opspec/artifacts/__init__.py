@@ -1,0 +1,1 @@
+"""Everything under `generated/`. The same specs always give the same bytes."""

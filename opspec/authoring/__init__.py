@@ -1,0 +1,1 @@
+"""Setting a repository up, starting a spec, and regenerating what follows from the specs."""

@@ -1,0 +1,1 @@
+"""Cases derived from a spec, for the generated files, the gate and the benchmarks."""

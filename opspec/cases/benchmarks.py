@@ -1,0 +1,98 @@
+"""The jobs to time: each of a spec's `bench` entries, over the dtypes and layouts that it covers."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opspec.cases.arguments import Draw, Sampler
+from opspec.cases.configuration import Configuration
+from opspec.dtypes import dtype_named
+from opspec.errors import InvalidArgument
+from opspec.layouts import is_planar, with_batch_axis
+from opspec.runtime.values import host_param
+from opspec.spec.matrix import Cell, cells, default_options
+from opspec.spec.model import Bench, Spec
+
+# Round figures for an H100, to size a batch by.
+_SECONDS = 1.5e-3
+_BYTES_PER_SECOND = 2.8e12
+_NODES_PER_SECOND = 3e13
+
+
+@dataclass(frozen=True)
+class BenchCase:
+    """`varshape` passes the batch as a list of slightly different sizes."""
+
+    name: str
+    dtype: str
+    channels: int
+    layout: str
+    varshape: bool
+    batch: int
+    sizes: list[tuple[int, int]]
+    arguments: dict[str, Any]
+
+
+def bench_cases(spec: Spec) -> list[BenchCase]:
+    """A job whose arguments the operator refuses gives no case, which the gate then finds missing."""
+    jobs = spec.definition.bench or (Bench(),)
+    found = (_case(spec, number, job, *each) for number, job in enumerate(jobs, start=1) for each in _cells(spec, job))
+    return [case for case in found if case]
+
+
+def _cells(spec: Spec, job: Bench) -> Iterator[tuple[Cell, bool]]:
+    support = spec.definition.support
+    chosen: dict[tuple[str, bool], Cell] = {}
+    # A batch of one layout times the same kernels as single images of it, so each pixel order is timed once.
+    for cell in sorted(cells(support), key=lambda cell: (cell.channels != 3, -len(cell.layout))):
+        is_covered = cell.dtype in (job.dtypes or support.dtypes) and cell.layout in (job.layouts or support.layouts)
+        if is_covered and job.channels in (None, cell.channels):
+            chosen.setdefault((cell.dtype, is_planar(cell.layout)), cell)
+    ordered = sorted(chosen.values(), key=cells(support).index)
+    yield from ((cell, False) for cell in ordered)
+    if ordered and job.varshape and support.varshape:
+        yield ordered[0], True
+
+
+def _case(spec: Spec, number: int, job: Bench, cell: Cell, varshape: bool) -> BenchCase | None:
+    definition = spec.definition
+    options = {name: job.args.get(name, value) for name, value in default_options(definition).items()}
+    if any(value not in definition.options[name].values for name, value in options.items()):
+        return None
+    configuration = Configuration(spec, options, cell.dtype, cell.channels)
+    defaults = {name: param.default for name, param in definition.params.items() if param.default is not None}
+    pinned = defaults | {name: value for name, value in job.args.items() if name in definition.params}
+    try:
+        if any(host_param(configuration.program.params[name], value).ndim > 1 for name, value in pinned.items()):
+            return None
+    except InvalidArgument:
+        return None
+    draw = Sampler(configuration, np.random.default_rng(0)).valid((job.height, job.width), pinned, typical=True)
+    if draw is None:
+        return None
+    arguments = {**options, **draw.params, **pinned}
+    batch = job.batch or _batch(configuration, draw)
+    layout = with_batch_axis(cell.layout, False) if varshape else cell.layout
+    arguments |= {"layout": layout, **({"out_layout": job.out_layout} if job.out_layout else {})}
+    name = f"{number}: {cell.dtype}x{cell.channels} {'list of ' * varshape}{layout}"
+    return BenchCase(
+        name,
+        cell.dtype,
+        cell.channels,
+        layout,
+        varshape,
+        batch if varshape or "N" in layout else 1,
+        draw.sizes,
+        arguments,
+    )
+
+
+def _batch(configuration: Configuration, draw: Draw) -> int:
+    graph = configuration.program.graph
+    images = zip([*configuration.inputs, configuration.output], [*draw.sizes, draw.output], strict=True)
+    moved = sum(math.prod(size) * image.channels * dtype_named(image.dtype).size for image, size in images)
+    work = math.prod(draw.output) * sum(graph.varies[index] for index in graph.cone(configuration.values))
+    return min(max(round(_SECONDS / max(moved / _BYTES_PER_SECOND, work / _NODES_PER_SECOND)), 1), 4096)

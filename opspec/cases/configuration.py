@@ -1,0 +1,119 @@
+"""A spec at one dtype, channel count and choice of options: one program."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from opspec.dtypes import Array
+from opspec.ir.evaluate import Environment, run_program
+from opspec.ir.nodes import Op
+from opspec.ir.program import Buffer, Program, symbol_name
+from opspec.lang.lower import lower_spec
+from opspec.runtime.values import host_param
+from opspec.spec.matrix import Options, cells, default_options, option_product, pixel_types
+from opspec.spec.model import Spec, Tolerance
+
+_COMPARISONS = (Op.LESS, Op.LESS_EQUAL, Op.EQUAL)
+
+
+@dataclass(frozen=True, eq=False)
+class Configuration:
+    spec: Spec
+    options: Options
+    dtype: str
+    channels: int
+
+    def __str__(self) -> str:
+        return ",".join([f"{self.dtype}x{self.channels}", *(f"{key}={value}" for key, value in self.options.items())])
+
+    @cached_property
+    def program(self) -> Program:
+        return lower_spec(self.spec, self.options, self.dtype, self.channels)
+
+    @property
+    def inputs(self) -> list[Buffer]:
+        return [self.program.buffers[name] for name in self.spec.definition.inputs]
+
+    @property
+    def output(self) -> Buffer:
+        return self.program.buffers[self.program.outputs[0]]
+
+    @property
+    def layouts(self) -> list[str]:
+        own = (cell for cell in cells(self.spec.definition.support) if (cell.dtype, cell.channels) == self.pixel_type)
+        return [cell.layout for cell in own]
+
+    @property
+    def pixel_type(self) -> tuple[str, int]:
+        return self.dtype, self.channels
+
+    @property
+    def has_default_options(self) -> bool:
+        return self.options == default_options(self.spec.definition)
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether `requires` rules out these options whatever the params and sizes."""
+        return any(self.program.graph.constant(check.condition) == 0 for check in self.program.checks)
+
+    @property
+    def tolerances(self) -> list[Tolerance]:
+        oracle = self.spec.definition.oracle
+        return [each for each in (oracle.tolerance if oracle else ()) if each.applies(self.dtype, self.options)]
+
+    @cached_property
+    def values(self) -> list[int]:
+        return [value for stage in self.program.stages for value in stage.values]
+
+    @cached_property
+    def is_inexact(self) -> bool:
+        """Whether a function with library-dependent last bits is taken of pixels or positions."""
+        graph = self.program.graph
+        return any(graph.nodes[i].op is Op.MATH and not graph.is_uniform(i) for i in graph.cone(self.values))
+
+    @cached_property
+    def constants(self) -> list[float]:
+        """The constants that the semantics compute with, those in comparisons first."""
+        graph = self.program.graph
+        users = [graph.nodes[index] for index in graph.cone(self.values)]
+        users = [node for node in users if node.op not in (Op.PICK, Op.PARAM)]
+        ordered = sorted(users, key=lambda node: node.op not in _COMPARISONS)
+        found = (graph.constant(operand) for node in ordered for operand in node.operands)
+        return list(dict.fromkeys(value for value in found if value is not None and math.isfinite(value)))
+
+    @cached_property
+    def compared_constants(self) -> list[float]:
+        graph = self.program.graph
+        found = (graph.constant(i) for node in graph.find(self.values, *_COMPARISONS) for i in node.operands)
+        return list(dict.fromkeys(value for value in found if value is not None and math.isfinite(value)))
+
+    def converted(self, params: dict[str, Any]) -> dict[str, Array]:
+        """Each param's elements as the kernel sees them."""
+        return {name: host_param(slot, params.get(name, slot.default)) for name, slot in self.program.params.items()}
+
+    def reference_arguments(self, params: dict[str, Any]) -> dict[str, Any]:
+        arguments: dict[str, Any] = dict(self.options)
+        for name, elements in self.converted(params).items():
+            shape = self.program.params[name].shape
+            arguments[name] = elements.reshape(shape).copy() if shape else elements.item()
+        return arguments
+
+    def evaluate(self, images: list[Array], params: dict[str, Any], program: Program | None = None) -> Array:
+        """Run the evaluator on one HWC image per input; on a variation of the program, if one is given."""
+        named = dict(zip(self.spec.definition.inputs, images, strict=True))
+        symbols = {
+            symbol_name(name, key): np.asarray(image.shape[axis])
+            for name, image in named.items()
+            for axis, key in enumerate(("height", "width"))
+        }
+        run_program(program or self.program, Environment(symbols, self.converted(params), named))
+        return named[self.output.name]
+
+
+def configurations(spec: Spec) -> list[Configuration]:
+    """Every one, those at default options first."""
+    types = pixel_types(spec.definition.support)
+    return [Configuration(spec, options, *each) for options in option_product(spec.definition) for each in types]

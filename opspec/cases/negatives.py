@@ -1,0 +1,195 @@
+"""Calls that each break one rule, with the code that must refuse them. They are plain data, saved as JSON."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from opspec.cases.arguments import Draw, Sampler
+from opspec.cases.configuration import Configuration, configurations
+from opspec.dtypes import Array, dtype_named
+from opspec.errors import Code, InvalidArgument
+from opspec.layouts import with_batch_axis
+from opspec.runtime.operators import Operator
+from opspec.spec.matrix import complement
+from opspec.spec.model import Spec
+
+Json: TypeAlias = dict[str, Any]
+_SIZE = 6, 8
+_POISON = 0x5A
+
+
+def negatives(spec: Spec) -> Json:
+    """`valid` is a call that must be accepted; each of `cases` replaces some of its keys."""
+    everything = configurations(spec)
+    for configuration in (each for each in everything if not each.is_refused):
+        draw = Sampler(configuration, np.random.default_rng(0)).valid(_SIZE, typical=True)
+        if draw:
+            valid = _call(configuration, draw)
+            kinds = (_matrix, _inputs, _outputs, _arguments)
+            cases = [case for kind in kinds for case in kind(configuration, draw, valid)]
+            return {"operator": spec.name, "valid": valid, "cases": [*cases, *_requires(everything)]}
+    return {"operator": spec.name, "valid": None, "cases": []}
+
+
+def outcome(operator: Operator, call: Json) -> str:
+    """Make the call, and give the code that refused it, or say what happened instead."""
+    images = [_array(image) for image in call["images"]]
+    arguments = {name: float("nan") if value == "NaN" else value for name, value in call["arguments"].items()}
+    form = call.get("dst")
+    dst = None if form is None else _overlapping(images[0], form) if form.get("overlaps") else _array(form)
+    try:
+        result = (
+            operator(*images, backend="numpy", **arguments)
+            if dst is None
+            else operator.into(dst, *images, backend="numpy", **arguments)
+        )
+    except InvalidArgument as error:
+        is_untouched = dst is None or bool((np.ascontiguousarray(dst).view(np.uint8) == _POISON).all())
+        return str(error.code) if is_untouched else "refused after writing"
+    return "accepted" if result is not None else "returned nothing"
+
+
+def _array(form: Json) -> Any:
+    dtype = dtype_named(form["dtype"])
+    shape = tuple(form["shape"])
+    # Room behind the array lets an overlapping output start inside it.
+    room = max(int(np.prod(shape)), form.get("room", 0)) * dtype.size + 16
+    array = np.ndarray(
+        shape,
+        dtype.numpy,
+        np.full(room, _POISON, np.uint8),
+        strides=(0,) * len(shape) if form.get("broadcast") else None,
+    )
+    array.flags.writeable = not form.get("read_only")
+    return [array] if form.get("list") else array
+
+
+def _overlapping(image: Array, form: Json) -> Array:
+    return np.ndarray(form["shape"], dtype_named(form["dtype"]).numpy, image.base, offset=image.itemsize)  # type: ignore[arg-type]
+
+
+def _image(dtype: str, channels: int, size: tuple[int, int], layout: str) -> Json:
+    sizes = {"N": 2, "H": size[0], "W": size[1], "C": channels}
+    return {"dtype": dtype, "shape": [sizes[axis] for axis in layout]}
+
+
+def _call(configuration: Configuration, draw: Draw, layout: str | None = None) -> Json:
+    layout = layout or configuration.layouts[0]
+    images = [
+        _image(
+            buffer.dtype,
+            buffer.channels,
+            size,
+            layout if buffer.follows_layout else with_batch_axis("HWC", "N" in layout),
+        )
+        for buffer, size in zip(configuration.inputs, draw.sizes, strict=True)
+    ]
+    return {"images": images, "arguments": {**configuration.options, **draw.params, "layout": layout}}
+
+
+def _case(name: str, code: Code, **changes: Any) -> Json:
+    return {"name": name, "code": str(code), **changes}
+
+
+def _with_image(valid: Json, index: int, image: Json) -> list[Json]:
+    return [image if place == index else each for place, each in enumerate(valid["images"])]
+
+
+def _matrix(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[Json]:
+    support = configuration.spec.definition.support
+    for cell, code in complement(support):
+        call = _call(configuration, draw, cell.layout)
+        images = _with_image(call, 0, _image(cell.dtype, cell.channels, draw.sizes[0], cell.layout))
+        changed = {} if call["arguments"] == valid["arguments"] else {"arguments": call["arguments"]}
+        yield _case(f"cell {cell}", code, images=images, **changed)
+    for rank in (1, 5):
+        yield _case(
+            f"rank {rank}",
+            Code.BAD_RANK,
+            images=_with_image(valid, 0, {"dtype": configuration.dtype, "shape": [2] * rank}),
+        )
+    yield _case("unknown layout", Code.UNSUPPORTED_LAYOUT, arguments=valid["arguments"] | {"layout": "WHC"})
+    if not support.varshape:
+        single = _call(configuration, draw, with_batch_axis(configuration.layouts[0], False))
+        yield _case(
+            "a list", Code.UNSUPPORTED_VARSHAPE, images=_with_image(single, 0, single["images"][0] | {"list": True})
+        )
+
+
+def _other_dtype(dtype: str) -> str:
+    return "int32" if dtype == "float32" else "float32"
+
+
+def _inputs(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[Json]:
+    yield _case("an image is missing", Code.MISSING_ARGUMENT, images=valid["images"][:-1])
+    layout = valid["arguments"]["layout"]
+    for index, (name, declared) in list(enumerate(configuration.spec.definition.inputs.items()))[1:]:
+        image, buffer = valid["images"][index], configuration.inputs[index]
+        axes = layout if buffer.follows_layout else "NHWC"[-len(layout) :]
+        yield _case(
+            f"{name}: dtype",
+            Code.INPUT_MISMATCH,
+            images=_with_image(valid, index, image | {"dtype": _other_dtype(buffer.dtype)}),
+        )
+        for axis in (axis for axis in axes if axis in "NC" or declared.size == "same"):
+            shape = [size + (each == axis) for each, size in zip(axes, image["shape"], strict=True)]
+            code = Code.BATCH_MISMATCH if axis == "N" else Code.INPUT_MISMATCH
+            yield _case(f"{name}: axis {axis}", code, images=_with_image(valid, index, image | {"shape": shape}))
+
+
+def _outputs(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[Json]:
+    (result,) = Operator.of(configuration.spec).check(*map(_array, valid["images"]), **valid["arguments"]).results
+    shape = list(result.shapes[0])
+    dst = {"dtype": result.buffer.dtype, "shape": shape}
+    yield _case("dst: dtype", Code.OUTPUT_MISMATCH, dst=dst | {"dtype": _other_dtype(result.buffer.dtype)})
+    for place, axis in enumerate(result.axes):
+        grown = [size + (index == place) for index, size in enumerate(shape)]
+        yield _case(f"dst: axis {axis}", Code.OUTPUT_MISMATCH, dst=dst | {"shape": grown})
+    yield _case("dst: read-only", Code.OUTPUT_READ_ONLY, dst=dst | {"read_only": True})
+    if np.prod(shape) > 1:
+        yield _case("dst: broadcast", Code.OUTPUT_OVERLAP, dst=dst | {"broadcast": True})
+    roomy = valid["images"][0] | {"room": 4 * int(np.prod(shape))}
+    yield _case(
+        "dst: overlaps the input",
+        Code.OUTPUT_OVERLAP,
+        images=_with_image(valid, 0, roomy),
+        dst=dst | {"overlaps": True},
+    )
+
+
+def _arguments(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[Json]:
+    definition, arguments = configuration.spec.definition, valid["arguments"]
+    yield _case("unknown keyword", Code.UNKNOWN_ARGUMENT, arguments=arguments | {"no such keyword": 1})
+    for name in definition.options:
+        yield _case(f"{name}: unknown value", Code.BAD_OPTION, arguments=arguments | {name: "no such value"})
+    for name, declared in {**definition.options, **definition.params}.items():
+        if declared.default is None:
+            others = {key: value for key, value in arguments.items() if key != name}
+            yield _case(f"{name}: missing", Code.MISSING_ARGUMENT, arguments=others)
+    for name, param in definition.params.items():
+        broken: list[tuple[str, Code, Any]] = [("text", Code.PARAM_TYPE, "text"), ("NaN", Code.PARAM_RANGE, "NaN")]
+        broken.append(("shape", Code.PARAM_SHAPE, [[draw.params[name]]]))
+        if param.type in ("int", "bool"):
+            broken.append(("a fraction", Code.PARAM_TYPE, 0.5))
+        for word, bound, side in (("below min", param.min, -1), ("above max", param.max, 1)):
+            if bound is not None:
+                step = 1 if param.type == "int" else max(abs(bound), 1) / 1024
+                broken.append((word, Code.PARAM_RANGE, bound + side * step))
+        yield from (_case(f"{name}: {word}", code, arguments=arguments | {name: value}) for word, code, value in broken)
+
+
+def _requires(everything: list[Configuration]) -> Iterator[Json]:
+    """Some lines can only be broken at certain dtypes or options, so look until each has a case."""
+    wanted = {check.message for check in everything[0].program.checks if check.code is Code.REQUIRES}
+    for configuration in everything:
+        graph = configuration.program.graph
+        for index, check in enumerate(configuration.program.checks):
+            if check.message not in wanted or graph.constant(check.condition) == 1:
+                continue
+            draw = Sampler(configuration, np.random.default_rng(0)).breaking(_SIZE, index)
+            if draw:
+                wanted.remove(check.message)
+                yield _case(check.message, Code.REQUIRES, **_call(configuration, draw))
+        if not wanted:
+            return

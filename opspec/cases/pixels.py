@@ -1,0 +1,85 @@
+"""Images whose values find faults: ordinary, extreme, tied, and made of the semantics' own constants."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from opspec.dtypes import Array, Dtype, saturate
+
+KINDS = ("random", "extreme", "constants", "ties", "narrow", "two-valued", "flat", "wild")
+ORDINARY_MAGNITUDE = 1000
+
+Shape = tuple[int, int, int]
+
+
+def draw_image(kind: str, dtype: Dtype, shape: Shape, constants: Sequence[float], rng: np.random.Generator) -> Array:
+    if kind == "wild" and dtype.is_float:  # any bit pattern, with signalling NaNs made quiet
+        with np.errstate(all="ignore"):
+            values = random_bits(dtype, shape, rng)
+            return np.where(np.isnan(values), np.asarray(np.nan, dtype.numpy), values)
+    ordinary = _ordinary(dtype, shape, rng)
+    match kind:
+        case "extreme":
+            return np.where(rng.random(shape) < 0.7, rng.choice(_extremes(dtype), shape), ordinary)
+        case "constants":
+            exact = rng.choice(saturate(np.array([*constants[:8], 0], np.float64), dtype), shape)
+            pool = _with_neighbours(dtype, constants)
+            mixed = np.where(rng.random((*shape[:2], 1)) < 0.6, exact, rng.choice(pool, shape)).reshape(-1, shape[2])
+            mixed[: len(pool)] = pool[: len(mixed), None]  # each of them at least once, in every channel
+            return mixed.reshape(shape)
+        case "ties":
+            return saturate(rng.integers(-8, 520, shape) / (2 if dtype.is_float else 4), dtype)
+        case "narrow":
+            return saturate(ordinary.flat[0].astype(np.float64) + rng.integers(0, 9, shape), dtype)
+        case "two-valued":
+            return rng.choice(
+                saturate(np.array([0 if dtype.is_float else dtype.lowest, dtype.full_scale]), dtype), shape
+            )
+        case "flat":
+            return np.broadcast_to(ordinary[:1, :1], shape).copy()
+    return ordinary
+
+
+def random_bits(dtype: Dtype, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    return np.frombuffer(bytearray(rng.bytes(int(np.prod(shape)) * dtype.size)), dtype.numpy).reshape(shape)
+
+
+def _ordinary(dtype: Dtype, shape: Shape, rng: np.random.Generator) -> Array:
+    if not dtype.is_float:
+        return random_bits(dtype, shape, rng)
+    # The last range suits an input that holds positions.
+    ranges = [(0, 1), (0, 255), (-900, 900), (-2, min(max(shape[:2]) + 2, 900))]
+    low, high = ranges[rng.integers(len(ranges))]
+    return saturate(rng.uniform(low, high, shape), dtype)
+
+
+def _extremes(dtype: Dtype) -> Array:
+    values = [dtype.lowest, dtype.lowest + 1, -1, 0, 1, dtype.highest // 2, dtype.highest - 1, dtype.highest]
+    if dtype.is_float:
+        values += [
+            np.nan,
+            np.inf,
+            -np.inf,
+            -0.0,
+            1e-40,
+            -1e-45,
+            6e-8,
+            1.2e-38,
+            255.5,
+            65504,
+            65520,
+            2.0**31,
+            -3e9,
+            2.0**24,
+        ]
+    return saturate(np.array(values, np.float64), dtype)
+
+
+def _with_neighbours(dtype: Dtype, constants: Sequence[float]) -> Array:
+    exact = np.array([*constants, 0], np.float64)
+    values = saturate(np.concatenate([exact, exact - 1, exact + 1]), dtype)
+    if not dtype.is_float:
+        return values
+    with np.errstate(all="ignore"):
+        beside = [np.nextafter(saturate(exact, dtype), np.asarray(side, dtype.numpy)) for side in (-np.inf, np.inf)]
+    return np.concatenate([values, *beside])

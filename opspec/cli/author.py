@@ -1,0 +1,79 @@
+"""`opspec init`, `new`, `approve` and `generate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from opspec.authoring.regenerate import plan_changes
+from opspec.authoring.starters import Refused, initialise, start_operator
+from opspec.cli.common import Name, Root, locate, own_project, refuse
+from opspec.errors import SpecError
+from opspec.gate import approval
+from opspec.gate.checks.spec import TODO
+from opspec.spec.loader import load_spec
+from opspec.spec.project import Project
+
+
+def init(root: Annotated[Path, typer.Option(help="The repository to set up.")] = Path()) -> None:
+    """Set a repository up: specs/, the skills for coding agents, and the schema for editors."""
+    project = Project(root.resolve())
+    made = initialise(project)
+    _list("made", project, made)
+    print("Next: opspec new NAME" if made else "Everything is in place already.")
+
+
+def new(
+    name: Annotated[str, typer.Argument(help="The operator's name, such as box_blur or BoxBlur.")],
+    bare: Annotated[bool, typer.Option("--bare", help="Leave the oracle undecided.")] = False,
+    root: Root = None,
+) -> None:
+    """Start an operator: a spec, a reference and generated files for one that changes nothing yet."""
+    project = own_project(root)
+    try:
+        spec, reference = start_operator(project, name, bare)
+    except Refused as error:
+        refuse(str(error))
+    changes = plan_changes(project, only=spec)
+    _list("wrote", project, [spec, reference, *changes.paths])
+    changes.apply()
+    print(f"Next: opspec check {spec.stem} --phase scaffold{' --bare' * bare}")
+
+
+def approve(name: Name, root: Root = None) -> None:
+    """Record an operator's contract, so that the gate notices if it later promises less. For a maintainer to run."""
+    project, path = locate(name, root, own=True)
+    spec = load_spec(path, project.relative(path))
+    oracle = spec.definition.oracle
+    if oracle is None or TODO in oracle.cites or not spec.reference_path.is_file():
+        refuse(f"{spec.name} needs an oracle and a reference before its contract can be approved")
+    _list("wrote", project, [approval.approve(spec)])
+
+
+def generate(
+    name: Annotated[str | None, typer.Argument(help="One operator. By default, all of them.")] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing; exit with 1 if a file is out of date.")
+    ] = False,
+    root: Root = None,
+) -> None:
+    """Bring generated/ up to date with the specs."""
+    project, only = locate(name, root, own=True) if name else (own_project(root), None)
+    if only and only.parent != project.specs:
+        refuse(f"{only.name} is not in the project's specs/ folder")
+    changes = plan_changes(project, only)
+    if changes.mistakes:
+        raise SpecError(changes.mistakes)
+    paths = changes.paths
+    if not check:
+        changes.apply()
+    _list("out of date:" if check else "updated", project, paths)
+    if check and paths:
+        print("Run `opspec generate`.")
+        raise typer.Exit(1)
+    print("generated/ is up to date.")
+
+
+def _list(verb: str, project: Project, paths: list[Path]) -> None:
+    for path in paths:
+        print(verb, project.relative(path))

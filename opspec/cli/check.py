@@ -1,0 +1,57 @@
+"""`opspec check`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from opspec.cli.common import Out, Root, check_out, emit, refuse, select
+from opspec.gate import reports
+from opspec.gate.findings import Domain, Phase
+from opspec.gate.judge import judge_all
+from opspec.gate.subject import Request
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "md"
+    JSON = "json"
+    JUNIT = "junit"
+
+
+class Backend(StrEnum):
+    CUDA = "cuda"
+    CPU = "cpu"
+    EMULATED = "emulated"
+    NUMPY = "numpy"
+
+
+def check(
+    names: Annotated[list[str] | None, typer.Argument(help="Operators, in any letter case, or spec files.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every spec of the project.")] = False,
+    phase: Annotated[Phase, typer.Option(help="How far along the operator should be.")] = Phase.DONE,
+    run: Annotated[bool, typer.Option("--run", help="Run the reference and the kernels.")] = False,
+    bare: Annotated[bool, typer.Option("--bare", help="Accept an undecided spec in a scaffold.")] = False,
+    domain: Annotated[list[Domain] | None, typer.Option(help="Only this domain's checks. May be repeated.")] = None,
+    backend: Annotated[Backend | None, typer.Option(help="`cuda` demands a GPU. By default, all that can run.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The seed of the random cases.")] = 0,
+    case: Annotated[str | None, typer.Option(help="Replay one case, as a failure names it.")] = None,
+    require_approval: Annotated[bool, typer.Option("--require-approval", help="No approval is a gap.")] = False,
+    format: Format = Format.TEXT,
+    out: Out = None,
+    root: Root = None,
+) -> None:
+    """Decide whether an operator is done. Exits with 1 if there is a gap."""
+    if case and not run:
+        refuse("--case replays a case, so it needs --run")
+    check_out(out)
+    request = Request(phase, run, bare, tuple(domain or ()), backend and backend.value, seed, require_approval, case)
+    found = judge_all(select(names, everything, root), request)
+    if format is Format.JSON:
+        emit(reports.as_json(found, as_list=everything or len(found) > 1), out)
+    else:
+        render = {Format.TEXT: reports.as_text, Format.MARKDOWN: reports.as_markdown, Format.JUNIT: reports.as_junit}
+        emit(render[format](found), out)
+    if out:
+        emit("".join(f"{report.operator}: {report.verdict}\n" for report in found), None)
+    raise typer.Exit(int(any(report.has_gap for report in found)))

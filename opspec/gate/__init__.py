@@ -1,0 +1,1 @@
+"""The done-gate: it decides by running things."""

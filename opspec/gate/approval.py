@@ -1,0 +1,167 @@
+"""The contract that a maintainer approved, and how a spec has fallen short of it since."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from opspec.files import write_atomically
+from opspec.spec.matrix import cells, option_product
+from opspec.spec.model import Domain, Input, Option, Output, Param, Spec, Tolerance
+
+
+class Contract(BaseModel):
+    """Everything but the semantics, the docs and the bench jobs."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: Literal[1]
+    name: str
+    cells: list[str]
+    varshape: bool
+    inputs: dict[str, Input]
+    options: dict[str, Option]
+    params: dict[str, Param]
+    requires: list[str]
+    output: Output
+    reports: list[str]
+    cites: str | None
+    tolerance: list[Tolerance]
+    domain: Domain | None
+    reference_sha256: str | None
+
+
+def approval_path(spec: Spec) -> Path:
+    return spec.path.parent / "approvals" / f"{spec.path.stem}.json"
+
+
+def contract_of(spec: Spec) -> Contract:
+    definition, oracle = spec.definition, spec.definition.oracle
+    reference = spec.reference_path.read_bytes() if spec.reference_path.is_file() else None
+
+    def undocumented(models: dict[str, Any]) -> dict[str, Any]:
+        return {name: model.model_copy(update={"doc": ""}) for name, model in models.items()}
+
+    return Contract(
+        format=1,
+        name=spec.name,
+        cells=[str(cell) for cell in cells(definition.support)],
+        varshape=definition.support.varshape,
+        inputs=undocumented(definition.inputs),
+        options=undocumented(definition.options),
+        params=undocumented(definition.params),
+        requires=list(dict.fromkeys(_conditions(spec))),
+        output=definition.output,
+        reports=list(definition.reports),
+        cites=oracle.cites if oracle else None,
+        tolerance=list(oracle.tolerance) if oracle else [],
+        domain=oracle.domain if oracle else None,
+        reference_sha256=None if reference is None else hashlib.sha256(reference.replace(b"\r\n", b"\n")).hexdigest(),
+    )
+
+
+def approve(spec: Spec) -> Path:
+    text = contract_of(spec).model_dump_json(indent=2, exclude_defaults=True)
+    write_atomically(approval_path(spec), text + "\n")
+    return approval_path(spec)
+
+
+def read_approval(path: Path) -> Contract:
+    """Raises a ValueError that says what is wrong with the file."""
+    try:
+        return Contract.model_validate(json.loads(path.read_bytes()))
+    except ValidationError as error:
+        keys = sorted({".".join(map(str, detail["loc"])) for detail in error.errors()})
+        raise ValueError(f"these keys are missing or wrong: {', '.join(keys)}") from None
+
+
+def shortfalls(approved: Contract, spec: Spec) -> list[str]:
+    """Each way in which the spec now promises less, or something else."""
+    now = contract_of(spec)
+    return [*_matrix(approved, now), *_signature(approved, now), *_oracle(approved, now), *_tolerance(approved, spec)]
+
+
+def _conditions(spec: Spec) -> Iterator[str]:
+    """A pipeline refuses whatever its steps refuse."""
+    yield from spec.definition.requires
+    for name in (name for step in spec.definition.pipeline for name in step):
+        yield from (f"{spec.linked[name].name}: {line}" for line in _conditions(spec.linked[name]))
+
+
+def _matrix(approved: Contract, now: Contract) -> Iterator[str]:
+    if lost := [cell for cell in approved.cells if cell not in now.cells]:
+        yield f"the matrix lost {', '.join(lost)}"
+    if approved.varshape and not now.varshape:
+        yield "variable-shape batches were dropped"
+    yield from (f"`requires` gained `{line}`" for line in now.requires if line not in approved.requires)
+
+
+def _signature(approved: Contract, now: Contract) -> Iterator[str]:
+    for key in ("name", "output"):
+        if repr(getattr(approved, key)) != repr(getattr(now, key)):
+            yield f"`{key}` changed"
+    if repr(approved.inputs) != repr(now.inputs):
+        yield "`inputs` changed"
+    yield from (f"the report `{name}` was removed" for name in approved.reports if name not in now.reports)
+    before: dict[str, Option | Param] = {**approved.options, **approved.params}
+    after: dict[str, Option | Param] = {**now.options, **now.params}
+    yield from (
+        f"`{name}` is new and has no default" for name in after if name not in before and after[name].default is None
+    )
+    for name, old in before.items():
+        new = after.get(name)
+        if new is None or type(new) is not type(old):
+            yield f"`{name}` was removed"
+            continue
+        if old.default is not None and new.default != old.default:
+            yield f"the default of `{name}` changed from {old.default} to {new.default}"
+        if isinstance(old, Option) and isinstance(new, Option):
+            yield from (f"`{name}` lost the value {value}" for value in old.values if value not in new.values)
+        elif isinstance(old, Param) and isinstance(new, Param):
+            yield from _param(name, old, new)
+
+
+def _param(name: str, old: Param, new: Param) -> Iterator[str]:
+    if (old.type, old.shape) != (new.type, new.shape):
+        yield f"the type or shape of `{name}` changed"
+    if new.min is not None and (old.min is None or new.min > old.min):
+        yield f"the `min` of `{name}` rose from {old.min} to {new.min}"
+    if new.max is not None and (old.max is None or new.max < old.max):
+        yield f"the `max` of `{name}` fell from {old.max} to {new.max}"
+
+
+def _oracle(approved: Contract, now: Contract) -> Iterator[str]:
+    if approved.cites != now.cites:
+        yield f"the oracle changed from `{approved.cites}` to `{now.cites}`"
+    if approved.reference_sha256 != now.reference_sha256:
+        yield "the reference changed"
+    old, new = approved.domain, now.domain
+    if new and new.finite and not (old and old.finite):
+        yield "the domain was narrowed to finite pixels"
+    if new and new.max_size and new.max_size < ((old and old.max_size) or math.inf):
+        yield f"the domain was narrowed to sides up to {new.max_size}"
+
+
+def _tolerance(approved: Contract, spec: Spec) -> Iterator[str]:
+    definition, reported = spec.definition, set()
+    for dtype, options in product(definition.support.dtypes, option_product(definition)):
+        for kind in ("abs", "ulp"):
+            old, new = (
+                max(
+                    (
+                        getattr(each, kind)
+                        for each in listed
+                        if each.applies(dtype, options) and getattr(each, kind) is not None
+                    ),
+                    default=-1,
+                )
+                for listed in (approved.tolerance, definition.oracle.tolerance if definition.oracle else ())
+            )
+            if new > old and (dtype, kind) not in reported:
+                reported.add((dtype, kind))
+                yield f"the tolerance for {dtype} was loosened from {'bit-exact' if old < 0 else f'{kind} {old}'} to {kind} {new}"

@@ -1,0 +1,65 @@
+"""Is the operator ready to be timed and tuned?"""
+
+from opspec.artifacts.kernels import kernels_of
+from opspec.cases.benchmarks import bench_cases
+from opspec.codegen.kernel import Kernel, Schedule, Target
+from opspec.gate.checks.backends import OUR_BUG
+from opspec.gate.checks.base import check
+from opspec.gate.checks.gold import CORRECTNESS
+from opspec.gate.findings import Domain, Outcome, gap, passed
+from opspec.gate.subject import Subject
+from opspec.layouts import is_planar
+from opspec.runtime import nvrtc
+from opspec.spec.matrix import cells
+
+
+@check(
+    "bench.coverage", Domain.BENCH, *CORRECTNESS, fix="add a `bench` job with valid `args` and no `dtypes` or `layouts`"
+)
+def coverage(subject: Subject) -> Outcome:
+    """The bench cases cover every declared dtype, interleaved and planar layouts, and variable-shape batches."""
+    support = subject.spec.definition.support
+    cases = bench_cases(subject.spec) if subject.configurations else []
+    missing = [
+        dtype
+        for dtype in dict.fromkeys(cell.dtype for cell in cells(support))
+        if all(case.dtype != dtype for case in cases)
+    ]
+    timed = {is_planar(case.layout) for case in cases}
+    missing += list(dict.fromkeys(cell.layout for cell in cells(support) if is_planar(cell.layout) not in timed))
+    missing += ["variable-shape batches"] * (support.varshape and not any(case.varshape for case in cases))
+    jobs = {case.name.partition(":")[0] for case in cases}
+    missing += [
+        f"job {n}, which is refused" for n in range(1, len(subject.spec.definition.bench) + 1) if str(n) not in jobs
+    ]
+    return (
+        gap(f"nothing times {', '.join(missing)}") if missing else passed(f"{len(cases)} bench cases cover the matrix")
+    )
+
+
+def _tuned_kernels(subject: Subject) -> dict[Kernel, str]:
+    kernels: dict[Kernel, str] = {}
+    for number, configuration in enumerate(subject.compiled):
+        layouts = configuration.layouts
+        for layout in layouts if configuration.has_default_options else [layouts[number % len(layouts)]]:
+            for schedule in list(Schedule) if number == 0 else [Schedule.ALIGNED]:
+                for kernel in kernels_of(configuration, layout, Target.GPU, schedule):
+                    kernels.setdefault(kernel, f"{configuration} {layout}")
+    return kernels
+
+
+@check("bench.cubin", Domain.BENCH, *CORRECTNESS, fix=OUR_BUG, needs_run=True)
+def cubin(subject: Subject) -> Outcome:
+    """NVRTC builds the tuned kernel of every compiled cell, and none spills registers."""
+    kernels = _tuned_kernels(subject)
+    built = zip(kernels.items(), subject.cubins(kernels), strict=True)
+    spills = [
+        f"{cell}: {kernel.entry} spills {each.spilled_bytes} bytes"
+        for (kernel, cell), each in built
+        if each.spilled_bytes
+    ]
+    if spills:
+        return gap(
+            "kernels spill registers", spills[:10], "keep fewer values alive: sum by rows, or move work into a `@table`"
+        )
+    return passed(f"{len(kernels)} cubins build with no spills", f"NVRTC {nvrtc.version()}")

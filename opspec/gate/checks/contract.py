@@ -1,0 +1,28 @@
+"""Does the operator still promise what was approved?"""
+
+from opspec.gate.approval import approval_path, contract_of, read_approval, shortfalls
+from opspec.gate.checks.base import check
+from opspec.gate.findings import Domain, Outcome, Status, gap, passed
+from opspec.gate.subject import Subject
+
+_ASK = "have a maintainer review the contract and run `opspec approve`"
+
+
+@check("contract.approved", Domain.SUPPORT, fix=f"undo the change, or {_ASK}")
+def approved(subject: Subject) -> Outcome:
+    """The matrix, signature, oracle, tolerance, domain and reference are as approved, or promise more. With no approval
+    this needs a person, or is a gap under `--require-approval`."""
+    path = approval_path(subject.spec)
+    shown = subject.project.relative(path)
+    if not path.exists():
+        status = Status.GAP if subject.request.require_approval else Status.MANUAL
+        return Outcome(status, "the contract has not been approved", fix=_ASK)
+    try:
+        contract = read_approval(path)
+    except (OSError, ValueError) as error:
+        return gap(f"{shown} cannot be read: {getattr(error, 'strerror', error)}", fix=f"restore it, or {_ASK}")
+    if changes := shortfalls(contract, subject.spec):
+        return gap(f"the contract differs from {shown}", changes)
+    if contract.model_dump() != contract_of(subject.spec).model_dump():
+        return Outcome(Status.RECOMMENDATION, "the spec now promises more than was approved", fix=_ASK)
+    return passed(f"the contract is as approved in {shown}")

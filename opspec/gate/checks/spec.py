@@ -1,0 +1,82 @@
+"""Is the spec sound in itself?"""
+
+from opspec.errors import Diagnostic, SpecError
+from opspec.gate.checks.base import check
+from opspec.gate.findings import Domain, Outcome, Phase, Status, gap, passed
+from opspec.gate.subject import Subject
+from opspec.ir.nodes import Op
+from opspec.layouts import is_planar
+from opspec.spec.matrix import cells
+
+TODO = "TODO(make-op)"
+_EVERY_PHASE = (Phase.SPEC, Phase.SCAFFOLD, Phase.REVIEW, Phase.PREFLIGHT)
+
+
+@check("spec.parses", Domain.SUPPORT, *_EVERY_PHASE, fix="mend each mistake as its `help` line says")
+def parses(subject: Subject) -> Outcome:
+    """The spec is valid YAML in the spec format, and its code is in the language."""
+    if isinstance(subject.loaded, SpecError):
+        return gap("the spec has mistakes", map(str, subject.loaded.diagnostics))
+    return passed("the spec parses")
+
+
+@check("spec.types", Domain.SUPPORT, *_EVERY_PHASE, fix="mend each mistake as its `help` line says")
+def types(subject: Subject) -> Outcome:
+    """The semantics lower at every dtype, channel count and combination of options."""
+    everything, mistakes = subject.lowered
+    first_seen: dict[Diagnostic, str] = {}
+    for configuration, error in mistakes.items():
+        for diagnostic in error.diagnostics:
+            first_seen.setdefault(diagnostic, str(configuration))
+    if mistakes:
+        return gap("the semantics have mistakes", (f"{each}\n  at {first_seen[each]}" for each in sorted(first_seen)))
+    return passed(f"all {len(everything)} combinations of dtype, channels and options lower")
+
+
+@check("spec.oracle", Domain.TEST, Phase.SPEC, Phase.SCAFFOLD, Phase.REVIEW, fix="add `oracle: {cites: ...}`")
+def oracle(subject: Subject) -> Outcome:
+    """The spec cites an oracle: a library function, or a standard in words."""
+    cited = subject.spec.definition.oracle
+    if cited and TODO not in cited.cites:
+        return passed(f"it cites {cited.cites}")
+    if subject.request.bare and subject.request.phase in (Phase.SPEC, Phase.SCAFFOLD):
+        return Outcome(Status.MANUAL, "the spec is undecided: choose its oracle, matrix and signature")
+    return gap("the spec cites no oracle")
+
+
+@check("spec.planar", Domain.SUPPORT, Phase.SPEC, Phase.REVIEW, fix="add NCHW and CHW, or say why they cannot apply")
+def planar(subject: Subject) -> Outcome:
+    """Planar layouts are supported, or `planar_not_applicable` says why not."""
+    support = subject.spec.definition.support
+    has_planar = any(is_planar(cell.layout) for cell in cells(support))
+    if has_planar and support.planar_not_applicable:
+        return gap("planar layouts are supported, yet said not to apply", fix="remove `planar_not_applicable`")
+    if TODO in (support.planar_not_applicable or ""):
+        return gap("the reason for having no planar layout is still to be written")
+    return passed(
+        "planar layouts are supported" if has_planar else f"no planar layout: {support.planar_not_applicable}"
+    )
+
+
+@check("spec.inexact", Domain.TEST, Phase.SPEC, Phase.REVIEW, fix="state a `tolerance` with its reason, or use a table")
+def inexact(subject: Subject) -> Outcome:
+    """Where `exp`, `log`, `pow`, `sin`, `cos` or `atan2` is taken of pixels or positions, a tolerance is stated."""
+    uncovered = [str(each) for each in subject.configurations if each.is_inexact and not each.tolerances]
+    if uncovered:
+        return gap("the last bits vary between back ends, but the spec claims to be bit-exact", uncovered[:5])
+    return passed("no result depends on a library's last bits without a tolerance")
+
+
+@check("spec.used", Domain.SUPPORT, Phase.SPEC, Phase.REVIEW, fix="use it in the semantics, or remove it")
+def used(subject: Subject) -> Outcome:
+    """Every input and param has an effect. This one only recommends."""
+    definition = subject.spec.definition
+    unused = [*definition.inputs, *definition.params]
+    for configuration in subject.configurations:
+        program = configuration.program
+        roots = [*configuration.values, *(size for stage in program.stages for size in stage.sizes)]
+        read = {*program.arguments_of(roots), *(load.name for load in program.graph.find(roots, Op.LOAD))}
+        unused = [name for name in unused if name not in read]
+        if not unused:
+            return passed("every input and param is used")
+    return Outcome(Status.RECOMMENDATION, f"never used: {', '.join(unused)}")

@@ -1,0 +1,69 @@
+"""What checks find."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Phase(StrEnum):
+    SPEC = "spec"
+    SCAFFOLD = "scaffold"
+    REVIEW = "review"
+    PREFLIGHT = "preflight"
+    DONE = "done"
+
+
+class Domain(StrEnum):
+    SUPPORT = "support"
+    TEST = "test"
+    BENCH = "bench"
+    DOCS = "docs"
+
+
+class Status(StrEnum):
+    PASS = "PASS"
+    GAP = "GAP"
+    NOT_APPLICABLE = "N-A"
+    NOT_RUN = "NOT-RUN"
+    MANUAL = "MANUAL"
+    RECOMMENDATION = "RECOMMENDATION"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`fix` replaces the check's own, when this outcome has a better one."""
+
+    status: Status
+    summary: str
+    evidence: tuple[str, ...] = ()
+    fix: str = ""
+
+
+def passed(summary: str, *evidence: str) -> Outcome:
+    return Outcome(Status.PASS, summary, evidence)
+
+
+def gap(summary: str, evidence: Iterable[str] = (), fix: str = "") -> Outcome:
+    return Outcome(Status.GAP, summary, tuple(evidence), fix)
+
+
+def not_applicable(summary: str) -> Outcome:
+    return Outcome(Status.NOT_APPLICABLE, summary)
+
+
+class CannotRun(Exception):
+    """Something that a check needs is missing or broken."""
+
+    def __init__(self, reason: str, fix: str) -> None:
+        super().__init__(reason)
+        self.reason, self.fix = reason, fix
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    domain: Domain
+    status: Status
+    summary: str
+    evidence: tuple[str, ...]
+    fix: str

@@ -1,0 +1,110 @@
+"""Running the checks of a phase, and reaching a verdict."""
+
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from opspec.errors import BackendUnavailable, CompilerBug, SpecError
+from opspec.files import usable_cores
+from opspec.gate.checks import CHECKS
+from opspec.gate.checks.base import Check
+from opspec.gate.findings import CannotRun, Finding, Outcome, Phase, Status, gap
+from opspec.gate.subject import Request, Subject
+from opspec.runtime.backends import TARGETS
+from opspec.spec.project import Project
+
+_REPLAYED = ("spec.parses", "spec.types", "test.gold", "test.kernels", "test.layouts", "test.batches", "test.memory")
+_NEEDS_NO_SPEC = "spec.parses"
+
+
+@dataclass(frozen=True)
+class Report:
+    operator: str
+    phase: Phase
+    verdict: str
+    backends: list[str]
+    findings: list[Finding]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counted = Counter(finding.status for finding in self.findings)
+        return {str(status): counted[status] for status in Status}
+
+    @property
+    def has_gap(self) -> bool:
+        return any(finding.status is Status.GAP for finding in self.findings)
+
+
+def judge_all(specs: list[tuple[Project, Path]], request: Request) -> list[Report]:
+    """Several operators are judged side by side, each in a fresh process."""
+    if len(specs) == 1 or not request.run:
+        return [judge(project, path, request) for project, path in specs]
+    with ProcessPoolExecutor(min(usable_cores(), len(specs)), max_tasks_per_child=1) as pool:
+        pending = [pool.submit(judge, project, path, request) for project, path in specs]
+        return [each.result() for each in pending]
+
+
+def judge(project: Project, path: Path, request: Request) -> Report:
+    subject = Subject(project, path, request)
+    try:
+        findings = [_finding(check, subject) for check in CHECKS if _is_wanted(check, request)]
+    finally:
+        subject.close()
+    name = path.stem if isinstance(subject.loaded, SpecError) else subject.loaded.name
+    backends = [backend for backend in TARGETS if backend in subject.backends_run]
+    return Report(name, request.phase, _verdict(request, findings, backends), backends, findings)
+
+
+def _is_wanted(check: Check, request: Request) -> bool:
+    if request.case:
+        return check.id in _REPLAYED
+    return request.phase in check.phases and (
+        not request.domains or check.domain in request.domains or check.id == _NEEDS_NO_SPEC
+    )
+
+
+def _finding(check: Check, subject: Subject) -> Finding:
+    outcome = _outcome(check, subject)
+    needs_fix = outcome.status not in (Status.PASS, Status.NOT_APPLICABLE)
+    return Finding(
+        check.id,
+        check.domain,
+        outcome.status,
+        outcome.summary,
+        outcome.evidence,
+        (outcome.fix or check.fix) * needs_fix,
+    )
+
+
+def _outcome(check: Check, subject: Subject) -> Outcome:
+    if check.needs_run and not subject.request.run:
+        is_required = subject.request.phase in (Phase.PREFLIGHT, Phase.DONE)
+        return Outcome(Status.GAP if is_required else Status.NOT_RUN, "not run", fix="add `--run`")
+    try:
+        return check.function(subject)
+    except CannotRun as error:
+        return gap(f"could not run: {error.reason}", fix=error.fix)
+    except BackendUnavailable as error:
+        return gap(f"could not run: {error}", fix="run `opspec doctor`")
+    except (CompilerBug, SpecError) as error:
+        return gap("could not run", str(error).splitlines()[:20])
+
+
+def _verdict(request: Request, findings: list[Finding], backends: list[str]) -> str:
+    def having(status: Status) -> list[Finding]:
+        return [finding for finding in findings if finding.status is status]
+
+    is_whole = request.phase is Phase.DONE and not request.domains and not request.case
+    if gaps := having(Status.GAP):
+        return f"{'not done' if is_whole else 'failed'}: {len(gaps)} gap{'s' * (len(gaps) > 1)}"
+    notes = ["done" if is_whole else "passed"]
+    if request.domains or request.case:
+        notes.append("only part of the phase was checked")
+    if "emulated" in backends and "cuda" not in backends:
+        built = any(finding.id == "bench.cubin" for finding in having(Status.PASS))
+        notes.append(f"the GPU kernel was {'built and ' * built}emulated but not run")
+    elif not_run := having(Status.NOT_RUN):
+        notes.append(f"{len(not_run)} checks were not run")
+    notes += [f"MANUAL: {finding.summary}" for finding in having(Status.MANUAL)]
+    return "; ".join(notes)

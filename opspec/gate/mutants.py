@@ -1,0 +1,124 @@
+"""Wrong versions of a program, to learn whether the cases and the tolerance would notice them."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import numpy as np
+
+from opspec.cases.configuration import Configuration
+from opspec.ir.expr import Builder
+from opspec.ir.graph import IntegerOverflow
+from opspec.ir.nodes import COLUMNS, ROWS, Node, NodeId, Op, Type
+from opspec.ir.program import Kind, Program, Stage
+from opspec.lang.lower import Link, lower
+
+_OTHER_OPERATOR = {
+    Op.ADD: Op.SUB,
+    Op.SUB: Op.ADD,
+    Op.MUL: Op.ADD,
+    Op.DIV: Op.MUL,
+    Op.FLOOR_DIV: Op.MOD,
+    Op.MOD: Op.FLOOR_DIV,
+    Op.SHIFT_LEFT: Op.SHIFT_RIGHT,
+    Op.AND: Op.OR,
+    Op.OR: Op.AND,
+    Op.XOR: Op.OR,
+    Op.MIN: Op.MAX,
+    Op.MAX: Op.MIN,
+    Op.LESS: Op.LESS_EQUAL,
+    Op.LESS_EQUAL: Op.LESS,
+    Op.EQUAL: Op.LESS,
+}
+_OTHER_ROUNDING = {Op.ROUND: Op.FLOOR, Op.FLOOR: Op.ROUND, Op.CEIL: Op.FLOOR, Op.TRUNC: Op.ROUND}
+
+
+@dataclass(frozen=True)
+class Mutant:
+    """A `gross` one is so wrong that no tolerance should let it through."""
+
+    description: str
+    program: Program
+    gross: bool = False
+
+
+def mutants(configuration: Configuration, count: int, rng: np.random.Generator) -> Iterator[Mutant]:
+    """A constant output and the identity, then each kind of small change in turn."""
+    links = (Link(configuration.spec, tuple(configuration.options.items())),)
+    program = lower.__wrapped__(links, configuration.dtype, configuration.channels, ())  # a graph of its own to add to
+    gross = list(_gross(program, configuration))
+    yield from gross
+    kinds: dict[str, list[tuple[NodeId, int]]] = {}
+    graph = program.graph
+    values = [value for stage in program.stages for value in stage.values]
+    # A wrong bound could make a loop run for hours.
+    bounds = set(graph.cone(bound for counter in graph.find(values, Op.INDEX) for bound in counter.operands))
+    for index in graph.cone(values, known=bounds):
+        for kind, choice in _sites(graph, graph.nodes[index]):
+            kinds.setdefault(kind, []).append((index, choice))
+    shuffled = [[(kind, *sites[i]) for i in rng.permutation(len(sites))] for kind, sites in kinds.items()]
+    chosen = [site for turn in zip_longest(*shuffled) for site in turn if site][: count - len(gross)]
+    for kind, index, choice in chosen:
+        try:
+            changed = {index: _changed(program, kind, graph.nodes[index], choice)}
+            stages = [stage.with_values(graph.substitute(stage.values, changed)) for stage in program.stages]
+        except IntegerOverflow:
+            continue  # the compiler would have refused it
+        place = f" in `{graph.labels[index]}`" if index in graph.labels else ""
+        yield Mutant(f"{kind} of {graph.nodes[index].op.name.lower()}{place}", _with_stages(program, stages))
+
+
+def _with_stages(program: Program, stages: list[Stage]) -> Program:
+    mutant = copy(program)
+    mutant.stages = stages
+    return mutant
+
+
+def _gross(program: Program, configuration: Configuration) -> Iterator[Mutant]:
+    graph, output = program.graph, program.buffers[program.outputs[0]]
+    source = program.buffers[configuration.spec.first_input]
+    row = graph.border("replicate", program.y, graph[source.height], ROWS)
+    pixel = program.load(source, row, graph.border("replicate", program.x, graph[source.width], COLUMNS))
+    for description, values in (("a constant output", [graph.convert(0)]), ("the identity", pixel)):
+        stored = tuple(graph.stored(values[c % len(values)], output.dtype).id for c in range(output.channels))
+        stage = Stage(Kind.MAP, output.height, output.width, {output.name: stored})
+        yield Mutant(description, _with_stages(program, [stage]), gross=True)
+
+
+def _sites(graph: Builder, node: Node) -> Iterator[tuple[str, int]]:
+    if node.op in _OTHER_OPERATOR:
+        yield "operator", 0
+    if node.op in _OTHER_ROUNDING or node.op in (Op.FLOOR_DIV, Op.SHIFT_RIGHT):
+        yield "rounding", 0
+    if node.op is Op.LOAD:
+        yield from (("index", axis) for axis in range(3))
+    if node.op is Op.RANK:
+        yield "index", 0
+    if node.op in _OTHER_OPERATOR or node.op in (Op.SELECT, Op.FMA, Op.SHIFT_RIGHT):
+        constants = (place for place, i in enumerate(node.operands) if graph.nodes[i].op is Op.CONST)
+        yield from (
+            ("constant", place) for place in constants if graph.nodes[node.operands[place]].type is not Type.BOOL
+        )
+
+
+def _changed(program: Program, kind: str, node: Node, choice: int) -> NodeId:
+    graph, operands = program.graph, list(node.operands)
+    if kind == "operator":
+        return graph.make(node._replace(op=_OTHER_OPERATOR[node.op]))
+    if kind == "rounding" and node.op in _OTHER_ROUNDING:
+        return graph.make(node._replace(op=_OTHER_ROUNDING[node.op]))
+    if kind == "rounding":  # up instead of down
+        return (-graph[graph.make(node.with_operands(((-graph[operands[0]]).id, operands[1])))]).id
+    if kind == "constant":
+        old = graph.nodes[operands[choice]]
+        operands[choice] = graph.number(old.constant * 1.125 + 0.125 if old.type.is_float else old.number + 1, old.type)
+    elif node.op is Op.RANK:
+        return graph.make(node._replace(number=(node.number + 1) % len(operands)))
+    elif choice == 2:
+        return graph.make(node._replace(number=(node.number + 1) % program.buffers[node.name].channels))
+    else:
+        buffer = program.buffers[node.name]
+        size = graph[(buffer.height, buffer.width)[choice]]
+        operands[choice] = graph.border("replicate", graph[operands[choice]] + 1, size, choice).id
+    return graph.make(node.with_operands(tuple(operands)))

@@ -1,0 +1,88 @@
+"""A report as text, Markdown, JSON or JUnit XML. None holds a time or an absolute path."""
+
+import json
+import re
+from dataclasses import asdict, replace
+from textwrap import indent
+from xml.etree import ElementTree
+
+from opspec.artifacts.text import block, code, inline, table
+from opspec.gate.findings import Finding, Status
+from opspec.gate.judge import Report
+
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def as_text(reports: list[Report]) -> str:
+    lines = []
+    for report in reports:
+        lines.append(f"{report.operator}, phase {report.phase}")
+        for finding in _without_repeats(report.findings):
+            lines.append(f"  {finding.status:<7} {finding.id:<19} {finding.summary}")
+            lines += [indent(detail, " " * 10) for detail in _details(finding)]
+        lines += [f"{report.operator}: {report.verdict}", ""]
+    if len(reports) > 1:
+        failed = sum(report.has_gap for report in reports)
+        lines += [f"operators: {len(reports) - failed} passed, {failed} failed", ""]
+    return _printable("\n".join(lines))
+
+
+def as_markdown(reports: list[Report]) -> str:
+    sections = []
+    for report in reports:
+        rows = ((finding.status, code(finding.id), inline(finding.summary)) for finding in report.findings)
+        sections += [f"# {inline(report.operator)}, phase {report.phase}", f"**Verdict:** {inline(report.verdict)}"]
+        sections.append(table(("Status", "Check", "Summary"), rows))
+        for finding in (finding for finding in report.findings if _details(finding)):
+            sections += [f"## {code(finding.id)}", block("\n".join(_details(finding)), "text")]
+    return _printable("\n\n".join(sections)) + "\n"
+
+
+def as_json(reports: list[Report], as_list: bool) -> str:
+    documents = [asdict(report) | {"counts": report.counts} for report in reports]
+    return json.dumps(documents if as_list else documents[0], indent=2) + "\n"
+
+
+def as_junit(reports: list[Report]) -> str:
+    root = ElementTree.Element("testsuites", name="opspec")
+    for report in reports:
+        counts = report.counts
+        skipped = (Status.NOT_APPLICABLE, Status.NOT_RUN, Status.MANUAL)
+        totals = {
+            "tests": len(report.findings),
+            "failures": counts[Status.GAP],
+            "skipped": sum(counts[each] for each in skipped),
+        }
+        suite = ElementTree.SubElement(
+            root, "testsuite", {key: str(value) for key, value in totals.items()}, name=report.operator
+        )
+        for finding in report.findings:
+            case = ElementTree.SubElement(
+                suite, "testcase", name=finding.id, classname=f"{report.operator}.{finding.domain}"
+            )
+            tag = (
+                "failure" if finding.status is Status.GAP else "skipped" if finding.status in skipped else "system-out"
+            )
+            summary = f"{finding.status}: {finding.summary}"
+            detail = ElementTree.SubElement(case, tag, {} if tag == "system-out" else {"message": summary})
+            detail.text = "\n".join([summary, *_details(finding)])
+    ElementTree.indent(root)
+    return _printable(ElementTree.tostring(root, encoding="unicode")) + "\n"
+
+
+def _details(finding: Finding) -> list[str]:
+    return [*finding.evidence, *[f"fix: {finding.fix}"] * bool(finding.fix)]
+
+
+def _without_repeats(findings: list[Finding]) -> list[Finding]:
+    """One cause can stop many checks. Each is listed, and its fix is given once."""
+    seen, kept = set(), []
+    for finding in findings:
+        cause = finding.summary, finding.evidence, finding.fix
+        kept.append(replace(finding, evidence=(), fix="") if cause in seen else finding)
+        seen.add(cause)
+    return kept
+
+
+def _printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text)

@@ -1,0 +1,108 @@
+"""Running a trial on a back end, and watching its memory."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from opspec.cases.compare import Mismatch
+from opspec.codegen.kernel import Kernel
+from opspec.dtypes import Array, dtype_named
+from opspec.gate.placement import Placed, place, place_values
+from opspec.gate.samples import Sample
+from opspec.gate.trials import Form, Trial
+from opspec.ir.nodes import Op
+from opspec.layouts import arrange, interleave, is_batched, with_batch_axis
+from opspec.runtime import gpu
+from opspec.runtime.operands import InMemory
+from opspec.runtime.operators import Operator
+
+
+@dataclass
+class Observed:
+    wrong: tuple[Sample, Mismatch] | None = None
+    memory_faults: list[str] = field(default_factory=list)
+
+
+class Run:
+    """A trial's arrays, in place on one back end."""
+
+    def __init__(self, operator: Operator, trial: Trial, backend: str) -> None:
+        self.operator, self.trial, self.on_gpu = operator, trial, backend == "cuda"
+        self.configuration = trial.samples[0].configuration
+        self.inputs = [self._place_input(index) for index in range(len(self.configuration.inputs))]
+        self.images = [
+            [each.array for each in placed] if trial.form is Form.LIST else placed[0].array for placed in self.inputs
+        ]
+        self.arguments = {**self.configuration.options, **self._params(), "layout": trial.layout, "backend": backend}
+        self.arguments["out_layout"] = trial.out_layout
+        (self.result,) = operator.check(*self.images, **self.arguments).results
+        dtype = dtype_named(self.result.buffer.dtype).numpy
+        self.outputs = [place(shape, dtype, self.result.axes, trial.view, self.on_gpu) for shape in self.result.shapes]
+        self.dst = [each.array for each in self.outputs] if self.result.is_list else self.outputs[0].array
+
+    def kernels(self) -> list[Kernel]:
+        return self.operator.kernels(None if self.trial.allocates else self.dst, *self.images, **self.arguments)
+
+    def observe(self) -> Observed:
+        observed = Observed()
+        before = [each.read() for placed in self.inputs for each in placed]
+        first, second = (self._execute(number, observed) for number in range(2))
+        if any(a.tobytes() != b.tobytes() for a, b in zip(first, second, strict=True)):
+            observed.memory_faults.append("a second run gave other bits, so some were never written or are not steady")
+        after = [each.read() for placed in self.inputs for each in placed]
+        if not all(map(np.array_equal, before, after)):
+            observed.memory_faults.append("an input was changed")
+        images = [
+            image for array in first for image in interleave(array, self.result.axes).reshape(-1, *self._hwc(array))
+        ]
+        for sample, image in zip(self.trial.samples, images, strict=True):
+            if found := sample.against_evaluator(image):
+                observed.wrong = sample, found
+                break
+        return observed
+
+    def _hwc(self, array: Array) -> tuple[int, ...]:
+        return tuple(array.shape[self.result.axes.index(axis)] for axis in "HWC")
+
+    def _execute(self, number: int, observed: Observed) -> list[Array]:
+        if self.trial.allocates:
+            result = self.operator(*self.images, **self.arguments)
+            return [each.get() if self.on_gpu else each for each in (result if self.result.is_list else [result])]
+        poisons = [each.poison(number) for each in self.outputs]
+        self.operator.into(self.dst, *self.images, **self.arguments)
+        results = []
+        for placed, expected in zip(self.outputs, poisons, strict=True):
+            block = placed.read()
+            results.append(placed.within(block))
+            placed.within(expected)[...] = results[-1]
+            if not np.array_equal(block, expected):
+                observed.memory_faults.append("bytes outside the output were written")
+        return results
+
+    def _place_input(self, index: int) -> list[Placed]:
+        trial = self.trial
+        axes = (
+            trial.layout
+            if self.configuration.inputs[index].follows_layout
+            else with_batch_axis("HWC", is_batched(trial.layout))
+        )
+        images = [sample.images[index] for sample in trial.samples]
+        arrays = images if trial.form is Form.LIST else [np.stack(images)] if is_batched(axes) else images[:1]
+        return [place_values(arrange(array, axes), axes, trial.view, self.on_gpu) for array in arrays]
+
+    def _params(self) -> dict[str, Any]:
+        samples, program = self.trial.samples, self.configuration.program
+        if self.trial.form is Form.PLAIN:
+            return samples[0].params
+        params: dict[str, Any] = {name: np.array([each.params[name] for each in samples]) for name in program.params}
+        if self.trial.form is Form.IN_MEMORY:
+            sizes = [size for stage in program.stages for size in stage.sizes]
+            # A kernel's own `exp` differs from the host's in its last bits.
+            inexact = [
+                operand for node in program.graph.find(self.configuration.values, Op.MATH) for operand in node.operands
+            ]
+            essential = [check.condition for check in program.checks if check.essential]
+            for name in params.keys() - set(program.arguments_of([*sizes, *inexact, *essential])):
+                params[name] = gpu.cupy().asarray(params[name]) if self.on_gpu else InMemory(params[name])
+        return params

@@ -1,0 +1,184 @@
+"""What to compute: images and params for every configuration, with no thought yet of memory or back ends."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from opspec.artifacts.kernels import kernels_of
+from opspec.cases.arguments import Draw, Sampler
+from opspec.cases.compare import Mismatch, mismatch
+from opspec.cases.configuration import Configuration
+from opspec.cases.pixels import KINDS, ORDINARY_MAGNITUDE, draw_image
+from opspec.codegen.kernel import Schedule, Target
+from opspec.dtypes import Array, dtype_named
+from opspec.ir.nodes import Op
+from opspec.layouts import arrange, is_batched
+
+BATCH_SIZE = 19, 56  # with room for several tiles and their margins
+_LARGEST_SIDE = 4096
+_CONSTANTS_PROBED = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One HWC image for each input, and the params."""
+
+    name: str
+    configuration: Configuration
+    images: list[Array]
+    params: dict[str, Any]
+
+    @property
+    def id(self) -> str:
+        return f"{self.configuration}/{self.name}"
+
+    @cached_property
+    def evaluated(self) -> Array:
+        return self.configuration.evaluate(self.images, self.params)
+
+    @cached_property
+    def is_in_domain(self) -> bool:
+        """Whether the spec says that its oracle can be trusted here."""
+        oracle = self.configuration.spec.definition.oracle
+        domain = oracle.domain if oracle else None
+        if domain is None:
+            return True
+        sides = [side for image in (*self.images, self.evaluated) for side in image.shape[:2]]
+        # An absolute tolerance on floats can only hold up to some magnitude.
+        limit = (
+            ORDINARY_MAGNITUDE if any(each.abs for each in self.configuration.tolerances) else np.finfo(np.float32).max
+        )
+        floats = (image.astype(np.float32) for image in self.images if dtype_named(image.dtype.name).is_float)
+        is_ordinary = not domain.finite or all((abs(image) <= limit).all() for image in floats)
+        return is_ordinary and max(sides) <= (domain.max_size or max(sides))
+
+    def as_call(self) -> tuple[list[Array], dict[str, Any]]:
+        """Images and keywords in a layout that the cell supports, for a result that is a batch of one."""
+        configuration = self.configuration
+        layout = min(configuration.layouts, key=len)
+        images = [
+            arrange(image[None] if is_batched(layout) else image, layout) if buffer.follows_layout else image
+            for buffer, image in zip(configuration.inputs, self.images, strict=True)
+        ]
+        return images, {**configuration.options, **self.params, "layout": layout, "out_layout": "NHWC"}
+
+    def against_oracle(self, got: Array, wanted: Array) -> Mismatch | None:
+        oracle = self.configuration.spec.definition.oracle
+        signed_zero = not (oracle and oracle.domain and oracle.domain.finite)
+        return mismatch(got, wanted, self.configuration.tolerances, signed_zero)
+
+    def against_evaluator(self, got: Array) -> Mismatch | None:
+        return mismatch(got, self.evaluated, self.configuration.tolerances if self.configuration.is_inexact else ())
+
+
+@dataclass
+class Samples:
+    """A configuration's samples. Those of `batch` share their sizes and params; those of `varied`, their sizes."""
+
+    configuration: Configuration
+    batch: list[Sample] = field(default_factory=list)
+    varied: list[Sample] = field(default_factory=list)
+    edges: list[Sample] = field(default_factory=list)
+    probes: list[Sample] = field(default_factory=list)
+
+    @property
+    def all(self) -> list[Sample]:
+        return [*self.batch, *self.varied, *self.edges, *self.probes]
+
+
+def generator(seed: int, *names: object) -> np.random.Generator:
+    """A stream of its own for each purpose, so that one case can be replayed without the others."""
+    return np.random.default_rng([seed, zlib.crc32(repr(names).encode())])
+
+
+def draw_samples(configuration: Configuration, seed: int, thorough: bool, probed: set[object]) -> Samples:
+    """`thorough` adds sizes around the tile's edges. `probed` holds the constants already tried as sizes and params."""
+    maker = _Maker(configuration, generator(seed, str(configuration)))
+    samples = Samples(configuration)
+    first = maker.sampler.valid(
+        BATCH_SIZE, typical=configuration.has_default_options, match=not configuration.has_default_options
+    )
+    if first is None:
+        return samples
+    samples.batch = [maker.sample(kind, first, kind) for kind in ("random", "extreme", "constants")]
+    for number in range(3 if thorough else 1):
+        draw = maker.sampler.valid(first.sizes[0], match=number == 0)
+        if draw and draw.sizes[0] == first.sizes[0]:
+            samples.varied.append(maker.sample(f"params-{number}", draw, "random"))
+    for number, size in enumerate(_edge_sizes(configuration) if thorough else [(1, 1), (2, 3)]):
+        samples.edges += maker.at(f"{size[0]}x{size[1]}", size, KINDS[number % len(KINDS)], match=number % 2 == 0)
+    samples.probes = list(maker.probes(probed))
+    return samples
+
+
+def _edge_sizes(configuration: Configuration) -> list[tuple[int, int]]:
+    kernels = kernels_of(configuration, configuration.layouts[0], Target.GPU, Schedule.ALIGNED)
+    sizes = [(1, 1), (2, 3), (1, 9), (11, 1)]
+    for (width, height), threads in dict.fromkeys((each.tile, each.threads) for each in kernels if each.tile != (1, 1)):
+        sizes += [(max(height + step, 1), max(count * width + step, 1)) for count in (1, 3) for step in (-1, 0, 1)]
+        sizes += [(2 * height + 1, 5 * width + 2), (height, threads * width + 1), (height + 1, threads * width - 1)]
+    return list(dict.fromkeys([*sizes, (7, 5), (37, 21), (12, 67)]))
+
+
+class _Maker:
+    def __init__(self, configuration: Configuration, rng: np.random.Generator) -> None:
+        self.configuration, self.rng = configuration, rng
+        self.sampler = Sampler(configuration, rng)
+
+    def sample(self, name: str, draw: Draw, kind: str) -> Sample:
+        configuration = self.configuration
+        scalars = [float(value) for value in draw.params.values() if not isinstance(value, list)]
+        constants = [*configuration.constants, *scalars]
+        images = [
+            draw_image(kind, dtype_named(buffer.dtype), (*size, buffer.channels), constants, self.rng)
+            for buffer, size in zip(configuration.inputs, draw.sizes, strict=True)
+        ]
+        return Sample(name, configuration, images, draw.params)
+
+    def at(
+        self,
+        name: str,
+        size: tuple[int, int],
+        kind: str = "random",
+        match: bool = False,
+        pinned: dict[str, float] | None = None,
+    ) -> list[Sample]:
+        draw = self.sampler.valid(size, pinned, match=match)
+        return [self.sample(name, draw, kind)] if draw else []
+
+    def probes(self, probed: set[object]) -> Iterator[Sample]:
+        """The semantics' constants and their neighbours, as image sizes and as params."""
+        configuration = self.configuration
+        program = configuration.program
+        wanted = dict.fromkeys([*configuration.compared_constants[:64], *configuration.constants[:_CONSTANTS_PROBED]])
+        fresh = [value for value in wanted if (configuration.dtype, value) not in probed]
+        probed.update((configuration.dtype, value) for value in fresh)
+        if any(map(program.uses_position, program.stages)) or program.graph.find(configuration.values, Op.SYMBOL):
+            yield from self._as_sizes(fresh)
+        for name, slot in program.params.items():
+            low, high, _ = slot.bounds
+            ends = [] if (configuration.dtype, name) in probed else [low, high]
+            probed.add((configuration.dtype, name))
+            near = [value + step for value in fresh for step in (-1, 0, 1)]
+            usable = (
+                value
+                for value in (*ends, *near)
+                if low <= value <= high and (value == int(value) or slot.kind != "int")
+            )
+            for value in dict.fromkeys(usable):
+                yield from self.at(f"{name}={value}", (5, 11), pinned={name: value})
+
+    def _as_sizes(self, constants: list[float]) -> Iterator[Sample]:
+        whole = [int(abs(value)) for value in constants if value == int(value) and 2 <= abs(value) <= _LARGEST_SIDE]
+        sides = dict.fromkeys(side + step for side in whole for step in (-1, 0, 1) if side + step <= _LARGEST_SIDE)
+        sizes = [size for side in sides for size in ((side, 3), (2, side))]
+        compared = [side for side in whole if side in self.configuration.compared_constants][:4]
+        for height, width in [*permutations(compared, 2), *zip(compared, compared, strict=True)]:
+            sizes += [(height + step, width + step) for step in (0, 1) if height * width <= 2**21]
+        for size in dict.fromkeys(sizes):
+            yield from self.at(f"side-{size[0]}x{size[1]}", size, match=True)

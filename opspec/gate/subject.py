@@ -1,0 +1,224 @@
+"""The operator under check, and the work that several checks share. Each piece is done once, when first needed."""
+
+import shlex
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from opspec.cases.compare import Mismatch
+from opspec.cases.configuration import Configuration, configurations
+from opspec.codegen.kernel import Kernel
+from opspec.dtypes import Array
+from opspec.errors import BackendUnavailable, CompilerBug, InvalidArgument, SpecError
+from opspec.files import usable_cores
+from opspec.gate.findings import CannotRun, Domain, Phase
+from opspec.gate.reference import Answer, Reference, ReferenceFailed
+from opspec.gate.runner import Observed, Run
+from opspec.gate.samples import Sample, Samples, draw_samples
+from opspec.gate.trials import Trial, plan_trials
+from opspec.lang.checks import check_code
+from opspec.runtime import cxx, gpu, nvrtc
+from opspec.runtime.operators import Operator
+from opspec.spec.loader import load_spec
+from opspec.spec.matrix import pairwise
+from opspec.spec.model import Spec
+from opspec.spec.project import Project
+
+DEFAULT_ARCHITECTURE = 90
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the gate is asked to do. `case` replays one sample."""
+
+    phase: Phase = Phase.DONE
+    run: bool = False
+    bare: bool = False
+    domains: tuple[Domain, ...] = ()
+    backend: str | None = None
+    seed: int = 0
+    require_approval: bool = False
+    case: str | None = None
+
+
+@dataclass
+class Executed:
+    """What the back ends did with the trials."""
+
+    observed: list[tuple[Trial, str, Observed]] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+class Subject:
+    def __init__(self, project: Project, path: Path, request: Request) -> None:
+        self.project, self.path, self.request = project, path, request
+        self.backends_run: set[str] = set()
+        self._answers: dict[Sample, Answer | ReferenceFailed] = {}
+
+    def close(self) -> None:
+        if "reference" in self.__dict__:
+            self.reference.close()
+
+    @cached_property
+    def loaded(self) -> Spec | SpecError:
+        try:
+            spec = load_spec(self.path, self.project.relative(self.path))
+            check_code(spec)
+        except SpecError as error:
+            return error
+        return spec
+
+    @property
+    def spec(self) -> Spec:
+        if isinstance(self.loaded, SpecError):
+            raise CannotRun("the spec does not parse", "see `spec.parses`")
+        return self.loaded
+
+    @cached_property
+    def lowered(self) -> tuple[list[Configuration], dict[Configuration, SpecError]]:
+        """Every configuration, and the mistakes of those that cannot be lowered."""
+        everything, mistakes = configurations(self.spec), {}
+        for configuration in everything:
+            try:
+                _ = configuration.program
+            except SpecError as error:
+                mistakes[configuration] = error
+                if len(mistakes) > 16 or any(each.code == "E201" for each in error.diagnostics):
+                    break  # the rest would be slow to fail in the same way
+        return everything, mistakes
+
+    @property
+    def configurations(self) -> list[Configuration]:
+        """Those that the operator accepts."""
+        everything, mistakes = self.lowered
+        if mistakes:
+            raise CannotRun("the spec does not type", "see `spec.types`")
+        return [each for each in everything if not each.is_refused]
+
+    @cached_property
+    def compiled(self) -> list[Configuration]:
+        """Every pixel type at default options, and enough others to hold each pair of option values and dtypes."""
+        others = [each for each in self.configurations if not each.has_default_options]
+        groups: dict[tuple[tuple[str, object], ...], list[Configuration]] = {}
+        for each in others:
+            groups.setdefault((("<dtype>", each.dtype), *each.options.items()), []).append(each)
+        chosen = [groups[tuple(key.items())] for key in pairwise([dict(key) for key in groups])] if groups else []
+        defaults = [each for each in self.configurations if each.has_default_options]
+        return defaults + [group[number % len(group)] for number, group in enumerate(chosen)]
+
+    @cached_property
+    def operator(self) -> Operator:
+        return Operator.of(self.spec)
+
+    @cached_property
+    def reference(self) -> Reference:
+        return Reference(self.project, self.spec)
+
+    @cached_property
+    def samples(self) -> dict[Configuration, Samples]:
+        probed: set[object] = set()
+        seed = self.request.seed
+        return {each: draw_samples(each, seed, each.has_default_options, probed) for each in self.configurations}
+
+    def selected(self, samples: Iterable[Sample]) -> list[Sample]:
+        return [sample for sample in samples if self.request.case in (None, sample.id)]
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        drawn = [self.samples[each] for each in self.compiled if self.samples[each].batch]
+        defaults = [each for each in drawn if each.configuration.has_default_options]
+        # The widest pixels of the first dtype, and of the last, also go through every form of batch.
+        widest = {
+            each.configuration.dtype: each
+            for each in sorted(defaults, key=lambda s: s.configuration.channels != 3, reverse=True)
+        }
+        thorough = [widest[each.configuration.dtype] for each in (*defaults[:1], *defaults[-1:])]
+        planned = (
+            plan_trials(each, number, any(each is other for other in thorough)) for number, each in enumerate(drawn)
+        )
+        return [trial for trials in planned for trial in trials if self.selected(trial.samples)]
+
+    @cached_property
+    def backends(self) -> list[str]:
+        """The compiled back ends to run. The evaluator always runs."""
+        requested = self.request.backend
+        if requested == "numpy":
+            raise CannotRun("`--backend numpy` runs no kernel", "leave `--backend` out")
+        try:
+            if requested == "cuda":
+                gpu.device_count()
+                return ["cuda"]
+        except BackendUnavailable as error:
+            raise CannotRun(str(error), "run it on a machine with a GPU, or leave `--backend` out") from None
+        if cxx.find_compiler() is None:
+            raise CannotRun("no C++ compiler was found", cxx.INSTALL_HINT)
+        on_host = ["emulated"] if requested == "emulated" else ["cpu", "emulated"]
+        return on_host + ["cuda"] * (requested is None and gpu.is_available())
+
+    @cached_property
+    def executed(self) -> Executed:
+        executed = Executed()
+        for backend in self.backends:
+            try:
+                runs = [Run(self.operator, trial, backend) for trial in self.trials]
+                self.build({kernel: None for run in runs for kernel in run.kernels()}, backend)
+                executed.observed += [(run.trial, backend, run.observe()) for run in runs]
+                self.backends_run.add(backend)
+            except (CompilerBug, InvalidArgument) as error:
+                executed.errors.append(f"{backend}: {error}")
+        return executed
+
+    def build(self, kernels: Iterable[Kernel], backend: str) -> None:
+        if backend == "cuda":
+            self.cubins(kernels)
+        else:
+            cxx.build(kernels)
+
+    def cubins(self, kernels: Iterable[Kernel]) -> list[nvrtc.Cubin]:
+        nvrtc.version()
+        architecture = (
+            gpu.architecture(gpu.cupy().cuda.runtime.getDevice()) if gpu.is_available() else DEFAULT_ARCHITECTURE
+        )
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            return list(pool.map(lambda kernel: nvrtc.build(kernel, architecture), kernels))
+
+    def answer(self, sample: Sample) -> Answer:
+        """What the reference gives for a sample. Raises ReferenceFailed."""
+        if sample not in self._answers:
+            try:
+                self._answers[sample] = self.reference(
+                    sample.images, sample.configuration.reference_arguments(sample.params)
+                )
+            except ReferenceFailed as error:
+                self._answers[sample] = error
+        answer = self._answers[sample]
+        if isinstance(answer, ReferenceFailed):
+            raise answer
+        return answer
+
+    def against_reference(self, sample: Sample) -> Mismatch | None:
+        """How the evaluator differs from the reference, if both take the sample."""
+        try:
+            images, arguments = sample.as_call()
+            self.operator.check(*images, **arguments)
+            return sample.against_oracle(sample.evaluated, self.answer(sample).image) if sample.is_in_domain else None
+        except (InvalidArgument, ReferenceFailed):
+            return None
+
+    def call(self, sample: Sample, backend: str) -> Array:
+        """The sample's result as HWC, from a plain call."""
+        images, arguments = sample.as_call()
+        self.backends_run.add(backend)
+        if backend == "cuda":
+            return np.asarray(self.operator(*map(gpu.cupy().asarray, images), **arguments).get()[0])
+        return np.asarray(self.operator(*images, **arguments, backend=backend)[0])
+
+    def replay(self, sample: Sample | None = None) -> str:
+        request = self.request
+        words = ["opspec", "check", self.spec.name, "--phase", request.phase, "--run", "--seed", str(request.seed)]
+        words += ["--backend", request.backend] if request.backend else []
+        return "replay: " + shlex.join(words + (["--case", sample.id] if sample else []))
