@@ -24,6 +24,11 @@ typedef double f64;
 #define OPSPEC_THREADS(count) if (const u32 thread = threadIdx.x; true)
 #define OPSPEC_KEEP_LOOP _Pragma("unroll 1")
 #define OPSPEC_MATH(name) name
+#ifdef OPSPEC_ALL_REGISTERS  // for a kernel that would otherwise spill a few, to fit more blocks
+#define OPSPEC_BLOCK(threads) __launch_bounds__(threads, 1)
+#else
+#define OPSPEC_BLOCK(threads) __launch_bounds__(threads)
+#endif
 
 OPSPEC_FN void barrier() { __syncthreads(); }
 OPSPEC_FN i64 grid_sample() { return blockIdx.z * gridDim.y + blockIdx.y; }
@@ -137,12 +142,13 @@ OPSPEC_FN f32 at_least(f32 value, f32 low) { return value > low ? value : low; }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return value < high ? value : high; }
 
 OPSPEC_FN i32 saturate_to_int(f32 whole) {
-    const i32 result = (i32)at_most(at_least(whole == whole ? whole : 0.0f, -2147483648.0f), 2147483520.0f);
+    // Adding 0 turns -0 into +0: GCC 12 may drop a conversion to an integer and back, and so keep the sign.
+    const i32 result = (i32)at_most(at_least(whole == whole ? whole + 0.0f : 0.0f, -2147483648.0f), 2147483520.0f);
     return whole > 2147483520.0f ? 2147483647 : result;
 }
 
 OPSPEC_FN i32 saturate_to_int(f64 whole) {
-    const f64 number = whole == whole ? whole : 0.0;
+    const f64 number = whole == whole ? whole + 0.0 : 0.0;
     const f64 above = number > -2147483648.0 ? number : -2147483648.0;
     return (i32)(above < 2147483647.0 ? above : 2147483647.0);
 }

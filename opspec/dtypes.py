@@ -38,7 +38,7 @@ def dtype_named(name: str) -> Dtype:
     if name == "bool":
         return Dtype(name, 1, False, 0, 1)
     if "float" in name:
-        limits = ml_dtypes.finfo(ml_dtypes.bfloat16 if name == "bfloat16" else np.dtype(name))
+        limits = ml_dtypes.finfo(ml_dtypes.bfloat16 if name == "bfloat16" else np.dtype(name))  # type: ignore[no-untyped-call]
         return Dtype(name, limits.bits // 8, True, float(limits.min), float(limits.max))
     bounds = np.iinfo(np.dtype(name))
     return Dtype(name, bounds.bits // 8, False, int(bounds.min), int(bounds.max))

@@ -59,11 +59,21 @@ semantics: |
   top, down = between_tiles(y, tile_height)
   left, across = between_tiles(x, tile_width)
 
-  # Indices are clamped, so beyond the outermost centres a tile blends with itself.
-  def along(row):
-      return mix(curve[row, left, src], curve[row, left + 1, src], across)
+  def four_curves(row, column, level):
+      # Indices are clamped, so beyond the outermost centres a tile blends with itself.
+      return [curve[row + dy, column + dx, level] for dy in (0, 1) for dx in (0, 1)]
 
-  out = mix(along(top), along(top + 1), down)
+  if src.dtype == "uint8":
+      # With so few levels it pays to store the four side by side, where one load fetches them all.
+      @table(tiles_y + 1, tiles_x + 1, levels)
+      def corners(row, column, level):
+          return [each[c] for c in range(channels) for each in four_curves(row - 1, column - 1, level)]
+
+      found = [corners[top + 1, left + 1, src[c]][4 * c : 4 * c + 4] for c in range(channels)]
+      a, b, c, d = zip(*found)
+  else:
+      a, b, c, d = four_curves(top, left, src)
+  out = mix(mix(a, b, across), mix(c, d, across), down)
 
 oracle:
   cites: cv2.createCLAHE

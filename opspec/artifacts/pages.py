@@ -26,7 +26,7 @@ def kind(configuration: Configuration) -> str:
 
 def signature(spec: Spec, into: bool = False) -> str:
     definition = spec.definition
-    declared = {**definition.params, **definition.options}.items()
+    declared = definition.arguments.items()
     keywords = [name if each.default is None else f"{name}={each.default!r}" for name, each in declared]
     names = [*["dst"] * into, *definition.inputs, *["*"] * bool(keywords), *keywords]
     return f"{spec.stem}{'_into' * into}({', '.join(names)})"
@@ -172,11 +172,7 @@ def _oracle(oracle: Oracle | None) -> list[str]:
 def _examples(spec: Spec) -> list[str]:
     definition, calls = spec.definition, []
     for example in definition.examples:
-        keywords = [
-            f"{name}={value!r}"
-            for name, value in example.items()
-            if name in {**definition.params, **definition.options}
-        ]
+        keywords = [f"{name}={value!r}" for name, value in example.items() if name in definition.arguments]
         dtype = f"  # {example[EXAMPLE_DTYPE_KEY]}" if EXAMPLE_DTYPE_KEY in example else ""
         lines = [f"{name} = {example[name]!r}{dtype}" for name in definition.inputs]
         calls.append(

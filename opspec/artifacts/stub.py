@@ -32,7 +32,7 @@ def stub(specs: list[Spec]) -> str:
 def stub_entry(spec: Spec) -> str:
     definition = spec.definition
     images = [f"{name}: Any" for name in definition.inputs]
-    declared = {**definition.params, **definition.options}.items()
+    declared = definition.arguments.items()
     keywords = [f"{name}: {_annotation(each)}{'' if each.default is None else ' = ...'}" for name, each in declared]
     keywords = ["*", *keywords] if keywords else []
     common = "**_call: Unpack[_Call]"

@@ -66,7 +66,7 @@ def _array(form: Json) -> Any:
 
 
 def _overlapping(image: Array, form: Json) -> Array:
-    return np.ndarray(form["shape"], dtype_named(form["dtype"]).numpy, image.base, offset=image.itemsize)  # type: ignore[arg-type]
+    return np.ndarray(form["shape"], dtype_named(form["dtype"]).numpy, image.base, offset=image.itemsize)
 
 
 def _image(dtype: str, channels: int, size: tuple[int, int], layout: str) -> Json:
@@ -163,7 +163,7 @@ def _arguments(configuration: Configuration, draw: Draw, valid: Json) -> Iterato
     yield _case("unknown keyword", Code.UNKNOWN_ARGUMENT, arguments=arguments | {"no such keyword": 1})
     for name in definition.options:
         yield _case(f"{name}: unknown value", Code.BAD_OPTION, arguments=arguments | {name: "no such value"})
-    for name, declared in {**definition.options, **definition.params}.items():
+    for name, declared in definition.arguments.items():
         if declared.default is None:
             others = {key: value for key, value in arguments.items() if key != name}
             yield _case(f"{name}: missing", Code.MISSING_ARGUMENT, arguments=others)

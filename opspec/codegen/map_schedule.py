@@ -43,7 +43,8 @@ def _gpu_pixels(writer: KernelWriter) -> Launch:
         OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
             OPSPEC_THREADS({_THREADS}) {{
                 const i64 index = block * {_THREADS} + thread;
-                if (index < {writer.arg(area, "area")}) pixel(args, buffers, (u64)index / {width}, (u64)index % {width});
+                if (index >= {writer.arg(area, "area")}) return;
+                pixel(args, buffers, (u64)index / {width}, (u64)index % {width});
             }}
         }}""")
     return Launch(area.ceil_div(_THREADS), _THREADS)
@@ -78,7 +79,7 @@ def _smallest_tile(writer: KernelWriter, case: Pixel, borders: Borders, slack: i
 
 
 def _gpu_driver(writer: KernelWriter, attempts: str, tile: tuple[int, int], margin: int, can_decline: bool) -> Launch:
-    """Columns that whole tiles do not cover get blocks of their own: an edge branch in a tile's warp halves its speed."""
+    """Columns that whole tiles do not cover get their own blocks: a branch in a tile's warp halves its speed."""
     width, height = tile
     across = (writer.height >= height).select((writer.width - 2 * margin).maximum(0) // width, 0)
     tiles = (across * writer.height.ceil_div(height)).minimum(2**31 - 1)
@@ -135,12 +136,13 @@ def _cpu_runs(writer: KernelWriter) -> Launch:
         reach, run_length = max(reach, borders.reach), _CPU_GUARDED_RUN if borders.idle else run_length
         writer.add_body(f"run_{number}", "i32 y, i32 begin, i32 end", body, "A run of one row.", can_decline=True)
     attempts = " || ".join(f"run_{number}(args, buffers, y, x, end)" for number in range(len(cases))) or "false"
+    height = writer.arg(writer.height, "height")
     width, per_block = writer.arg(writer.width, "width"), writer.arg(columns, "block_columns")
     writer.add_text(f"""
         OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
             const i64 top = block / {writer.arg(across, "across")} * {writer.arg(rows, "block_rows")};
             const i64 left = block % {writer.arg(across, "across")} * {per_block};
-            const i64 bottom = min_of<i64>(top + {writer.arg(rows, "block_rows")}, {writer.arg(writer.height, "height")});
+            const i64 bottom = min_of<i64>(top + {writer.arg(rows, "block_rows")}, {height});
             const i64 right = min_of<i64>(left + {per_block}, {width});
             const i64 inner_right = {width} - {reach};  // the columns at the sides are runs of their own
             for (i32 y = top; y < bottom; ++y) {{

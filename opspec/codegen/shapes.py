@@ -1,51 +1,90 @@
 """How many pixels and rows a GPU thread computes."""
 
+from collections import defaultdict
+from dataclasses import dataclass
+
 from opspec.codegen.access import Pixel, find_borders
 from opspec.codegen.memory import Memory
 from opspec.codegen.tile import Tile
-from opspec.ir.nodes import FOLDS
+from opspec.ir.graph import Graph
+from opspec.ir.nodes import FOLDS, INT32, NodeId, Op, Type
 
-# Past this many nodes, a tile loses more to registers and compile time than it gains by sharing.
-NODE_BUDGET = 3000
+# Past these, a tile loses more to compile time and to occupancy than it gains by sharing.
+_NODE_BUDGET = 3000
+_REGISTER_BUDGET = 190
 _WIDEST_ROW_BYTES = 64
 
 
+@dataclass(frozen=True)
+class _Cost:
+    """`registers` holds a tile's loads and results, which are all in flight at once."""
+
+    nodes: frozenset[NodeId]
+    registers: float
+
+
 def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool, cases: int) -> tuple[int, int]:
-    graph = pixel.graph
-    stored = max(map(memory.pixel_bytes, written))
+    graph, budget = pixel.graph, _NODE_BUDGET // cases
+    width = _natural_width(pixel, memory, written, pointwise)
+    first = _cost(pixel, memory, written, width, 1)
+    while width > 1 and (len(first.nodes) > budget or first.registers > _REGISTER_BUDGET / 2):
+        width //= 2
+        first = _cost(pixel, memory, written, width, 1)
+    counters = {fold.operands[0] for fold in graph.find(pixel.values, *FOLDS)}
+    if pointwise or not counters.isdisjoint(pixel.dependents(pixel.y)):  # then each row would need a loop of its own
+        return width, 1
+    second = _cost(pixel, memory, written, width, 2)
+    added = second.nodes - first.nodes
+    shared = first.nodes.intersection(operand for index in added for operand in graph.nodes[index].operands)
+    carried = sum(_registers(graph, index) for index in shared if graph.nodes[index].op is not Op.LOAD)
+    unshared = len(added) / len(first.nodes)
+    tallest = 8 if unshared < 0.6 else 4 if unshared < 0.9 or width == 1 else 2
+    for rows in (8, 4, 2):
+        nodes = len(first.nodes) + (rows - 1) * len(added)
+        registers = first.registers + (rows - 1) * (second.registers - first.registers) + carried
+        if rows <= tallest and nodes <= budget and registers <= _REGISTER_BUDGET:
+            return width, rows
+    return width, 1
+
+
+def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool) -> int:
+    """Neighbouring threads store adjacent runs of about 16 bytes; work that shares rows trades some of that for them."""
     packed = [name for name in memory.buffers if memory.is_packed(name)]
     images = {name for name in packed if not memory.buffers[name].is_table and name not in written}
-    widest, read = max(map(memory.pixel_bytes, packed)), sum(map(memory.pixel_bytes, images))
-    # Neighbouring threads store adjacent runs of about 16 bytes; other work trades some of that for more rows.
+    stored, read = max(map(memory.pixel_bytes, written)), sum(map(memory.pixel_bytes, images))
+    if stored > 8 and stored > 2 * read:
+        return 1  # where stores dominate, 8-byte ones with gaps between threads halve the speed
+    follows_x = pixel.dependents(pixel.x)
+    if any(load.operands[0] in follows_x for load in pixel.loads() if load.name in images):
+        return 1  # a warp's reads stay on few rows only if its pixels are adjacent
     width = _power_of_two_from(16 / stored) if pointwise else min(max(_power_of_two_from(12 / stored), 2), 8)
-    if width > 1 and stored > 8 and stored > 2 * read:
-        width = 1  # where stores dominate, 8-byte ones with gaps between threads halve the speed
-    if any(load.operands[0] in pixel.dependents(pixel.x) for load in pixel.loads() if load.name in images):
-        width = 1  # a warp's reads stay on few rows only if its pixels are adjacent
-    while width > 1 and width * widest > _WIDEST_ROW_BYTES:
+    while width > 1 and width * max(map(memory.pixel_bytes, packed)) > _WIDEST_ROW_BYTES:
         width //= 2
-    budget = NODE_BUDGET // cases
-    while width > 1 and _size(pixel, width, 1) > budget:
-        width //= 2
-    if pointwise:
-        return width, 1
-    counters = {fold.operands[0] for fold in graph.find(pixel.values, *FOLDS)}
-    if not counters.isdisjoint(pixel.dependents(pixel.y)):
-        return width, 1  # each row would need a loop of its own
-    first, second = _size(pixel, width, 1), _size(pixel, width, 2)
-    per_row = second - first
-    tallest = 8 if per_row < 0.6 * first else 4 if per_row < 0.9 * first else 2
-    return width, next(
-        rows for rows in (8, 4, 2, 1) if rows == 1 or (rows <= tallest and first + (rows - 1) * per_row <= budget)
-    )
+    return width
 
 
 def _power_of_two_from(count: float) -> int:
     return next(power for power in (1, 2, 4, 8, 16) if power >= count)
 
 
-def _size(pixel: Pixel, width: int, height: int) -> int:
+def _registers(graph: Graph, index: NodeId) -> int:
+    type = graph.nodes[index].type
+    return 2 if type is Type.F64 or (type is Type.INT and not graph.ranges[index].within(*INT32)) else 1
+
+
+def _cost(pixel: Pixel, memory: Memory, written: list[str], width: int, height: int) -> _Cost:
     graph = pixel.graph
     x = graph.variable("x", int(graph.ranges[pixel.x].high), multiple=width)
     rows = Tile(pixel, find_borders(pixel, gathers=True)).rows(graph[pixel.y], x, width, height)
-    return sum(graph.varies[index] for index in graph.cone(value for row in rows for values in row for value in values))
+    cone = graph.cone(value for row in rows for values in row for value in values)
+    run_bytes: dict[tuple[object, ...], int] = defaultdict(int)
+    registers = width * height * sum(memory.buffers[name].channels * memory.dtype(name).size for name in written) / 4
+    for node in (graph.nodes[index] for index in cone):
+        if node.op is Op.LOAD:
+            plane = 0 if memory.is_interleaved(node.name) else node.number
+            run = node.name, node.operands[0], graph.split_offset(node.operands[1])[0], plane
+            run_bytes[run] += memory.dtype(node.name).size
+        elif node.op in FOLDS:
+            registers += 2
+    registers += sum(size / 4 + 2 for size in run_bytes.values())  # with an address for each run
+    return _Cost(frozenset(index for index in cone if graph.varies[index]), registers)

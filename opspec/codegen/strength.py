@@ -25,7 +25,7 @@ def reduce_strength(graph: Builder, roots: list[NodeId], target: Target) -> list
             cheaper = _DOT_RULES[node.op](operands[0], operands[1], graph.ranges[index])
         else:
             cheaper = _cheaper(node, operands, target)
-        return cheaper and cheaper.id
+        return cheaper.id if cheaper else None
 
     return graph.rewrite(roots, rule)
 
@@ -40,7 +40,7 @@ def magic_divisor(divisor: Expr) -> tuple[Expr, Expr]:
 def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
     match node.op:
         case Op.FLOOR_DIV:
-            return _quotient(*operands, target=target)
+            return _quotient(operands[0], operands[1], target)
         case Op.MOD:
             return _remainder(*operands)
         case Op.ROUND:

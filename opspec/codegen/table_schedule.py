@@ -13,8 +13,9 @@ from opspec.ir.expr import Expr
 from opspec.ir.program import Kind
 
 _THREADS = 256
-_BLOCK_PIXELS = 32_768
+_BLOCK_PIXELS = 65_536
 _SHARED_COUNTERS = 8192
+_BANKS = 32
 _TILE_NODES = 800
 
 
@@ -99,9 +100,11 @@ def _sink(writer: KernelWriter, name: str, threads: int) -> _Sink:
     is_sum = writer.stage.kind is Kind.SUM
     atomic = "atomic_add" if is_sum else "atomic_max"
 
-    def scatter(function: str) -> Writes:
+    def scatter(function: str, spacing: int = 1) -> Writes:
         def writes(y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
-            places = ((pixel[channels + c] * channels + c, pixel[c]) for pixel in pixels for c in range(channels))
+            places = (
+                ((pixel[channels + c] * channels + c) * spacing, pixel[c]) for pixel in pixels for c in range(channels)
+            )
             return [Effect(f"{function}(bins + {{}}, {{}});", (place.id, amount.id)) for place, amount in places]
 
         return writes
@@ -109,9 +112,20 @@ def _sink(writer: KernelWriter, name: str, threads: int) -> _Sink:
     if counters > _SHARED_COUNTERS:
         return _Sink("i64*", scatter(atomic), "", gather.format("table"), "")
     if counters > channels:
-        prepare = f"OPSPEC_SHARED u32 counts[{counters}];\n            {each_counter} counts[i] = 0;"
-        flush = f"{each_counter} if (counts[i]) atomic_add(table + i, counts[i]);"
-        return _Sink("u32*", scatter("shared_add"), prepare, gather.format("counts"), flush)
+        # With a copy of each counter in every bank, the threads of a warp never wait for each other.
+        copies = min(_SHARED_COUNTERS // counters, _BANKS, threads)
+        return _Sink(
+            pointer="u32*",
+            writes=scatter("shared_add", copies),
+            prepare=f"""OPSPEC_SHARED u32 counts[{counters * copies}];
+            OPSPEC_THREADS({threads}) for (u32 i = thread; i < {counters * copies}; i += {threads}) counts[i] = 0;""",
+            gather=gather.format(f"counts + thread % {copies}"),
+            flush=f"""{each_counter} {{
+                u32 count = 0;
+                for (u32 copy = 0; copy < {copies}; ++copy) count += counts[i * {copies} + (copy + i) % {copies}];
+                if (count) atomic_add(table + i, count);
+            }}""",
+        )
 
     combined = "{0} + {1}" if is_sum else "max_of<i64>({0}, {1})"
 
@@ -130,7 +144,7 @@ def _sink(writer: KernelWriter, name: str, threads: int) -> _Sink:
             }}""",
         flush=f"""{each_counter} {{
                 i64 result = 0;
-                for (u32 other = 0; other < {threads}; ++other) result = {combined.format("result", "partial[other][i]")};
+                for (u32 t = 0; t < {threads}; ++t) result = {combined.format("result", "partial[t][i]")};
                 {atomic}(table + i, result);
             }}""",
     )
@@ -141,7 +155,8 @@ def schedule_scan(writer: KernelWriter) -> Launch:
     (name,) = writer.stage.stores
     buffer = writer.memory.buffers[name]
     channels, element = buffer.channels, C_TYPES[buffer.dtype]
-    threads = _THREADS if writer.variant.target is Target.GPU else 1
+    is_short = writer.program.graph.ranges[buffer.width].high <= 1024
+    threads = 1 if writer.variant.target is Target.CPU else _BANKS if is_short else _THREADS
 
     def add(y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
         return [Effect(f"sums[{channel}] += {{}};", (value.id,)) for channel, value in enumerate(pixels[0])]

@@ -180,7 +180,7 @@ class KernelWriter:
         buffers = ", ".join(self.memory.members.values())
         return dedent(f"""\
             #ifdef __CUDACC__
-            extern "C" __global__ void __launch_bounds__({threads})
+            extern "C" __global__ void OPSPEC_BLOCK({threads})
             {entry}({record}, i64 samples, {", ".join(self._pointers())}) {{
                 const i64 sample = grid_sample();
                 if (sample < samples) run({chosen}, {{{buffers}}}, sample, blockIdx.x, gridDim.x);

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from opspec.files import write_atomically
-from opspec.spec.matrix import cells, option_product
+from opspec.spec.matrix import Options, cells, option_product
 from opspec.spec.model import Domain, Input, Option, Output, Param, Spec, Tolerance
 
 
@@ -149,19 +149,16 @@ def _oracle(approved: Contract, now: Contract) -> Iterator[str]:
 
 def _tolerance(approved: Contract, spec: Spec) -> Iterator[str]:
     definition, reported = spec.definition, set()
-    for dtype, options in product(definition.support.dtypes, option_product(definition)):
-        for kind in ("abs", "ulp"):
-            old, new = (
-                max(
-                    (
-                        getattr(each, kind)
-                        for each in listed
-                        if each.applies(dtype, options) and getattr(each, kind) is not None
-                    ),
-                    default=-1,
-                )
-                for listed in (approved.tolerance, definition.oracle.tolerance if definition.oracle else ())
-            )
-            if new > old and (dtype, kind) not in reported:
-                reported.add((dtype, kind))
-                yield f"the tolerance for {dtype} was loosened from {'bit-exact' if old < 0 else f'{kind} {old}'} to {kind} {new}"
+    stated = definition.oracle.tolerance if definition.oracle else ()
+    for dtype, options, kind in product(definition.support.dtypes, option_product(definition), ("abs", "ulp")):
+        old, new = (_loosest(listed, kind, dtype, options) for listed in (approved.tolerance, stated))
+        if new > old and (dtype, kind) not in reported:
+            reported.add((dtype, kind))
+            before = "bit-exact" if old < 0 else f"{kind} {old}"
+            yield f"the tolerance for {dtype} was loosened from {before} to {kind} {new}"
+
+
+def _loosest(tolerances: Iterable[Tolerance], kind: str, dtype: str, options: Options) -> float:
+    """-1 where there is none: even `abs: 0` allows more than bit-exact does, namely the other zero."""
+    limits = (getattr(each, kind) for each in tolerances if each.applies(dtype, options))
+    return max((limit for limit in limits if limit is not None), default=-1)

@@ -48,7 +48,7 @@ def judge_all(specs: list[tuple[Project, Path]], request: Request) -> list[Repor
 def judge(project: Project, path: Path, request: Request) -> Report:
     subject = Subject(project, path, request)
     try:
-        findings = [_finding(check, subject) for check in CHECKS if _is_wanted(check, request)]
+        findings = [examine(check, subject) for check in CHECKS if _is_wanted(check, request)]
     finally:
         subject.close()
     name = path.stem if isinstance(subject.loaded, SpecError) else subject.loaded.name
@@ -64,7 +64,7 @@ def _is_wanted(check: Check, request: Request) -> bool:
     )
 
 
-def _finding(check: Check, subject: Subject) -> Finding:
+def examine(check: Check, subject: Subject) -> Finding:
     outcome = _outcome(check, subject)
     needs_fix = outcome.status not in (Status.PASS, Status.NOT_APPLICABLE)
     return Finding(

@@ -49,15 +49,15 @@ def mutants(configuration: Configuration, count: int, rng: np.random.Generator) 
     program = lower.__wrapped__(links, configuration.dtype, configuration.channels, ())  # a graph of its own to add to
     gross = list(_gross(program, configuration))
     yield from gross
-    kinds: dict[str, list[tuple[NodeId, int]]] = {}
+    kinds: dict[str, list[tuple[str, NodeId, int]]] = {}
     graph = program.graph
     values = [value for stage in program.stages for value in stage.values]
     # A wrong bound could make a loop run for hours.
     bounds = set(graph.cone(bound for counter in graph.find(values, Op.INDEX) for bound in counter.operands))
     for index in graph.cone(values, known=bounds):
         for kind, choice in _sites(graph, graph.nodes[index]):
-            kinds.setdefault(kind, []).append((index, choice))
-    shuffled = [[(kind, *sites[i]) for i in rng.permutation(len(sites))] for kind, sites in kinds.items()]
+            kinds.setdefault(kind, []).append((kind, index, choice))
+    shuffled = [[sites[i] for i in rng.permutation(len(sites))] for sites in kinds.values()]
     chosen = [site for turn in zip_longest(*shuffled) for site in turn if site][: count - len(gross)]
     for kind, index, choice in chosen:
         try:

@@ -17,6 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import ml_dtypes  # noqa: F401 (bfloat16 images arrive pickled)
 import numpy as np
 
 _STARTS_PROCESS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty")
@@ -59,14 +60,7 @@ class Watch:
         if not callable(original):
             raise TypeError(f"{dotted} is not a function")
         is_method = inspect.isclass(owner) and inspect.isfunction(inspect.getattr_static(owner, name))
-        watched = self._watched(original)
-        setattr(
-            owner,
-            name,
-            watched
-            if is_method or inspect.isfunction(original) and not inspect.isclass(owner)
-            else _Proxy(original, self._watched),
-        )
+        setattr(owner, name, self._watched(original) if is_method else _Proxy(original, self._watched))
 
     def _watched(self, function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function, updated=())
@@ -123,7 +117,7 @@ def _altered(value: Any) -> Any:
 
 
 def _describe(error: BaseException, path: str) -> dict[str, Any]:
-    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
+    lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == path]
     where = f" (line {lines[-1]})" if lines else ""
     missing = error.name if isinstance(error, ModuleNotFoundError) else None
     return {"error": f"{type(error).__name__}{where}: {' '.join(str(error).split())[:300]}", "missing": missing}
@@ -145,8 +139,10 @@ def main() -> None:
     path, cited, forbidden = pickle.load(requests)
     walls = Walls(forbidden, path)
     sys.addaudithook(walls)
-    stage = "cites"
+    stage = "loads"
     try:
+        runpy.run_path(path)  # first unwatched: some libraries inspect NumPy's functions as they are imported
+        stage = "cites"
         watch = Watch(cited) if cited else None
         stage = "loads"
         reference = runpy.run_path(path)["reference"]

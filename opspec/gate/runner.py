@@ -27,16 +27,17 @@ class Observed:
 class Run:
     """A trial's arrays, in place on one back end."""
 
-    def __init__(self, operator: Operator, trial: Trial, backend: str) -> None:
-        self.operator, self.trial, self.on_gpu = operator, trial, backend == "cuda"
+    def __init__(self, trial: Trial, backend: str) -> None:
+        self.trial, self.on_gpu = trial, backend == "cuda"
         self.configuration = trial.samples[0].configuration
+        self.operator = Operator.of(self.configuration.spec)  # its own, so that it remembers this one signature
         self.inputs = [self._place_input(index) for index in range(len(self.configuration.inputs))]
         self.images = [
             [each.array for each in placed] if trial.form is Form.LIST else placed[0].array for placed in self.inputs
         ]
         self.arguments = {**self.configuration.options, **self._params(), "layout": trial.layout, "backend": backend}
         self.arguments["out_layout"] = trial.out_layout
-        (self.result,) = operator.check(*self.images, **self.arguments).results
+        (self.result,) = self.operator.check(*self.images, **self.arguments).results
         dtype = dtype_named(self.result.buffer.dtype).numpy
         self.outputs = [place(shape, dtype, self.result.axes, trial.view, self.on_gpu) for shape in self.result.shapes]
         self.dst = [each.array for each in self.outputs] if self.result.is_list else self.outputs[0].array

@@ -164,7 +164,7 @@ class Subject:
         executed = Executed()
         for backend in self.backends:
             try:
-                runs = [Run(self.operator, trial, backend) for trial in self.trials]
+                runs = [Run(trial, backend) for trial in self.trials]
                 self.build({kernel: None for run in runs for kernel in run.kernels()}, backend)
                 executed.observed += [(run.trial, backend, run.observe()) for run in runs]
                 self.backends_run.add(backend)

@@ -94,12 +94,12 @@ def _rank(place: int, items: Sequence[Array]) -> Array:
         return np.asarray(value)
     # NumPy's sort leaves -0 and +0 in any order.
     is_negative = (np.signbit(stacked) & ~np.isnan(stacked)).sum(axis=0) > place
-    return np.where(is_negative, -np.abs(value), np.abs(value))
+    return np.asarray(np.where(is_negative, -np.abs(value), np.abs(value)))
 
 
 def _border(rule: str, position: Array, size: Array) -> Array:
     if rule == "wrap":
-        return np.remainder(position, size)
+        return np.asarray(position % size, np.int64)
     if rule == "replicate":
         return _maximum(_minimum(position, size - 1), np.asarray(0))
     period = 2 * size if rule == "reflect" else np.maximum(2 * size - 2, 1)

@@ -31,6 +31,7 @@ from opspec.lang.values import (
 # A compile-time loop is kept when it has this many turns and would unroll to this much work.
 _TURNS_TO_KEEP = 8
 _WORK_TO_KEEP = 1200
+_TURNS_ALWAYS_KEPT = 64
 _Result = TypeVar("_Result")
 
 
@@ -258,9 +259,9 @@ class Interpreter(Expressions):
         self, elements: tuple[Value, ...], work_before: int, results: "list[Term] | list[Value]"
     ) -> bool:
         unrolled_work = (self.operators.run_time_work - work_before) * len(elements)
-        if len(elements) < _TURNS_TO_KEEP or unrolled_work <= _WORK_TO_KEEP:
+        if len(elements) < _TURNS_TO_KEEP or (unrolled_work <= _WORK_TO_KEEP and len(elements) < _TURNS_ALWAYS_KEPT):
             return False
-        # A literal with a fraction would become f32 as a loop's item, and a nested float loop would round in another order.
+        # As a loop's item a fraction would become f32, and a nested float loop would round in another order.
         scalars = [scalar for result in results for scalar in _scalars(result)]
         has_fractions = any(isinstance(scalar, float) for scalar in _scalars(elements))
         varies = any(isinstance(scalar, Expr) and self.graph.varies[scalar.id] for scalar in scalars)

@@ -137,7 +137,7 @@ class Stages:
         else:
             held = Range(0, max(amount.range.high for amount in amounts))
         buffer = self._workspace("int64", len(amounts), shape, held)
-        counts = region.grid or (1, 1)
+        counts = region.grid or (self.program.graph.convert(1),) * 2
         height, width = (self._size(size * n, "a grid's size") for size, n in zip(region.tile, counts, strict=True))
         stores = {buffer.name: tuple(amount.id for amount in amounts)}
         tile = tuple(size.id for size in region.tile)
@@ -153,7 +153,7 @@ class Stages:
         if sizes:
             return _Region(checked, tuple(self._size(size, "a tile's size") for size in sizes))
         whole = graph[self.first_input.height], graph[self.first_input.width]
-        spread = zip(whole, checked or (1, 1), strict=True)
+        spread = zip(whole, checked or (graph.convert(1),) * 2, strict=True)
         return _Region(checked, tuple(size.ceil_div(count).clamp(1, MAX_SIZE) for size, count in spread))
 
     def _summed(self, values: list[Expr], count: float, what: str) -> Range:

@@ -101,8 +101,9 @@ class Call:
                 refusals.append(error)
         raise refusals[0]
 
-    def size_of(self, buffer: Buffer) -> list[Array]:
-        return [np.asarray(size) for size in self.evaluator.values([buffer.height, buffer.width])]
+    def size_of(self, buffer: Buffer) -> tuple[Array, Array]:
+        height, width = self.evaluator.values([buffer.height, buffer.width])
+        return np.asarray(height), np.asarray(width)
 
     def reports(self) -> dict[str, Any]:
         found: dict[str, Any] = {}

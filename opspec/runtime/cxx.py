@@ -25,7 +25,7 @@ INSTALL_HINT = "install g++ 11 or later or clang++, or set CXX"
 _EXACT_FLAGS = ("-std=c++17", "-shared", "-fPIC", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math")
 _LINES_PER_UNIT = 12_000
 _LINES_WORTH_OPTIMISING = 700  # an emulated kernel is for checking: a long one builds much slower than it runs
-_ARGUMENT_TYPES = (ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, *[ctypes.c_int64] * 3)
+_ARGUMENT_TYPES = (ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
 _functions: dict[str, HostFunction] = {}
 _lock = RLock()

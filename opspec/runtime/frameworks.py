@@ -99,8 +99,12 @@ NUMPY, CUPY = _NumPy(), _CuPy()
 _torch = cache(_Torch)
 
 
+def framework_of(array: object) -> Framework | None:
+    return _framework_of_type(type(array))  # type: ignore[arg-type]
+
+
 @cache
-def framework_of(kind: type) -> Framework | None:
+def _framework_of_type(kind: type) -> Framework | None:
     """Looks only among modules that are loaded already: an array's library must be."""
     if issubclass(kind, np.ndarray):
         return NUMPY

@@ -1,6 +1,6 @@
 """One argument's images, as sizes and strides along named axes."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -32,10 +32,15 @@ class Images:
     row_stride: Array
     pixel_stride: Array
     channel_stride: Array
+    _: KW_ONLY
     step: int = 0
     offsets: Array | None = None
     misalignment: int = 0
     axes: str = "HWC"
+
+    @property
+    def measures(self) -> tuple[Array, ...]:
+        return self.height, self.width, self.row_stride, self.pixel_stride, self.channel_stride
 
     @property
     def element_size(self) -> int:
@@ -63,17 +68,12 @@ class Images:
 
     def symbols(self, name: str) -> dict[str, Array]:
         keys = ("height", "width", "row_stride", "pixel_stride", "channel_stride")
-        return {symbol_name(name, key): getattr(self, key) for key in keys}
+        return {symbol_name(name, key): value for key, value in zip(keys, self.measures, strict=True)}
 
     def view(self, address: int, sample: int | None) -> Array:
         """One sample as an HWC array; or for None, those of a batch as NHWC. It does not own the memory."""
-        sizes, strides = (
-            (self.height, self.width, self.channels),
-            (self.row_stride, self.pixel_stride, self.channel_stride),
-        )
-        shape, steps = (
-            [int(each[sample] if np.ndim(each) else each) for each in values] for values in (sizes, strides)
-        )  # type: ignore[index]
+        height, width, *steps = (int(each[sample] if each.ndim else each) for each in self.measures)
+        shape = [height, width, self.channels]
         if sample is None:
             shape, steps = [1 if self.count is None else self.count, *shape], [self.step, *steps]
         else:
@@ -106,8 +106,7 @@ def read_images(description: tuple[Any, ...], name: str, layout: str | None) -> 
         if (item.dtype, item.channels) != (first.dtype, first.channels):
             kinds = f"{item.dtype}x{item.channels}, but `{name}[0]` is {first.dtype}x{first.channels}"
             raise InvalidArgument(Code.INPUT_MISMATCH, f"`{name}[{index}]` is {kinds}")
-    keys = ("height", "width", "row_stride", "pixel_stride", "channel_stride")
-    columns = [np.array([getattr(item, key) for item in items]) for key in keys]
+    columns = np.array([item.measures for item in items]).T
     offsets = np.array(description.offsets)
     return Images(
         first.dtype,

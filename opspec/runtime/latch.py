@@ -164,7 +164,7 @@ class Latched:
             return
         current = leading.framework.current_stream(self.cuda_device)
         handle = current if stream is None else gpu.handle_of(stream)
-        frameworks = {framework_of(type(owner)) or CUPY for owner in operands.owners}
+        frameworks = {framework_of(owner) or CUPY for owner in operands.owners}
         others = {*operands.streams, *(each.current_stream(self.cuda_device) for each in frameworks)} - {handle}
         if self._last_work is not None:
             gpu.stream_object(handle).wait_event(self._last_work)
@@ -176,7 +176,7 @@ class Latched:
             gpu.keep_until(self._last_work, operands.owners)
 
     def _copy(self, target: Any, address: int, stream: int | None) -> None:
-        framework = framework_of(type(target)) or NUMPY
+        framework = framework_of(target) or NUMPY
         target_address, size = framework.peek(target)[0], target.nbytes
         if stream is None:
             ctypes.memmove(target_address, address, size)
@@ -188,7 +188,7 @@ class Latched:
         source = self._spec.first_input
         copy = traits.framework.allocate(self._shape(source), self._types[source][0], self.cuda_device)
         self._copy(copy, address, stream)
-        return copy if framework_of(type(frame)) else foreign.like(frame, copy)
+        return copy if framework_of(frame) else foreign.like(frame, copy)
 
 
 def latched(operator: Operator) -> type[Latched]:

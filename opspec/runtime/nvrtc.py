@@ -39,7 +39,12 @@ def version() -> str:
 
 
 def build(kernel: Kernel, architecture: int) -> Cubin:
-    options = (*_OPTIONS, f"--gpu-architecture=sm_{architecture}")
+    target = f"--gpu-architecture=sm_{architecture}"
+    cubin = _cached(kernel, (*_OPTIONS, target))
+    return _cached(kernel, (*_OPTIONS, "-DOPSPEC_ALL_REGISTERS", target)) if cubin.spilled_bytes else cubin
+
+
+def _cached(kernel: Kernel, options: tuple[str, ...]) -> Cubin:
     name = cache.digest(version(), *options, prelude(), kernel.source) + ".cubin"
     entry = cache.read(name)
     if entry is None:
@@ -60,7 +65,9 @@ def _compile(kernel: Kernel, options: tuple[str, ...]) -> bytes:
         log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
         nvrtc.nvrtcGetProgramLog(program, log)
         if status == nvrtc.nvrtcResult.NVRTC_ERROR_INVALID_OPTION:
-            raise BackendUnavailable(f"NVRTC {version()} cannot build for {options[-1][-6:]}: {INSTALL_HINT}")
+            raise BackendUnavailable(
+                f"NVRTC {version()} cannot build for {options[-1].partition('=')[2]}: {INSTALL_HINT}"
+            )
         if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
             raise CompilerBug(f"a generated kernel does not compile:\n{log.decode(errors='replace')[:4000]}")
         code = bytearray(nvrtc.nvrtcGetCUBINSize(program)[1])

@@ -33,7 +33,7 @@ class Operands:
 
     def add(self, value: Any, name: str) -> tuple[Any, ...]:
         """Take an array or a list of them, and return its hashable description."""
-        framework = framework_of(type(value))
+        framework = framework_of(value)
         if framework is not None:
             address, description = framework.peek(value)
         elif isinstance(value, list | tuple):
@@ -47,7 +47,7 @@ class Operands:
         return description
 
     def _peek(self, value: Any, name: str) -> tuple[int, tuple[Any, ...]]:
-        framework = framework_of(type(value))
+        framework = framework_of(value)
         if framework is not None:
             return framework.peek(value)
         adopted = foreign.adopt(value, name)

@@ -55,7 +55,7 @@ class Operator:
         execution, operands = self._prepare(images, arguments)
         outputs = execution.run(operands, None, stream)
         source = images[0] if images else operands.owners[0]
-        if framework_of(type(source)) is None:
+        if framework_of(source) is None:
             outputs = [_like(source, output) for output in outputs]
         return outputs[0] if self._outputs == 1 else tuple(outputs)
 
@@ -146,7 +146,7 @@ class Operator:
 
 def _like(source: Any, output: Any) -> Any:
     example = source[0] if isinstance(source, list | tuple) and source else source
-    if framework_of(type(example)) is not None:
+    if framework_of(example) is not None:
         return output
     return (
         [foreign.like(example, item) for item in output] if isinstance(output, list) else foreign.like(example, output)

@@ -88,10 +88,10 @@ class OverlapCheck:
             if is_output:
                 read = [other for other in read if other.high > piece.low]
             for other in written + read if is_output else written:
-                self._check_pair(*sorted((piece, other), key=lambda each: each.slot), addresses=addresses)
+                self._check_pair(addresses, *sorted((piece, other), key=lambda each: each.slot))
             (written if is_output else read).append(piece)
 
-    def _check_pair(self, other: _Piece, output: _Piece, addresses: list[int]) -> None:
+    def _check_pair(self, addresses: list[int], other: _Piece, output: _Piece) -> None:
         a, b = (self.images[piece.slot].view(addresses[piece.slot], piece.sample) for piece in (other, output))
         is_same_view = (other.low, other.sample, a.shape, a.strides, a.itemsize) == (
             output.low,
@@ -103,7 +103,7 @@ class OverlapCheck:
         if is_same_view and self.in_place and other.slot < self.first_output:
             return
         try:
-            if not np.shares_memory(a, b, max_work=_OVERLAP_WORK):
+            if not np.shares_memory(a, b, max_work=_OVERLAP_WORK):  # type: ignore[arg-type]
                 return
         except np.exceptions.TooHardError:
             pass

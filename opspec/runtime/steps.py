@@ -35,7 +35,7 @@ class Part:
         if self.spec is None:
             return Link(None, (), self.tapped)
         definition = self.spec.definition
-        for name, declared in {**definition.options, **definition.params}.items():
+        for name, declared in definition.arguments.items():
             if declared.default is None and name not in arguments:
                 raise InvalidArgument(Code.MISSING_ARGUMENT, f"{self.spec.name} needs `{name}`")
         chosen = ((name, arguments.get(name, option.default), option) for name, option in definition.options.items())

@@ -1,7 +1,6 @@
 """Options and params as callers give them."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ def is_in_memory(value: Any) -> bool:
     """Whether a param is to be read by the kernel, and not by the host."""
     if isinstance(value, InMemory):
         return True
-    framework = framework_of(type(value))
+    framework = framework_of(value)
     if framework is not None:
         return Traits(*framework.peek(value)[1]).device is not None
     return not isinstance(value, type) and foreign.is_on_device(value)
@@ -34,7 +33,7 @@ def freeze(value: Any) -> Hashable | None:
     """A key that is equal only for arguments with the same effect. None stands for a param in memory."""
     kind = type(value)
     if kind in _PLAIN:
-        return kind, value
+        return kind.__name__, value
     if kind is float:
         return value or repr(value)  # 0.0 == -0.0
     if kind is list or kind is tuple:
@@ -86,8 +85,7 @@ def device_param(slot: ParamSlot, traits: Traits) -> Images:
     if any(strides[axis] != strides[axis + 1] * shape[axis + 1] for axis in range(len(shape) - 2)):
         raise InvalidArgument(Code.PARAM_SHAPE, f"`{slot.name}` has more than two axes, so it must be contiguous")
     values = (*slot.rows_and_columns, *[0, 0, *strides][-2:], 0)
-    images = Images(dtype, 1, count, *map(np.asarray, values))
-    return replace(images, step=step, misalignment=traits.misalignment)
+    return Images(dtype, 1, count, *map(np.asarray, values), step=step, misalignment=traits.misalignment)
 
 
 def _as_array(value: Any) -> Array:

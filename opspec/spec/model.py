@@ -39,7 +39,7 @@ class Support(Model):
 
     dtypes: Several[DtypeName] = Field(min_length=1)
     channels: Several[ChannelCount] = Field(min_length=1)
-    layouts: Several[LayoutName] = Field(("NHWC", "HWC", "NCHW", "CHW"), min_length=1)
+    layouts: Several[LayoutName] = Field(default=("NHWC", "HWC", "NCHW", "CHW"), min_length=1)
     varshape: bool = True
     exclude: Several[PartialCell] = ()
     planar_not_applicable: Text | None = None
@@ -104,7 +104,7 @@ class Domain(Model):
     """Where the oracle can be trusted."""
 
     finite: bool = False
-    max_size: int | None = Field(None, ge=1)
+    max_size: int | None = Field(default=None, ge=1)
     reason: Text
 
 
@@ -125,9 +125,9 @@ class Oracle(Model):
 class Bench(Model):
     """A job to time, on every supported dtype and layout unless it names some."""
 
-    height: int = Field(1080, ge=1)
-    width: int = Field(1920, ge=1)
-    batch: int | None = Field(None, ge=1)
+    height: int = Field(default=1080, ge=1)
+    width: int = Field(default=1920, ge=1)
+    batch: int | None = Field(default=None, ge=1)
     channels: ChannelCount | None = None
     dtypes: Several[DtypeName] = ()
     layouts: Several[LayoutName] = ()
@@ -178,6 +178,10 @@ class Definition(Model):
     oracle: Oracle | None = None
     examples: Several[dict[str, Any]] = ()
     bench: Several[Bench] = ()
+
+    @property
+    def arguments(self) -> dict[str, Param | Option]:
+        return {**self.params, **self.options}
 
 
 @dataclass(frozen=True, eq=False)

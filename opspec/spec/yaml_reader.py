@@ -98,7 +98,7 @@ class _Reader:
         self.count = 0
 
     def document(self) -> object:
-        documents = []
+        documents: list[object] = []
         for event in self.events:
             if not isinstance(event, yaml.DocumentStartEvent):
                 continue

@@ -27,16 +27,16 @@ def _agreement(subject: Subject, what: str, selects: Callable[[Trial], bool]) ->
         return not_applicable(f"there are no {what}")
     for trial, backend, observed in chosen:
         if observed.wrong:
-            evidence = describe(*_shrunk(subject, trial, backend, *observed.wrong))
+            evidence = describe(*_shrunk(trial, backend, *observed.wrong))
             replay = subject.replay(observed.wrong[0])
             return gap(f"the {backend} back end is wrong ({trial})", [*evidence, COMPILER_FAULT, replay])
     return passed(f"{len(chosen)} {what} equal the evaluator on {', '.join(subject.backends)}")
 
 
-def _shrunk(subject: Subject, trial: Trial, backend: str, sample: Sample, found: Mismatch) -> tuple[Sample, Mismatch]:
+def _shrunk(trial: Trial, backend: str, sample: Sample, found: Mismatch) -> tuple[Sample, Mismatch]:
     def test(candidate: Sample) -> Mismatch | None:
         try:
-            wrong = Run(subject.operator, replace(trial, samples=(candidate,)), backend).observe().wrong
+            wrong = Run(replace(trial, samples=(candidate,)), backend).observe().wrong
         except InvalidArgument:
             return None
         return wrong[1] if wrong else None
@@ -65,7 +65,7 @@ def batches(subject: Subject) -> Outcome:
 
 @check("test.memory", Domain.TEST, *CORRECTNESS, fix=OUR_BUG, needs_run=True)
 def memory(subject: Subject) -> Outcome:
-    """Poisoned outputs are written whole, guard bands and inputs are untouched, and a second run gives the same bits."""
+    """Poisoned outputs are written whole, guard bands and inputs are untouched, and a rerun gives the same bits."""
     observations = subject.executed.observed
     if not observations:
         raise CannotRun("no kernel ran", "see `test.kernels`")

@@ -43,9 +43,7 @@ def listed(subject: Subject) -> Outcome:
 def explained(subject: Subject) -> Outcome:
     """Each param and option has a `doc`, and there is an example. This one only recommends."""
     definition = subject.spec.definition
-    lacking = [
-        f"a `doc` for `{name}`" for name, each in {**definition.params, **definition.options}.items() if not each.doc
-    ]
+    lacking = [f"a `doc` for `{name}`" for name, each in definition.arguments.items() if not each.doc]
     lacking += ["an example"] * (not definition.examples)
     return (
         Outcome(Status.RECOMMENDATION, f"it lacks {', '.join(lacking)}")

@@ -72,9 +72,8 @@ def cited(subject: Subject) -> Outcome:
             raise CannotRun(f"the reference gives no result for {samples.configuration}", "see `test.gold`")
         calling = [sample for sample in usable if subject.answer(sample).cited_calls]
         if len(calling) * 2 < len(usable):
-            return gap(
-                f"the reference calls {oracle.cites} on {len(calling)} of {len(usable)} cases of {samples.configuration}"
-            )
+            share = f"{len(calling)} of {len(usable)} cases of {samples.configuration}"
+            return gap(f"the reference calls {oracle.cites} on {share}")
         if not any(_depends_on_cited(subject, sample) for sample in calling[:12]):
             return gap(
                 f"the reference calls {oracle.cites}, but its result for {samples.configuration} does not depend on it"

@@ -40,11 +40,11 @@ class _Sequence:
         self.rng = generator(subject.request.seed, "latch")
         inputs = subject.spec.definition.inputs
         self.names, self.latched = list(inputs), [name for name, image in inputs.items() if image.latch]
-        self.size = sample.images[0].shape[:2]
+        self.height, self.width = sample.images[0].shape[:2]
         arguments = {**self.configuration.options, **sample.params, "backend": backend}
         device = gpu.cupy().cuda.runtime.getDevice() if self.on_gpu else None
         self.node: Latched = latched(subject.operator)(
-            *self.size[::-1], device, pixel=self.configuration.pixel_type, **arguments
+            self.width, self.height, device, pixel=self.configuration.pixel_type, **arguments
         )
         self.model: dict[str, Array] = {}
 
@@ -59,7 +59,7 @@ class _Sequence:
 
     def _frame(self, name: str) -> Array:
         buffer = self.configuration.program.buffers[name]
-        return draw_image("random", dtype_named(buffer.dtype), (*self.size, buffer.channels), (), self.rng)
+        return draw_image("random", dtype_named(buffer.dtype), (self.height, self.width, buffer.channels), (), self.rng)
 
     def _placed(self, frame: Array) -> Any:
         return gpu.cupy().asarray(frame) if self.on_gpu else frame.copy()

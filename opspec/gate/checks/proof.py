@@ -41,9 +41,8 @@ def proof(subject: Subject) -> Outcome:
                 if failure := _failure(subject, sample):
                     return failure
         bits = max(sum(_bits(configuration, each) for each in needed) for needed in dependencies)
-        evidence.append(
-            f"{configuration}: {len(dependencies)} of {configuration.output.channels} channels, up to 2^{bits} combinations each"
-        )
+        channels = f"{len(dependencies)} of {configuration.output.channels} channels"
+        evidence.append(f"{configuration}: {channels}, up to 2^{bits} combinations each")
     if not evidence:
         return not_applicable("no integer output depends on so few values of its own pixel alone")
     return passed(f"every combination of input values equals the reference on {', '.join(subject.backends)}", *evidence)
@@ -53,7 +52,7 @@ def _chosen(subject: Subject) -> list[Configuration]:
     chosen: list[Configuration] = []
     proved: set[object] = set()
     for configuration in dict.fromkeys([*subject.compiled, *subject.configurations]):
-        values = {*configuration.options.items()} or {"no options"}
+        values = set(configuration.options.items()) or {("", "")}
         if not values <= proved and subject.samples[configuration].batch and _dependencies(configuration):
             chosen.append(configuration)
             proved |= values

@@ -43,9 +43,8 @@ def strength(subject: Subject) -> Outcome:
         limits = ", ".join(
             f"abs {each.abs}" if each.ulp is None else f"ulp {each.ulp}" for each in configuration.tolerances
         )
-        lines.append(
-            f"{configuration} ({limits or 'bit-exact'}): {tally.caught} caught, {len(tally.escaped)} let through, {tally.harmless} changed nothing"
-        )
+        counts = f"{tally.caught} caught, {len(tally.escaped)} let through, {tally.harmless} changed nothing"
+        lines.append(f"{configuration} ({limits or 'bit-exact'}): {counts}")
         if len(tally.escaped) > tally.caught or any(mutant.gross for mutant in tally.escaped):
             weak += [lines[-1], *(f"let through: {mutant.description}" for mutant in tally.escaped[:5])]
         total.caught += tally.caught

@@ -40,8 +40,8 @@ def accepts(subject: Subject) -> Outcome:
 )
 def refuses(subject: Subject) -> Outcome:
     """Each call that breaks one rule is refused with that rule's code, before anything is written."""
-    document = negatives(subject.spec) if subject.configurations else {"valid": None}
-    if document["valid"] is None:
+    document = negatives(subject.spec) if subject.configurations else {}
+    if not document.get("valid"):
         return gap("no valid call was found to start from", fix="see `support.accepts`")
     cases = [{"name": "the valid call", "code": "accepted"}, *document["cases"]]
     results = ((case, outcome(subject.operator, document["valid"] | case)) for case in cases)

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup demo test lint gate
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/python tools/make_op.py Compositor --phase done --run
+	$(BIN)/python examples/composite_photo.py build/demo.png
+
+test: setup
+	$(BIN)/pytest -n auto
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy opspec/ops.py
+	$(BIN)/lint-imports
+	$(BIN)/opspec generate --check
+
+gate: setup
+	$(BIN)/opspec check --all --phase done --run --out build/gate.txt || { grep -A12 ' GAP ' build/gate.txt; exit 1; }

@@ -1,0 +1,45 @@
+"""The manual's code runs, and its links lead somewhere."""
+
+import re
+
+import numpy as np
+import pytest
+
+import opspec
+from support import ROOT, image, run, spec_text
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / name).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/python.md", "docs/fusion.md"])
+def test_python_examples_run(name, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    names = {}
+    for block in blocks(name, "python"):
+        exec(block, names)
+    assert "ops" in names
+
+
+@pytest.mark.parametrize("semantics", blocks("docs/language.md", "python"))
+def test_semantics_examples_compile_and_agree(compile_spec, semantics):
+    operator, source = compile_spec(semantics), image(20, 40, 3)
+    assert np.array_equal(run(operator, "emulated", source), run(operator, "numpy", source))
+
+
+@pytest.mark.parametrize("text", blocks("docs/language.md", "yaml") + blocks("README.md", "yaml"))
+def test_spec_examples_load(tmp_path, text):
+    (tmp_path / "example.yaml").write_text(text if "opspec: 1" in text else spec_text("", text, channels="3"))
+    assert opspec.load(tmp_path / "example.yaml").specs[0].definition.summary

@@ -1,0 +1,152 @@
+"""From an empty folder to a done operator."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+import typer
+import yaml
+
+from opspec.cli import app
+from support import ROOT
+
+SKILLS = sorted((ROOT / ".agents/skills").glob("*/SKILL.md"))
+HOW_TO = (ROOT / "docs/adding-an-operator.md").read_text()
+
+
+def commands(text):
+    blocks = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
+    return [
+        shlex.split(line, comments=True) for block in blocks for line in block.splitlines() if line.startswith("opspec")
+    ]
+
+
+def write_files(text, folder):
+    """A block whose first line is a comment with a path is that file."""
+    for body, name in re.findall(r"```\w+\n(# (specs/\S+)\n.*?)```", text, re.DOTALL):
+        (folder / name).write_text(body)
+
+
+def test_new_makes_a_skeleton_that_builds_and_is_not_done(cli, tmp_path):
+    assert cli("new", "clahe")[0] == 2
+    cli("init")
+    assert (tmp_path / ".claude/skills/make-op/SKILL.md").is_file()
+    assert cli("new", "clahe")[0] == 0
+    assert "name: Clahe" in (tmp_path / "specs/clahe.yaml").read_text()
+    status, text = cli("check", "Clahe", "--phase", "scaffold")
+    assert (status, "specs/references/clahe.py:5: TODO(make-op)" in text) == (0, True)
+    assert "GAP     scaffold.todo" in cli("check", "Clahe", "--domain", "docs")[1]
+
+
+def test_a_bare_spec_is_manual_only_when_asked(cli):
+    cli("init")
+    cli("new", "box-blur", "--bare")
+    assert cli("check", "BoxBlur", "--phase", "scaffold")[0] == 1
+    status, text = cli("check", "box_blur", "--phase", "scaffold", "--bare")
+    assert (status, "MANUAL  spec.oracle" in text) == (0, True)
+    assert cli("approve", "box_blur")[0] == 2
+
+
+def test_nothing_is_ever_overwritten(cli, tmp_path):
+    (tmp_path / ".claude/skills/mine").mkdir(parents=True)
+    cli("init")
+    assert (tmp_path / ".claude/skills/review-op/SKILL.md").is_file()
+    mine = [tmp_path / ".agents/skills/make-op/SKILL.md", tmp_path / "specs/references/thing.py"]
+    for path in mine:
+        path.write_text("mine")
+    assert cli("init") == (0, "Everything is in place already.\n")
+    assert [cli("new", name)[0] for name in ("Thing", "../evil", "3d", "class")] == [2] * 4
+    assert [path.read_text() for path in mine] == ["mine"] * 2
+    assert not list((tmp_path / "specs").glob("*.yaml"))
+
+
+def test_looking_around(cli):
+    assert "Compositor" in cli("list")[1]
+    assert "C++ compiler" in cli("doctor")[1]
+    assert "kernel 1: sum src uint8x1 -> table" in cli("show", "clahe")[1]
+    assert "in [0, 65025]" in cli("show", "compositor", "--ir")[1]
+    assert (
+        "__global__" in cli("show", "BoxBlur", "--source", "--dtype", "f32", "--layout", "chw", "--set", "ksize=5")[1]
+    )
+    assert cli("show", "invert", "--dtype", "int32")[0] == cli("show", "box_blur", "--set", "ksize=4")[0] == 2
+
+
+@pytest.mark.parametrize("path", SKILLS, ids=lambda path: path.parent.name)
+def test_a_skill_has_valid_front_matter_and_links(path):
+    _, header, body = path.read_text().split("---\n", 2)
+    fields = yaml.safe_load(header)
+    assert set(fields) == {"name", "description"}
+    assert fields["name"] == path.parent.name
+    assert re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", fields["name"])
+    assert 0 < len(fields["description"]) <= 1024
+    assert len(body.splitlines()) < 500
+    assert all((path.parent / link).is_file() for link in re.findall(r"\]\((.*?)\)", body))
+
+
+@pytest.mark.parametrize(
+    "path", [*SKILLS, ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda path: str(path)[-28:]
+)
+def test_every_command_parses(path):
+    found = commands(path.read_text())
+    for _, name, *arguments in found:
+        typer.main.get_command(app).commands[name].make_context(name, arguments)
+    assert found or path not in SKILLS
+
+
+def test_the_five_skills_are_where_both_agents_look():
+    names = ["make-op", "make-op-scaffold", "make-op-verify", "optimize-op", "review-op"]
+    assert sorted(path.name for path in (ROOT / ".claude/skills").iterdir()) == names
+
+
+def test_the_how_to_runs_as_written(cli, tmp_path):
+    for section in HOW_TO.split("\n## "):
+        write_files(section, tmp_path)
+        for command in commands(section):
+            status, text = cli(*command[1:])
+            assert status == 0, text
+    assert "Sepia: done" in cli("check", "sepia", "--run", "--require-approval")[1]
+
+
+def test_the_installed_wheel_takes_an_operator_to_done_by_the_skill_alone(tmp_path):
+    """The environment holds the wheel, and borrows only its dependencies from this one."""
+    pytest.importorskip("hatchling")
+    environment, folder = tmp_path / "environment", tmp_path / "empty"
+    folder.mkdir()
+    subprocess.run(
+        [sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, ROOT], check=True, capture_output=True
+    )
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    install = [
+        "-m",
+        "pip",
+        "--python",
+        environment / "bin/python",
+        "install",
+        "--no-deps",
+        "--no-index",
+        *tmp_path.glob("*.whl"),
+    ]
+    settings = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    subprocess.run([sys.executable, *install], check=True, capture_output=True, env=settings)
+    next(environment.glob("lib/*/site-packages")).joinpath("borrowed.pth").write_text(sysconfig.get_path("purelib"))
+
+    def call(program, *arguments):
+        result = subprocess.run(
+            [environment / "bin" / program, *arguments], cwd=folder, env=settings, capture_output=True, text=True
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    assert call("python", "-c", "from opspec import ops; print(ops.flip.specs[0].path)").startswith(str(environment))
+    assert "Flip: passed" in call("opspec", "check", "Flip", "--phase", "review", "--domain", "docs")
+    call("opspec", "init")
+    assert "## Semantics" in (folder / ".agents/guidance/LANGUAGE.md").read_text()
+    for command in commands((folder / ".agents/skills/make-op/SKILL.md").read_text()):
+        printed = call(*(word.replace("NAME", "sepia") for word in command))
+        if command[1] == "new":
+            write_files(HOW_TO, folder)
+    assert "Sepia: done" in printed

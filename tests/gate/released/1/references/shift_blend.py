@@ -1,0 +1,2 @@
+def reference(src, other, **arguments):
+    """Only its digest is used."""

@@ -1,0 +1,108 @@
+"""`opspec check` as people and CI call it."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from support import ROOT
+
+
+@pytest.fixture
+def invert(cli, tmp_path):
+    cli("init")
+    for name in ("specs/invert.yaml", "specs/references/invert.py"):
+        shutil.copy(ROOT / name, tmp_path / name)
+    cli("generate")
+    return tmp_path / "specs/invert.yaml"
+
+
+def test_compositor_is_done_and_two_runs_give_the_same_bytes(tmp_path):
+    def report(number):
+        settings = {"OPSPEC_CACHE_DIR": str(tmp_path), "PYTHONHASHSEED": str(number)}
+        command = [
+            sys.executable,
+            ROOT / "tools/make_op.py",
+            "Compositor",
+            "--phase",
+            "done",
+            "--run",
+            "--format",
+            "json",
+        ]
+        return subprocess.run(command, env=os.environ | settings, cwd=tmp_path, capture_output=True, check=True).stdout
+
+    first = report(1)
+    assert first == report(2)
+    document = json.loads(first)
+    assert document["verdict"].startswith("done")
+    assert document["counts"]["GAP"] == 0
+    assert {"cpu", "emulated", "numpy"} <= set(document["backends"])
+    assert set(document["findings"][0]) == {"id", "domain", "status", "summary", "evidence", "fix"}
+    assert str(ROOT).encode() not in first
+
+
+def test_without_run_nothing_is_done_and_the_reference_does_not_run(cli, invert, tmp_path):
+    reference = tmp_path / "specs/references/invert.py"
+    reference.write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\n{reference.read_text()}")
+    status, text = cli("check", "INVERT", "--phase", "done")
+    assert (status, "not done" in text) == (1, True)
+    status, text = cli("check", "invert", "--phase", "review")
+    assert (status, "NOT-RUN test.gold" in text) == (0, True)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_wrong_spec_names_the_pixel_and_its_replay_command_fails_alike(cli, invert):
+    invert.write_text(invert.read_text().replace("out = ", "out = (src == 200) + "))
+    status, text = cli("check", "Invert", "--phase", "review", "--domain", "test", "--run", "--backend", "emulated")
+    assert status == 1
+    assert "pixel (y=0, x=0): got [56], wanted [55]\n          src = [[[200]]]" in text
+    replay = next(line for line in text.splitlines() if "replay:" in line).partition("replay: opspec")[2]
+    status, again = cli(*shlex.split(replay))
+    assert (status, "got [56], wanted [55]" in again) == (1, True)
+
+
+def test_a_specs_words_stay_words_in_every_format(cli, invert, tmp_path):
+    hostile = "a </testcase> | b & <script>x</script> ]]> \\a"
+    invert.write_text(invert.read_text().replace("cites: PIL.ImageOps.invert", f'cites: "{hostile}"'))
+    cli("check", "invert", "--phase", "spec", "--format", "junit", "--out", "out/report.xml")
+    assert "<script>x</script>" in "".join(ElementTree.parse(tmp_path / "out/report.xml").getroot().itertext())
+    assert (
+        "a &lt;/testcase&gt; \\| b &amp; &lt;script&gt;"
+        in cli("check", "invert", "--phase", "spec", "--format", "md")[1]
+    )
+
+
+def test_junit_counts_gaps_as_failures(cli, invert):
+    suite = ElementTree.fromstring(cli("check", "--all", "--format", "junit")[1])[0]
+    assert int(suite.get("failures")) == len(suite.findall("*/failure")) > 0
+
+
+def test_approval_is_manual_unless_it_is_required(cli, invert):
+    def status(*flags):
+        findings = json.loads(cli("check", "invert", "--domain", "support", "--format", "json", *flags)[1])["findings"]
+        return next(each["status"] for each in findings if each["id"] == "contract.approved")
+
+    assert (status(), status("--require-approval")) == ("MANUAL", "GAP")
+    assert cli("approve", "invert")[0] == 0
+    assert status("--require-approval") == "PASS"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("check",),
+        ("check", "nothing"),
+        ("check", "invert", "--all"),
+        ("check", "invert", "--phase", "x"),
+        ("check", "invert", "--root", "no"),
+    ],
+)
+def test_bad_usage_exits_with_2(cli, arguments):
+    status, text = cli(*arguments)
+    assert (status, "Traceback" in text) == (2, False)

@@ -1,0 +1,152 @@
+"""Specs as people and editors save them."""
+
+import time
+import tracemalloc
+
+import pytest
+
+import opspec
+from opspec.spec.loader import parse
+from support import spec_text
+
+CLEAN = spec_text("out = src * gain", "since: 0.1.0\nparams:\n  gain: {type: float, default: 2}", channels="3")
+
+
+def definition(content):
+    return parse(content.encode() if isinstance(content, str) else content, "gain.yaml")[0]
+
+
+def mistakes(tmp_path, content):
+    path = tmp_path / "gain.yaml"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    with pytest.raises(opspec.SpecError) as caught:
+        opspec.load(path)
+    return caught.value.diagnostics
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-be"),
+        "---\n" + CLEAN + "...\n",
+        CLEAN.replace("\n", " \t\n") + "\n\n",
+        CLEAN.replace("uint8", "UINT8"),
+        CLEAN.replace("uint8", "u8"),
+        CLEAN.replace("[uint8]", "uint8").replace("[3]", "3"),
+        CLEAN.replace("[3]", "[3], layouts: [nhwc, hwc, nchw, chw]"),
+    ],
+)
+def test_other_spellings_read_as_the_clean_file(content):
+    assert definition(content).model_dump() == definition(CLEAN).model_dump()
+
+
+def test_scalars_follow_yaml_1_2():
+    extra = "since: 0.10\noptions: {on: {values: [no, yes]}}\nparams: {a: {type: float, default: 1e-3}, b: {type: int, default: 010}}"
+    read = definition(spec_text("out = src", extra))
+    assert (read.since, read.options["on"].values) == ("0.10", ("no", "yes"))
+    assert (read.params["a"].default, read.params["b"].default) == (0.001, 10)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "words"),
+    [
+        ("summary: A test.", "summary: A test.\nsummary: Again.", 4, "repeated; it is first set on line 3"),
+        ("summary:", "sumary:", 3, "did you mean `summary`?"),
+        ("  gain:", "\tgain:", 7, "indent with spaces"),
+        ("uint8", "unit8", 4, "did you mean `uint8`?"),
+        ("[3]", "[17]", 4, "16 or less"),
+        ("default: 2", "defualt: 2", 7, "did you mean `default`?"),
+        ("default: 2", "default: .nan", 7, "not a finite number"),
+        ("default: 2", "default: 2, min: 3", 7, "outside its bounds"),
+        ("type: float, default: 2", "type: int, default: 2.5", 7, "not a whole number"),
+        ("gain: {", "stream: {", 7, "reserved"),
+        ("opspec: 1", "opspec: 2", 1, "format `2` is unknown"),
+        ("[3]", "[3], layouts: HWC", 4, "planar_not_applicable"),
+        ("since: 0.1.0", "requires: [min(gain, 1) > 0]", 5, "quote the expression"),
+        ("since: 0.1.0", "output: {height: min(src.height, 4)}", 5, "quote the expression"),
+        ("since: 0.1.0", "outputs: {}", 5, "reserved"),
+        ("since: 0.1.0", "since: &a 1\ndescription: *a", 6, "aliases are not allowed"),
+        ("since: 0.1.0", "since: !!python/object:os.system x", 5, "tags are not allowed"),
+        ("since: 0.1.0", "use: [Nothing]", 5, "there is no spec `Nothing`"),
+        ("since: 0.1.0", "oracle: {cites: a.b, tolerance: {abs: 1}}", 5, "`reason` is missing"),
+        ("since: 0.1.0", "output: {dtype: float33}", 5, "did you mean `float32`?"),
+        ("src * gain", "src * gian", 9, "did you mean `gain`?"),
+        ("src * gain", "src * (gain", 9, "invalid syntax"),
+        ("out =", "result =", 8, "never assign `out`"),
+    ],
+)
+def test_a_mistake_has_its_line_and_a_likely_fix(tmp_path, old, new, line, words):
+    first = mistakes(tmp_path, CLEAN.replace(old, new))[0]
+    assert first.position.line == line
+    assert words in str(first)
+    assert not any(word in str(first) for word in ("pydantic", "Input should", "Traceback"))
+
+
+def test_mistakes_come_all_at_once_in_file_order(tmp_path):
+    found = mistakes(tmp_path, CLEAN.replace("summary", "sumary").replace("uint8", "u7").replace("float,", "real,"))
+    assert [each.position.line for each in found] == [3, 4, 7]
+
+
+def test_a_mistake_in_semantics_points_at_its_column(tmp_path):
+    first, second = mistakes(tmp_path, spec_text("a = 1 + src[7]\nb = a\nc = src // 0.5\nout = b", channels="3"))
+    assert str(first).splitlines()[1:3] == ["  |   a = 1 + src[7]", "  |           ^"]
+    assert second.position.line == first.position.line + 2
+
+
+@pytest.mark.parametrize(
+    "content", ["", "- a", "just words", b"\xff\x00\x81", "a: \x01", "a: 1\n---\nb: 2", "? [a]\n: b"]
+)
+def test_files_that_are_no_spec_get_a_diagnostic(tmp_path, content):
+    assert mistakes(tmp_path, content)[0].help
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN + "#" * 1_000_000,
+        CLEAN + "description: " + "[" * 5000,
+        CLEAN + "description: [" + "1," * 400_000 + "]",
+        spec_text("out = src", "options: {" + ", ".join(f"o{n}: {{values: [0, 1]}}" for n in range(9)) + "}"),
+        spec_text("out = 9**9**9"),
+        spec_text("out = 1 << 10**9"),
+        spec_text("out = sum(range(10**9))"),
+        spec_text("out = src ** 10**9"),
+        spec_text("out = [a for a in range(60000) for b in range(60000)]"),
+        spec_text("a = [1]\nfor i in range(99):\n    a = [*a, *a]\nout = a"),
+        spec_text("a = [1]\nfor i in range(99):\n    a = [a, a]\nout = a + 1"),
+        spec_text("out = sorted([src[y, x + i] for i in range(9000)])[0]"),
+        spec_text("out = " + "-" * 50_000 + "1"),
+        spec_text("out = src", "params: {p: {type: float, shape: [99999, 99999]}}"),
+    ],
+    ids=lambda content: str(len(content)),
+)
+def test_specs_past_a_limit_end_early(tmp_path, content):
+    start = time.process_time()
+    assert mistakes(tmp_path, content)
+    assert time.process_time() - start < 2
+    tracemalloc.start()
+    mistakes(tmp_path, content + "\n")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6
+
+
+@pytest.mark.parametrize(
+    "semantics",
+    [
+        "out = __import__('os').system('touch PATH')",
+        "out = open('PATH', 'w')",
+        "import os\nout = src",
+        "out = src.__class__",
+        "out = (lambda: open('PATH', 'w'))()",
+        'out = f\'{open("PATH", "w")}\'',
+        "@open('PATH', 'w')\ndef f():\n    return 1\nout = src",
+    ],
+)
+def test_semantics_never_run_python(tmp_path, semantics):
+    assert mistakes(tmp_path, spec_text(semantics.replace("PATH", str(tmp_path / "ran"))))
+    assert not (tmp_path / "ran").exists()
