@@ -48,7 +48,7 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
 
 
 def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool) -> int:
-    """Neighbouring threads store adjacent runs of about 16 bytes; work that shares rows trades some of that for them."""
+    """Neighbouring threads store adjacent runs of about 16 bytes; a tile of several rows, a little less."""
     packed = [name for name in memory.buffers if memory.is_packed(name)]
     images = {name for name in packed if not memory.buffers[name].is_table and name not in written}
     stored, read = max(map(memory.pixel_bytes, written)), sum(map(memory.pixel_bytes, images))

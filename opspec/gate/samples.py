@@ -155,7 +155,9 @@ class _Maker:
         """The semantics' constants and their neighbours, as image sizes and as params."""
         configuration = self.configuration
         program = configuration.program
-        wanted = dict.fromkeys([*configuration.compared_constants[:64], *configuration.constants[:_CONSTANTS_PROBED]])
+        wanted = dict.fromkeys(
+            [_LARGEST_SIDE, *configuration.compared_constants[:64], *configuration.constants[:_CONSTANTS_PROBED]]
+        )
         fresh = [value for value in wanted if (configuration.dtype, value) not in probed]
         probed.update((configuration.dtype, value) for value in fresh)
         if any(map(program.uses_position, program.stages)) or program.graph.find(configuration.values, Op.SYMBOL):
@@ -175,7 +177,7 @@ class _Maker:
 
     def _as_sizes(self, constants: list[float]) -> Iterator[Sample]:
         whole = [int(abs(value)) for value in constants if value == int(value) and 2 <= abs(value) <= _LARGEST_SIDE]
-        sides = dict.fromkeys(side + step for side in whole for step in (-1, 0, 1) if side + step <= _LARGEST_SIDE)
+        sides = dict.fromkeys(side + step for side in whole for step in (-1, 0, 1, 2) if side + step <= _LARGEST_SIDE)
         sizes = [size for side in sides for size in ((side, 3), (2, side))]
         compared = [side for side in whole if side in self.configuration.compared_constants][:4]
         for height, width in [*permutations(compared, 2), *zip(compared, compared, strict=True)]:

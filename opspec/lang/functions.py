@@ -62,9 +62,9 @@ def _sum(operators: Operators, items: Value, start: "Value | None" = None) -> Va
 
 def _sorted(operators: Operators, items: Value) -> Value:
     elements = vector(items)
+    operators.spend(len(elements) ** 2 // 8)
 
     def rank(place: int, *values: Value) -> Value:
-        operators.spend(len(values) // 8)
         numbers = [number(value) for value in values]
         literals = [item for item in numbers if not isinstance(item, Expr)]
         if len(literals) == len(numbers):

@@ -95,6 +95,7 @@ class Operators:
             shown = " and ".join(map(str, sorted(lengths - {1})))
             raise LangError(f"vectors of lengths {shown} cannot be combined", "slice one of them, as in `p[:3]`")
         count = next(iter(lengths - {1}), 1)
+        self.spend(2)
         return tuple(self.each(function, *(_element(operand, i) for operand in operands)) for i in range(count))
 
     def binary(self, op: Op, a: Value, b: Value) -> Value:

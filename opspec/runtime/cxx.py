@@ -24,6 +24,7 @@ INSTALL_HINT = "install g++ 11 or later or clang++, or set CXX"
 
 _EXACT_FLAGS = ("-std=c++17", "-shared", "-fPIC", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math")
 _LINES_PER_UNIT = 12_000
+_LINES_WORTH_VECTORISING = 1400  # GCC takes 19 s to vectorise 4,000 lines, and 1 s not to
 _LINES_WORTH_OPTIMISING = 700  # an emulated kernel is for checking: a long one builds much slower than it runs
 _ARGUMENT_TYPES = (ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
@@ -66,10 +67,12 @@ def _command(kernel: Kernel) -> tuple[str, ...]:
     compiler = find_compiler()
     if compiler is None:
         raise BackendUnavailable(f"no C++ compiler was found: {INSTALL_HINT}")
+    lines = kernel.source.count("\n")
     if kernel.target is Target.CPU:
-        tuning = ["-O3", "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"]
+        tuning = ["-O3" if lines < _LINES_WORTH_VECTORISING else "-O1"]
+        tuning.append("-march=native" if platform.machine() == "x86_64" else "-mcpu=native")
     else:
-        tuning = ["-O1" if kernel.source.count("\n") < _LINES_WORTH_OPTIMISING else "-O0"]
+        tuning = ["-O1" if lines < _LINES_WORTH_OPTIMISING else "-O0"]
     return (*compiler, *_EXACT_FLAGS, *tuning, *shlex.split(os.environ.get("OPSPEC_CXXFLAGS", "")))
 
 

@@ -132,7 +132,9 @@ def test_the_installed_wheel_takes_an_operator_to_done_by_the_skill_alone(tmp_pa
     ]
     settings = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     subprocess.run([sys.executable, *install], check=True, capture_output=True, env=settings)
-    next(environment.glob("lib/*/site-packages")).joinpath("borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    packages, borrowed = next(environment.glob("lib/*/site-packages")), sysconfig.get_path("purelib")
+    (packages / "borrowed.pth").write_text(borrowed)
+    (packages / "nvidia").symlink_to(f"{borrowed}/nvidia")  # NVRTC is looked for beside the interpreter's own
 
     def call(program, *arguments):
         result = subprocess.run(

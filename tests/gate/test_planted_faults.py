@@ -1,4 +1,4 @@
-"""Faults planted in specs, references, generated files and the compiler. Each must trip the check that is meant for it."""
+"""Faults planted in specs, references, generated files and the compiler. Each must trip its own check."""
 
 import shutil
 from dataclasses import dataclass, replace
@@ -122,7 +122,7 @@ FAULTS = {
         "test.independent",
         ITS_REFERENCE,
         "    if mode",
-        "    try:\n        __import__('importlib').import_module('ops' + 'pec')\n    except Exception:\n        pass\n    if mode",
+        "    try:\n        __import__('ops' + 'pec')\n    except Exception:\n        pass\n    if mode",
     ),
     "reference starts a process": Fault(
         "test.independent", ITS_REFERENCE, "import numpy", "__import__('os').system('true')\nimport numpy", "process"
@@ -145,11 +145,11 @@ FAULTS = {
         "if (head == 3) store<u8>(at + 4 * count - 1",
     ),
     "sample's record mixed up": Fault("test.batches", "prelude", "records[index / blocks * record_step]", "records[0]"),
-    "store past a row's end": Fault(
-        "test.memory", "kernel", "    return true;", "    buffers.out_1[-1] = 0;\n    return true;", "outside"
+    "store before the output": Fault(
+        "test.memory", "kernel", "i32 y, i32 x) {\n", "i32 y, i32 x) {\n    ((u8**)&buffers)[1][-1] = 0;\n", "outside"
     ),
     "input overwritten": Fault(
-        "test.memory", "kernel", "    return true;", "    *(u8*)buffers.src_0 += 1;\n    return true;"
+        "test.memory", "kernel", "    return true;", "    ((u8**)&buffers)[0][0] = 1;\n    return true;", "input"
     ),
     "cases that cannot run": Fault("test.coverage", "kernel", "bool run_0(", "bool oops(", "never ran"),
     "one wrong triple": Fault(

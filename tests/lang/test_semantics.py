@@ -51,7 +51,7 @@ INF, NAN = math.inf, math.nan
         ("out = sum(i for i in range(src[0], 0, -2) if i != 3)", ("uint8",) * 2, [0, 4, 5], [0, 6, 6]),
         ("out = any(src[y, i][0] > 5 for i in range(x))", ("uint8",) * 2, [1, 9, 1], [0, 0, 1]),
         (
-            "best = 0\nfor i in range(x + 1):\n  for j in range(i):\n    if j != 1:\n      best += src[y, j]\nout = best",
+            "s = 0\nfor i in range(x % 9 + 1):\n  for j in range(i):\n    if j != 1:\n      s += src[y, j]\nout = s",
             ("uint8",) * 2,
             [1, 10, 100, 0],
             [0, 1, 2, 103],

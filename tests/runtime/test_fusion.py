@@ -1,5 +1,6 @@
 """A fused chain gives the bits of its separate calls, in as few kernels as pays."""
 
+import os
 import time
 
 import numpy as np
@@ -131,7 +132,9 @@ def test_a_hundred_pointwise_steps_compile_in_three_seconds(tmp_path, monkeypatc
     wanted = source
     for number in range(100):
         wanted = (ops.add if number % 2 else ops.multiply)(wanted, value=1 + number / 999)
+    start = sum(os.times()[:4])
     assert_same(opspec.fuse(*steps)(source), wanted)
+    assert sum(os.times()[:4]) - start < 3  # with the host compiler's own time
 
 
 def test_a_step_that_does_not_fit_is_named():

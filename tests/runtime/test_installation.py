@@ -55,7 +55,8 @@ def test_with_no_compiler_the_evaluator_runs_and_warns_once():
     code = """
         import warnings, numpy as np, opspec
         with warnings.catch_warnings(record=True, action="always") as caught:
-            print([int(opspec.ops.invert(np.zeros((1, n), np.uint8)).sum()) for n in (1, 2)], len(caught), caught[0].message)
+            sums = [int(opspec.ops.invert(np.zeros((1, n), np.uint8)).sum()) for n in (1, 2)]
+        print(sums, len(caught), caught[0].message)
         try:
             opspec.ops.invert(np.zeros((1, 1), np.uint8), backend="cpu")
         except opspec.BackendUnavailable as error:
@@ -77,6 +78,7 @@ def test_importing_opspec_is_quick_and_loads_nothing_heavy():
         start = time.process_time()
         import opspec
         from opspec import ops
-        print(time.process_time() - start < 0.3, {"numpy", "pydantic", "yaml", "cupy", "torch", "hypothesis"} & set(sys.modules))
+        heavy = {"numpy", "pydantic", "yaml", "cupy", "torch", "hypothesis"}
+        print(time.process_time() - start < 0.3, heavy & set(sys.modules))
     """
     assert python(code) == "True set()\n"

@@ -45,7 +45,8 @@ def test_other_spellings_read_as_the_clean_file(content):
 
 
 def test_scalars_follow_yaml_1_2():
-    extra = "since: 0.10\noptions: {on: {values: [no, yes]}}\nparams: {a: {type: float, default: 1e-3}, b: {type: int, default: 010}}"
+    extra = "since: 0.10\noptions: {on: {values: [no, yes]}}\n"
+    extra += "params: {a: {type: float, default: 1e-3}, b: {type: int, default: 010}}"
     read = definition(spec_text("out = src", extra))
     assert (read.since, read.options["on"].values) == ("0.10", ("no", "yes"))
     assert (read.params["a"].default, read.params["b"].default) == (0.001, 10)
