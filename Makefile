@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint gate
+.PHONY: setup demo test test-frameworks lint gate
 
 setup: .venv/installed
 
@@ -16,6 +16,20 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest -n auto
+
+.venv/frameworks: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[frameworks]'
+	touch $@
+
+# Holoscan pins an older CuPy, so it gets an environment of its own.
+.venv-holoscan/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-holoscan
+	.venv-holoscan/bin/pip install --quiet --editable '.[holoscan]' pytest
+	touch $@
+
+test-frameworks: .venv/frameworks .venv-holoscan/installed
+	$(BIN)/pytest tests/frameworks
+	.venv-holoscan/bin/pytest tests/holoscan
 
 lint: setup
 	$(BIN)/ruff check .

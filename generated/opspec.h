@@ -278,6 +278,14 @@ template <class T> OPSPEC_FN T floor_modulo(T a, T b) {
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+OPSPEC_FN i32 clamp_from_zero(i32 value, i32 limit) {
+#if __CUDA_ARCH__ >= 900
+    return __vimin_s32_relu(value, limit);
+#else
+    return min_of(max_of(value, 0), limit);
+#endif
+}
+
 OPSPEC_FN i32 assumed(i64 position) { return (i32)position; }  // a guard has shown that it fits
 OPSPEC_FN i32 divide_by_magic(u32 value, i64 magic, i32 shift) { return (i32)((u64)value * (u32)magic >> shift); }
 

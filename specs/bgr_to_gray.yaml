@@ -3,6 +3,7 @@ name: BgrToGray
 summary: Reduce BGR, OpenCV's channel order, to its BT.601 luma.
 description: A fourth channel is ignored.
 since: 0.1.0
+channel_order: bgr
 
 support:
   dtypes: [uint8, uint16]

@@ -137,12 +137,11 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const f64 v_17 = v_2 * scale_13;
     const f64 v_18 = v_17 - v_16;
     const i32 v_19 = trunc_to_int(v_18);
-    const i32 v_20 = max_of<i32>(v_19, 0);
-    const i32 v_21 = min_of<i32>(v_20, 255);
-    const i32 v_22 = v_14 ? v_21 : v_1;
-    const i64 v_23 = (i64)y * args.table3_row_stride_1;
-    const i64 v_24 = v_23 + (i64)x * args.table3_pixel_stride_2;
-    store<u8>(buffers.table3_1 + v_24, v_22);
+    const i32 v_20 = clamp_from_zero(v_19, 255);
+    const i32 v_21 = v_14 ? v_20 : v_1;
+    const i64 v_22 = (i64)y * args.table3_row_stride_1;
+    const i64 v_23 = v_22 + (i64)x * args.table3_pixel_stride_2;
+    store<u8>(buffers.table3_1 + v_23, v_21);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {

@@ -89,11 +89,10 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const f32 v_48 = uint8_to_f32(v_31, 0);
     const f32 value_49 = OPSPEC_MATH(fmaf)(args.weights_12, v_48, value_47);
     const i32 v_50 = round_small(value_49);
-    const i32 v_51 = max_of<i32>(v_50, 0);
-    const i32 v_52 = min_of<i32>(v_51, 255);
-    const i64 v_53 = (i64)y * args.out_row_stride_13;
-    const i64 v_54 = v_53 + (i64)x * args.out_pixel_stride_14;
-    store<u8>(buffers.out_1 + v_54, v_52);
+    const i32 v_51 = clamp_from_zero(v_50, 255);
+    const i64 v_52 = (i64)y * args.out_row_stride_13;
+    const i64 v_53 = v_52 + (i64)x * args.out_pixel_stride_14;
+    store<u8>(buffers.out_1 + v_53, v_51);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {

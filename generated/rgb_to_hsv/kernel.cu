@@ -120,19 +120,17 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const bool v_38 = hue_33 < 0;
     const i32 v_39 = hue_33 + 180;
     const i32 out_40 = v_38 ? v_39 : hue_33;
-    const i32 v_41 = max_of<i32>(out_40, 0);
-    const i32 v_42 = min_of<i32>(v_41, 255);
-    const i32 v_43 = max_of<i32>(saturation_37, 0);
-    const i32 v_44 = min_of<i32>(v_43, 255);
-    const i64 v_45 = (i64)y * args.out_row_stride_3;
+    const i32 v_41 = clamp_from_zero(out_40, 255);
+    const i32 v_42 = clamp_from_zero(saturation_37, 255);
+    const i64 v_43 = (i64)y * args.out_row_stride_3;
+    const i64 v_44 = v_43 + (i64)x * args.out_pixel_stride_4;
+    const i64 v_45 = v_43 + (i64)1 * args.out_channel_stride_5;
     const i64 v_46 = v_45 + (i64)x * args.out_pixel_stride_4;
-    const i64 v_47 = v_45 + (i64)1 * args.out_channel_stride_5;
+    const i64 v_47 = v_43 + (i64)2 * args.out_channel_stride_5;
     const i64 v_48 = v_47 + (i64)x * args.out_pixel_stride_4;
-    const i64 v_49 = v_45 + (i64)2 * args.out_channel_stride_5;
-    const i64 v_50 = v_49 + (i64)x * args.out_pixel_stride_4;
+    store<u8>(buffers.out_1 + v_44, v_41);
     store<u8>(buffers.out_1 + v_46, v_42);
-    store<u8>(buffers.out_1 + v_48, v_44);
-    store<u8>(buffers.out_1 + v_50, value_14);
+    store<u8>(buffers.out_1 + v_48, value_14);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {

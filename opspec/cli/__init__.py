@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from opspec.cli import author, bench, check, look
+from opspec.cli import author, bench, check, look, run
 from opspec.cli.common import USAGE
 from opspec.errors import BackendUnavailable, InvalidArgument, SpecError
 
@@ -23,6 +23,7 @@ for command in (
     author.generate,
     look.show,
     look.doctor,
+    run.run,
     bench.bench,
 ):
     app.command()(command)

@@ -9,7 +9,7 @@ from opspec.codegen.body import intrinsic, operands_of
 from opspec.codegen.kernel import Target
 from opspec.ir import arithmetic
 from opspec.ir.expr import Builder, Expr
-from opspec.ir.nodes import MAX_SIZE, Node, NodeId, Op, Range, Type
+from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type
 
 _DOT_RULES = {Op.MUL: dots.byte_times_weight, Op.ADD: dots.add_to_dot}
 _SMALL = 2**22
@@ -46,7 +46,7 @@ def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
         case Op.ROUND:
             return _round_small(operands[0])
         case Op.MIN | Op.MAX if node.type is Type.INT:
-            return _clamp_before_rounding(node.op, *operands)
+            return _clamp_before_rounding(node.op, *operands) or _clamp_from_zero(node.op, operands, target)
         case Op.PICK:
             return _select_chain(operands[0], operands[1:])
         case Op.CAST if node.type is Type.F32 and target is Target.GPU:
@@ -107,6 +107,19 @@ def _clamp_before_rounding(op: Op, rounded: Expr, limit: Expr) -> Expr | None:
     bounds = Range(choose(low, bound), choose(high, bound))
     clamped = intrinsic(graph, name, value, float(bound), type=Type.F32, values=bounds)
     return _round_small(clamped) or graph.rounded(Op.ROUND, clamped)
+
+
+def _clamp_from_zero(op: Op, operands: list[Expr], target: Target) -> Expr | None:
+    """Newer GPUs do both halves of `clamp(v, 0, limit)` in one instruction."""
+    inner, limit = operands
+    graph = inner.builder
+    if target is not Target.GPU or op is not Op.MIN or inner.node.op is not Op.MAX:
+        return None
+    value, floor = (graph[operand] for operand in inner.node.operands)
+    if graph.constant(floor.id) != 0 or not value.range.within(*INT32) or not limit.range.within(0, MAX_SIZE):
+        return None
+    bounds = Range(0, min(inner.range.high, limit.range.high))
+    return intrinsic(graph, "clamp_from_zero", value, limit, type=Type.INT, values=bounds)
 
 
 def _select_chain(index: Expr, items: list[Expr]) -> Expr | None:

@@ -44,7 +44,7 @@ class Execution:
         self.call = call
         self.backend = backends.choose_backend(backend, call.device)
         self.framework = call.frameworks[0]
-        self._work: dict[Hashable, _Work] = {}
+        self.work: dict[Hashable, _Work] = {}
 
     def launches(self, operands: Operands, outputs: list[Any] | None) -> Launches:
         """What `run` would launch, without building or running any of it."""
@@ -68,7 +68,7 @@ class Execution:
     def _work_for(self, operands: Operands, given: list[Any] | None) -> tuple[_Work, list[Any]]:
         outputs = given or self._allocate()
         key = tuple([operands.add(output, "dst") for output in outputs])
-        work = self._work.get(key) or remember(self._work, key, _Work(self.call, self.backend, key), _OUTPUT_FORMS_KEPT)
+        work = self.work.get(key) or remember(self.work, key, _Work(self.call, self.backend, key), _OUTPUT_FORMS_KEPT)
         if given:
             work.check_overlap(operands.addresses)
         return work, outputs
@@ -97,8 +97,8 @@ class Execution:
         queue = work.queue = work.queue or backends.GpuQueue(work.launches, device)
         # Outputs and scratch come from the pool of the framework's current stream.
         scratch = self.framework.allocate((queue.scratch_bytes,), "uint8", device) if queue.scratch_bytes else None
-        scratch_address = 0 if scratch is None else self.framework.peek(scratch)[0]
-        is_alone = handle == current and not operands.streams and len(work.frameworks) == 1
+        scratch_address = 0 if scratch is None else self.framework.address(scratch)
+        is_alone = handle == current and not operands.views and len(work.frameworks) == 1
         if is_alone and scratch is None:
             queue.enqueue(operands.addresses, 0, handle)
         elif gpu.is_capturing(handle):  # a capture cannot wait for streams outside it
@@ -108,6 +108,6 @@ class Execution:
             others = {*operands.streams, *(each.current_stream(device) for each in work.frameworks)} - {handle}
             with gpu.ordered_with(handle, others):
                 queue.enqueue(operands.addresses, scratch_address, handle)
-            if others:
-                gpu.keep_until(gpu.record(handle), operands.owners)
+            if others or operands.views:
+                gpu.keep_until(gpu.record(handle), operands)
         return outputs

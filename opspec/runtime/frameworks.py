@@ -33,6 +33,9 @@ class Framework(ABC):
     def allocate(self, shape: tuple[int, ...], dtype: str, device: int | None) -> Any:
         """An uninitialised contiguous array, for use on the framework's current stream."""
 
+    def address(self, array: Any) -> int:
+        return self.peek(array)[0]
+
     def current_stream(self, device: int) -> int:
         return 0
 
@@ -84,6 +87,9 @@ class _Torch(Framework):
 
     def allocate(self, shape: tuple[int, ...], dtype: str, device: int | None) -> Any:
         return self.torch.empty(shape, dtype=getattr(self.torch, dtype), device="cpu" if device is None else device)
+
+    def address(self, array: Any) -> int:
+        return int(array.data_ptr())
 
     def current_stream(self, device: int) -> int:
         return int(self._raw_stream(device) if self._raw_stream else self.torch.cuda.current_stream(device).cuda_stream)

@@ -173,11 +173,11 @@ class Latched:
                 yield handle
         finally:
             self._last_work = gpu.record(handle)
-            gpu.keep_until(self._last_work, operands.owners)
+            gpu.keep_until(self._last_work, operands)
 
     def _copy(self, target: Any, address: int, stream: int | None) -> None:
         framework = framework_of(target) or NUMPY
-        target_address, size = framework.peek(target)[0], target.nbytes
+        target_address, size = framework.address(target), target.nbytes
         if stream is None:
             ctypes.memmove(target_address, address, size)
         else:

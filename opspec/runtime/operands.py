@@ -24,12 +24,13 @@ class InMemory:
 class Operands:
     """Gathers addresses, and keeps alive the views that they point into."""
 
-    __slots__ = ("addresses", "owners", "streams")
+    __slots__ = ("addresses", "owners", "streams", "views")
 
     def __init__(self) -> None:
         self.addresses: list[int] = []
         self.owners: list[Any] = []
         self.streams: tuple[int, ...] = ()
+        self.views: tuple[Any, ...] = ()  # of foreign arrays, whose libraries know nothing of our work
 
     def add(self, value: Any, name: str) -> tuple[Any, ...]:
         """Take an array or a list of them, and return its hashable description."""
@@ -51,7 +52,7 @@ class Operands:
         if framework is not None:
             return framework.peek(value)
         adopted = foreign.adopt(value, name)
-        self.owners.append(adopted.array)
+        self.views += (adopted.array,)
         self.streams += () if adopted.stream is None else (adopted.stream,)
         address, description = self._peek(adopted.array, name)
         return address, tuple(Traits(*description)._replace(writable=adopted.writable))

@@ -1,6 +1,8 @@
 """Operators as users call them."""
 
+import sys
 from collections.abc import Hashable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,8 @@ from opspec.runtime.call import Call, plan_for
 from opspec.runtime.execution import Execution, remember
 from opspec.runtime.frameworks import framework_of
 from opspec.runtime.operands import InMemory, Operands
-from opspec.runtime.steps import Chain, Part, Step, join
+from opspec.runtime.shortcuts import Shortcuts
+from opspec.runtime.steps import UNBOUND, Chain, Part, Step, join
 from opspec.runtime.values import freeze
 from opspec.spec.loader import load_spec
 from opspec.spec.matrix import default_options, pixel_types
@@ -33,6 +36,10 @@ class Operator:
         self._chain = Chain(parts)
         self._outputs = 1 + sum(part.tapped for part in parts)
         self._executions: dict[Hashable, Execution] = {}
+        self._shortcuts = Shortcuts()
+        self.identity = self._chain.identity
+        if self.identity not in UNBOUND:
+            UNBOUND[self.identity] = partial(Operator, tuple(Part(part.spec, tapped=part.tapped) for part in parts))
         self.__name__ = self._chain.name
         self.__doc__ = " Then: ".join(spec.definition.summary for spec in self._chain.specs)
 
@@ -44,6 +51,10 @@ class Operator:
     def specs(self) -> list[Spec]:
         return self._chain.specs
 
+    @property
+    def input_names(self) -> list[str]:
+        return self._chain.inputs
+
     def __repr__(self) -> str:
         return f"<opspec operator {' -> '.join(spec.name for spec in self.specs)}>"
 
@@ -52,18 +63,13 @@ class Operator:
 
     def __call__(self, /, *images: Any, stream: object = None, **arguments: Any) -> Any:
         """Return a new array of the first image's kind; with taps, a tuple of the result and each tap."""
-        execution, operands = self._prepare(images, arguments)
-        outputs = execution.run(operands, None, stream)
-        source = images[0] if images else operands.owners[0]
-        if framework_of(source) is None:
-            outputs = [_like(source, output) for output in outputs]
-        return outputs[0] if self._outputs == 1 else tuple(outputs)
+        return self._call(None, images, stream, arguments)
 
     def into(self, dst: Any, /, *images: Any, stream: object = None, **arguments: Any) -> Any:
         """Write to `dst`, which has the form that a plain call returns, and return it."""
-        execution, operands = self._prepare(images, arguments)
-        execution.run(operands, [dst] if self._outputs == 1 else self._several(dst), stream)
-        return dst
+        if dst is None:
+            raise InvalidArgument(Code.UNSUPPORTED_ARRAY, "`dst` is None; pass an array, or use the allocating form")
+        return self._call(dst, images, stream, arguments)
 
     def step(self, /, *images: Any, **arguments: Any) -> Step:
         """This operator with its arguments and later inputs but no source yet, for `opspec.fuse`."""
@@ -85,8 +91,7 @@ class Operator:
     def kernels(self, dst: Any, /, *images: Any, **arguments: Any) -> list[Kernel]:
         """The kernels that `into` would launch, or for `dst=None` a plain call, without building them."""
         execution, operands = self._prepare(images, arguments)
-        outputs = None if dst is None else [dst] if self._outputs == 1 else self._several(dst)
-        return [launch.kernel for launch in execution.launches(operands, outputs).items]
+        return [launch.kernel for launch in execution.launches(operands, self._listed(dst)).items]
 
     def input_types(self, dtype: str, channels: int, /, **arguments: Any) -> dict[str, tuple[str, int]]:
         """The dtype and channel count that each input must have, given the first's."""
@@ -95,7 +100,35 @@ class Operator:
         buffers = plan_for(chain.name, chain.links(named), dtype, channels, ()).program.buffers
         return {name: (buffers[name].dtype, buffers[name].channels) for name in chain.inputs}
 
-    def _several(self, dst: Any) -> list[Any]:
+    def check_arguments(self, /, **arguments: Any) -> None:
+        """Refuse unknown names, missing arguments and bad options, which need no image to judge."""
+        chain = self._chain
+        chain.links({name: value for name, value in (chain.bound | arguments).items() if name not in _CALL_KEYWORDS})
+
+    def _call(self, dst: Any, images: tuple[Any, ...], stream: object, arguments: dict[str, Any]) -> Any:
+        chain = self._chain
+        if chain.bound:
+            arguments = chain.bound | arguments
+        if "torch" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
+            from opspec.runtime import torch_op
+
+            traced = torch_op.call(self.identity, images, arguments)
+            return traced if dst is None else torch_op.copy_into(dst, traced)
+        is_plain = stream is None and len(images) == len(chain.inputs)
+        if is_plain and (output := self._shortcuts.run(images, dst, arguments)) is not None:
+            return output
+        execution, operands = self._prepare(images, arguments)
+        outputs = execution.run(operands, self._listed(dst), stream)
+        if is_plain and self._outputs == 1:
+            self._shortcuts.learn(execution, images, outputs[0], arguments, allocates=dst is None)
+        if dst is not None:
+            return dst
+        outputs = [_like(operands.owners[0], output) for output in outputs]
+        return outputs[0] if self._outputs == 1 else tuple(outputs)
+
+    def _listed(self, dst: Any) -> list[Any] | None:
+        if dst is None or self._outputs == 1:
+            return None if dst is None else [dst]
         if not isinstance(dst, tuple | list) or len(dst) != self._outputs:
             raise InvalidArgument(
                 Code.OUTPUT_MISMATCH, f"`dst` must be {self._outputs} outputs: the result, then each tap"

@@ -1,13 +1,17 @@
 """The steps of an operator: specs with some of their arguments, that do not know their source yet."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from opspec.errors import Code, InvalidArgument, suggest
 from opspec.lang.lower import Link, argument_prefix, source_name
+from opspec.runtime.cache import digest
 from opspec.runtime.values import choose_option
 from opspec.spec.model import Spec
+
+UNBOUND: dict[str, Callable[[], Any]] = {}
+"""By a chain's identity, what makes its operator with no arguments bound. Tracing can pass on a name, but no object."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +81,8 @@ class Chain:
         self.parts = parts
         self.specs = [part.spec for part in parts if part.spec]
         self.name = "_".join(spec.stem for spec in self.specs[:4]) or "copy"
+        outline = [(part.spec and part.spec.digest, part.tapped) for part in parts]
+        self.identity = f"{self.name}_{digest(repr(outline))[:8]}"  # equal for chains that differ only in arguments
         self.prefixes = [argument_prefix(len(parts), index) for index in range(len(parts))]
         self.inputs = [source_name(tuple(Link(part.spec) for part in parts))]
         self.bound: dict[str, Any] = {}

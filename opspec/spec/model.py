@@ -1,8 +1,10 @@
 """The spec format, as frozen models. The JSON Schema for editors is generated from these."""
 
+import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -164,6 +166,7 @@ class Definition(Model):
     description: str = ""
     since: Annotated[str, WithJsonSchema({"type": ["string", "number"]})] | None = None
     support: Support
+    channel_order: Literal["rgb", "bgr"] = "rgb"
     inputs: dict[str, Annotated[Input, BeforeValidator(_empty_as_mapping)]] = Field(
         default_factory=lambda: {"src": Input()}, min_length=1
     )
@@ -200,6 +203,12 @@ class Spec:
     @property
     def stem(self) -> str:
         return snake_case(self.name)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of its text, and the texts of the specs that it names."""
+        parts = [self.source.text, *(spec.digest for spec in self.linked.values())]
+        return hashlib.sha256("".join(parts).encode()).hexdigest()
 
     @property
     def first_input(self) -> str:

@@ -1,0 +1,1 @@
+"""Operators in other systems: image files, Holoscan and Ray."""

@@ -1,0 +1,108 @@
+"""Reading and writing images: `.npy` as it is, and PNG, JPEG and TIFF as grey, RGB or RGBA."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opspec.dtypes import Array
+from opspec.files import replacing
+
+_STORABLE = {
+    ".png": ("uint8", "uint16"),
+    ".jpg": ("uint8",),
+    ".jpeg": ("uint8",),
+    ".tif": ("uint8", "int8", "uint16", "int16", "int32", "float32"),
+    ".tiff": ("uint8", "int8", "uint16", "int16", "int32", "float32"),
+}
+SUFFIXES = (*_STORABLE, ".npy")
+_PLAIN_MODES = ("L", "RGB", "RGBA", "I", "F")
+_ORIENTATION_TAG, _BITS_TAG = 274, 258
+_JPEG_QUALITY = 95
+
+
+class FileProblem(Exception):
+    """One file cannot be read or written, for the reason given."""
+
+
+def read_image(path: Path) -> Array:
+    """The pixels as they are meant to be seen: upright, and with a palette looked up."""
+    try:
+        if path.suffix.lower() == ".npy":
+            array = np.load(path, allow_pickle=False)
+            return np.asarray(array, array.dtype.newbyteorder("="))
+        with _library("PIL.Image").open(path) as picture:
+            if picture.format == "TIFF" and picture.n_frames > 1:
+                raise FileProblem(f"it has {picture.n_frames} pages; save each on its own")
+            return _read_deep_colour(path, picture) if _is_deep_colour(path, picture) else _read_with_pillow(picture)
+    except FileProblem:
+        raise
+    except Exception as error:  # decoders raise all manner of things on a damaged file
+        raise FileProblem(f"cannot read it: {getattr(error, 'strerror', None) or error}") from None
+
+
+def write_image(path: Path, pixels: Array) -> None:
+    suffix = path.suffix.lower()
+    if suffix == ".npy":
+        if pixels.dtype.name == "bfloat16":
+            raise FileProblem("no file format here holds bfloat16; choose another dtype")
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            np.save(file, pixels)
+        return
+    channels = np.atleast_3d(pixels).shape[2]
+    counts = (1, 3) if suffix.startswith(".jp") else (1, 3, 4)
+    if pixels.ndim > 3 or pixels.dtype.name not in _STORABLE[suffix] or channels not in counts:
+        raise FileProblem(f"a {suffix} file cannot hold {pixels.dtype} {pixels.shape}; write .npy with --type npy")
+    cv2 = _library("cv2")
+    settings = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY] if suffix.startswith(".jp") else []
+    # Uncompressed, because OpenCV would otherwise store three-channel floats in a lossy form.
+    settings += [cv2.IMWRITE_TIFF_COMPRESSION, 1] if pixels.dtype.kind == "f" else []
+    try:
+        _, encoded = cv2.imencode(suffix, swap_red_and_blue(pixels), settings)
+    except cv2.error:
+        raise FileProblem(f"a {suffix} file cannot hold an image of shape {pixels.shape}") from None
+    with replacing(path) as temporary:
+        temporary.write_bytes(encoded.tobytes())
+
+
+def swap_red_and_blue(pixels: Array) -> Array:
+    is_colour = pixels.ndim == 3 and pixels.shape[2] in (3, 4)
+    return np.ascontiguousarray(pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]) if is_colour else pixels
+
+
+def _library(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError:
+        raise FileProblem("picture files need opspec's `oracles` extra (Pillow and OpenCV)") from None
+
+
+def _read_with_pillow(picture: Any) -> Array:
+    is_signed = picture.format == "TIFF" and picture.mode == "I" and picture.tag_v2.get(_BITS_TAG) == (16,)
+    picture = _library("PIL.ImageOps").exif_transpose(picture)
+    if picture.mode.startswith("I;16") or is_signed:
+        return np.asarray(picture).astype(np.int16 if is_signed else np.uint16)
+    if picture.mode not in _PLAIN_MODES or "transparency" in picture.info:
+        picture = picture.convert("RGBA" if picture.has_transparency_data else "L" if picture.mode == "1" else "RGB")
+    return np.asarray(picture)
+
+
+def _is_deep_colour(path: Path, picture: Any) -> bool:
+    """Pillow reads 16-bit colour as 8-bit, without a word."""
+    if picture.format == "PNG" and picture.mode in ("RGB", "RGBA", "LA"):
+        with path.open("rb") as file:
+            return file.read(25)[24] == 16
+    return picture.format == "TIFF" and picture.mode in ("RGB", "RGBA") and picture.tag_v2[_BITS_TAG][0] > 8
+
+
+def _read_deep_colour(path: Path, picture: Any) -> Array:
+    cv2 = _library("cv2")
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise FileProblem("cannot read it: the file is damaged")
+    # OpenCV turns a TIFF upright by itself, and nothing else.
+    orientation = 1 if picture.format == "TIFF" else picture.getexif().get(_ORIENTATION_TAG, 1)
+    pixels = pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels
+    pixels = pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
+    return swap_red_and_blue(pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels)

@@ -1,0 +1,79 @@
+"""Operators in Ray Data. Needs the `ray` extra.
+
+An operator pickles as its spec's text, so workers need opspec but none of the project's files.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import ray
+
+from opspec.dtypes import Array
+from opspec.integrations.files import Conversion, Task
+from opspec.runtime import gpu
+from opspec.runtime.operators import Operator
+
+
+class _ImageActor:
+    def __init__(self, operator: Operator, column: str, on_gpu: bool, arguments: dict[str, Any]) -> None:
+        self.operator, self.column, self.on_gpu, self.arguments = operator, column, on_gpu, arguments
+
+    def __call__(self, batch: dict[str, Array]) -> dict[str, Any]:
+        columns = [self.column, *(name for name in self.operator.input_names[1:] if name in batch)]
+        source, *others = (self._placed(batch[name]) for name in columns)
+        result = self.operator(source, **dict(zip(columns[1:], others, strict=True)), **self.arguments)
+        if not isinstance(result, list):
+            return batch | {self.column: result.get() if self.on_gpu else result}
+        ragged = np.empty(len(result), object)
+        for index, image in enumerate(result):
+            ragged[index] = image.get() if self.on_gpu else image
+        return batch | {self.column: ragged}
+
+    def _placed(self, images: Array) -> Any:
+        """Ray gives images of several sizes as an array of arrays, and grey ones of one size with no channel axis."""
+        place = gpu.cupy().asarray if self.on_gpu else np.asarray
+        if images.dtype == object or images.ndim == 3:
+            return [place(image) for image in images]
+        return place(images)
+
+
+class _FileActor:
+    def __init__(self, conversion: Conversion, tasks: list[Task], on_gpu: bool) -> None:
+        self.conversion, self.tasks, self.on_gpu = conversion, tasks, on_gpu
+
+    def __call__(self, batch: dict[str, Array]) -> dict[str, list[str]]:
+        return {"problem": [self.conversion.attempt(self.tasks[index], self.on_gpu) or "" for index in batch["index"]]}
+
+
+def map_images(
+    dataset: Any, operator: Operator, /, *, column: str = "image", batch_size: int = 32, **arguments: Any
+) -> Any:
+    """Replace a column of images with the operator's results, in one actor for each GPU, or on CPUs if there is none.
+
+    A later input comes from the column of its name, or from `arguments`.
+    """
+    on_gpu, resources = _actors()
+    return dataset.map_batches(
+        _ImageActor, fn_constructor_args=(operator, column, on_gpu, arguments), batch_size=batch_size, **resources
+    )
+
+
+def convert_files(address: str, conversion: Conversion, tasks: list[Task]) -> Iterator[str | None]:
+    """Yield each file's problem, or None, as it ends. Every node must see the files at the same paths."""
+    ray.init(address=address, log_to_driver=False, logging_level="ERROR", ignore_reinit_error=True)
+    ray.data.DataContext.get_current().enable_progress_bars = False
+    on_gpu, resources = _actors()
+    dataset = ray.data.from_items([{"index": index} for index in range(len(tasks))])
+    done = dataset.map_batches(_FileActor, fn_constructor_args=(conversion, tasks, on_gpu), batch_size=8, **resources)
+    return (row["problem"] or None for row in done.iter_rows())
+
+
+def _actors() -> tuple[bool, dict[str, Any]]:
+    if not ray.is_initialized():
+        ray.init()
+    available = ray.cluster_resources()
+    if gpus := int(available.get("GPU", 0)):
+        return True, {"num_gpus": 1, "compute": ray.data.ActorPoolStrategy(size=gpus)}
+    most = max(int(available.get("CPU", 1)) - 1, 1)  # one is left for reading
+    return False, {"compute": ray.data.ActorPoolStrategy(min_size=1, max_size=most)}

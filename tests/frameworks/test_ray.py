@@ -1,0 +1,46 @@
+"""A real Ray cluster on this machine gives the bytes of a local run."""
+
+import os
+import runpy
+
+import pytest
+import ray
+from PIL import Image
+
+from opspec import ops
+from opspec.integrations.ray import map_images
+from support import ROOT, assert_same, image
+
+
+@pytest.fixture(scope="module")
+def address():
+    os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    context = ray.init(address="local", num_cpus=2, num_gpus=0, include_dashboard=False, _node_ip_address="127.0.0.1")
+    yield context.address_info["address"]
+    ray.shutdown()
+
+
+def test_a_column_of_images_of_several_sizes(address):
+    sources = [image(5 + number // 2, 9, 3, seed=number) for number in range(6)]
+    dataset = ray.data.from_items([{"photo": source, "number": number} for number, source in enumerate(sources)])
+    rows = map_images(dataset, ops.gaussian_blur, column="photo", batch_size=3, ksize=3).take_all()
+    assert len(rows) == 6
+    for row in rows:
+        assert_same(row["photo"], ops.gaussian_blur(sources[row["number"]], ksize=3))
+
+
+def test_run_on_a_folder(address, cli, tmp_path):
+    (tmp_path / "in").mkdir()
+    for number in range(5):
+        Image.fromarray(image(20, 30 + number, 3, seed=number)).save(tmp_path / f"in/{number}.png")
+    (tmp_path / "in/bad.png").write_text("no")
+    status, text = cli("run", "bgr_to_gray", "in", "-o", "spread", "--ray", address)
+    assert (status, "bad.png: cannot read" in text, "5 of 6" in text) == (1, True, True)
+    cli("run", "bgr_to_gray", "in", "-o", "local")
+    written = [{path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in ("spread", "local")]
+    assert written[0] == written[1]
+
+
+def test_the_example(address, capsys):
+    runpy.run_path(str(ROOT / "examples/ray_thumbnails.py"), run_name="__main__")
+    assert "8 thumbnails of (32, 48, 3)" in capsys.readouterr().out

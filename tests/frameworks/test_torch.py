@@ -1,0 +1,115 @@
+"""torch tensors in and out, and operators as custom ops."""
+
+import runpy
+
+import numpy as np
+import pytest
+import torch
+
+import opspec
+from opspec import ops
+from opspec.runtime import torch_op
+from support import CUDA, ROOT, assert_same, image, refusal
+
+SOURCE = image(2, 12, 20, 3)
+MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+
+
+@pytest.fixture(params=["cpu", CUDA])
+def tensor(request):
+    return torch.from_numpy(SOURCE.copy()).to(request.param)
+
+
+def test_a_tensor_gives_a_tensor_and_into_writes_in_place(tensor):
+    for _ in range(3):  # cold, then warm
+        result = ops.invert(tensor)
+        assert result.device == tensor.device
+        assert_same(result.cpu().numpy(), ~SOURCE)
+        assert ops.invert_into(result, result) is result
+        assert torch.equal(result, tensor)
+
+
+def test_channels_last_and_bfloat16(tensor):
+    planar = tensor.permute(0, 3, 1, 2)
+    assert planar.is_contiguous(memory_format=torch.channels_last)
+    result = ops.normalize(planar, mean=torch.tensor(MEAN), layout="NCHW", dtype=torch.bfloat16)
+    assert torch.equal(result.cpu(), (planar.cpu() / 255 - torch.tensor(MEAN)[:, None, None]).bfloat16())
+    assert torch.equal(ops.convert_to(result, layout="NCHW"), result.float())
+
+
+def test_params_on_the_tensors_own_device(tensor):
+    gains = torch.tensor([[1, 0, 1], [0, 1, 0]], device=tensor.device)
+    assert torch.equal(ops.multiply(tensor, value=gains), tensor * gains[:, None, None].byte())
+
+
+def test_tensors_that_cannot_be_used_are_refused(tensor):
+    assert "detach()" in str(refusal(ops.flip, tensor.float().requires_grad_()))
+    assert refusal(ops.flip, tensor.to("meta")).code == "unsupported-array"
+    assert refusal(ops.flip_into, tensor[:1, :1, :1].expand(tensor.shape), tensor.clone()).code == "output-overlap"
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"), [("resize", {"height": 5, "width": 7}), ("normalize", {"mean": MEAN, "dtype": "float16"})]
+)
+def test_opcheck(tensor, name, arguments):
+    identity = getattr(ops, name).identity
+    torch_op.register(identity)
+    outcomes = torch.library.opcheck(getattr(torch.ops.opspec, identity).default, torch_op.pack((tensor,), arguments))
+    assert set(outcomes.values()) == {"SUCCESS"}
+
+
+def test_plain_calls_compile_as_one_graph(tensor):
+    chain = opspec.fuse(ops.resize.step(height=6, width=8), opspec.tap(), ops.normalize.step(mean=MEAN))
+
+    def model(frames, dst, side):
+        planar, small = chain(ops.flip(frames), out_layout="NCHW")
+        ops.invert_into(dst, frames)
+        (alone,) = ops.crop([frames[0]], top=0, left=0, height=[side], width=3)
+        return planar + 1, small, alone, dst
+
+    compiled = torch.compile(model, fullgraph=True)
+    for frames, side in ((tensor, 2), (tensor[:, :9], 4)):
+        wanted = model(frames, torch.zeros_like(frames), side)
+        assert all(map(torch.equal, compiled(frames, torch.zeros_like(frames), side), wanted))
+
+
+def test_the_example(capsys):
+    runpy.run_path(str(ROOT / "examples/torch_preprocess.py"), run_name="__main__")
+    assert capsys.readouterr().out == "features: (2, 8, 20, 20)\nthe centre was at (640.0, 360.0)\n"
+
+
+@pytest.mark.gpu
+def test_normalize_equals_torchvision():
+    functional = pytest.importorskip("torchvision.transforms.functional")
+    source = np.repeat(np.arange(256, dtype=np.uint8).reshape(16, 16, 1), 3, axis=2)
+    wanted = functional.normalize(functional.to_tensor(source), MEAN, STD)
+    assert torch.equal(
+        ops.normalize(torch.from_numpy(source).cuda(), mean=MEAN, std=STD, out_layout="CHW").cpu(), wanted
+    )
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("named", [False, True])
+def test_work_follows_torchs_current_stream(named):
+    data, source = torch.from_numpy(SOURCE.copy()).cuda(), torch.zeros(SOURCE.shape, dtype=torch.uint8, device="cuda")
+    ops.invert(source).cpu()
+    side, other = torch.cuda.Stream(), torch.cuda.Stream()
+    with torch.cuda.stream(side):
+        torch.cuda._sleep(200_000_000)
+        source.copy_(data)
+        result = ops.invert(source, stream=other if named else None)
+        assert not side.query()
+        assert_same(result.cpu().numpy(), ~SOURCE)
+
+
+@pytest.mark.gpu
+def test_a_torch_graph_replays_a_call_with_a_workspace():
+    source = torch.zeros(SOURCE.shape, dtype=torch.uint8, device="cuda")
+    ops.equalize_hist(source)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = ops.equalize_hist(source)
+    source.copy_(torch.from_numpy(SOURCE.copy()))
+    graph.replay()
+    assert_same(result.cpu().numpy(), ops.equalize_hist(SOURCE))
+    assert refusal(ops.add_weighted, source, source.cpu()).code == "device-mismatch"

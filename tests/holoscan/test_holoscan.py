@@ -1,0 +1,46 @@
+"""Real Holoscan applications. The SDK runs host pipelines without a GPU, given the CUDA runtime library."""
+
+import os
+import sysconfig
+from pathlib import Path
+
+from support import ROOT, python
+
+LIBRARIES = Path(sysconfig.get_path("purelib"), "nvidia/cuda_runtime/lib")
+
+
+def pixels(code):
+    settings = {
+        "LD_LIBRARY_PATH": f"{LIBRARIES}:{os.environ.get('LD_LIBRARY_PATH', '')}",
+        "HOLOSCAN_LOG_LEVEL": "ERROR",
+    }
+    printed = python(code, env=os.environ | settings, cwd=ROOT / "examples", timeout=120)
+    return [[int(word) for word in line.split()[1:]] for line in printed.splitlines() if line.startswith("pixel:")]
+
+
+def test_the_latest_overlay_is_blended_into_every_base_frame():
+    seen = pixels("import holoscan_overlay; holoscan_overlay.LiveOverlay().run()")
+    blended = [[round(20 * n * 127 / 255), 0, round(20 * k * 128 / 255), 255] for n in range(1, 13) for k in (1, 2, 3)]
+    assert len(seen) == 12  # an overlay alone emits nothing
+    for number, pixel in enumerate(seen):
+        assert pixel in [[20 * (number + 1), 0, 0, 255], *blended[3 * number : 3 * number + 3]]
+    captions = [pixel[2] for pixel in seen]
+    assert captions == sorted(captions)
+    assert captions[-1] == 30
+    assert len(set(captions)) < len(captions)
+
+
+def test_an_operator_without_a_latch_waits_for_all_its_inputs():
+    code = """
+        from holoscan_overlay import *
+
+        class Mix(Application):
+            def compose(self):
+                mix = HoloscanOperator(self, ops.add_weighted, arguments={"alpha": 1, "beta": 0.5}, name="mix")
+                self.add_flow(Source(self, 0, 10, CountCondition(self, 5), name="a"), mix, {("output", "a")})
+                self.add_flow(Source(self, 1, 20, CountCondition(self, 2), name="b"), mix, {("output", "b")})
+                self.add_flow(mix, Screen(self, name="screen"))
+
+        Mix().run()
+    """
+    assert pixels(code) == [[20, 10, 0, 20], [40, 20, 0, 20]]

@@ -1,0 +1,125 @@
+"""`opspec run` on the files that people have."""
+
+import runpy
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from opspec import ops
+from support import ROOT, assert_same, image, spec_text
+
+PHOTO = image(6, 8, 3)
+COPY = "run", "flip", "--set", "horizontal=false"
+
+
+def pixels(path):
+    return np.load(path) if path.endswith(".npy") else np.asarray(Image.open(path))
+
+
+def test_a_folder_is_mirrored_and_a_bad_file_is_reported_and_skipped(cli, tmp_path):
+    (tmp_path / "in/deep").mkdir(parents=True)
+    Image.fromarray(PHOTO).save("in/a.PNG")
+    Image.fromarray(PHOTO[..., 0]).save("in/deep/b.tif")
+    np.save("in/c.npy", PHOTO)
+    (tmp_path / "in/cut.png").write_bytes((tmp_path / "in/a.PNG").read_bytes()[:80])
+    (tmp_path / "in/notes.txt").write_text("not an image")
+    for _ in range(2):  # the second time, the results lie inside the input
+        status, text = cli("run", "Invert", "in", "missing.png", "-o", "in/out")
+        assert (status, "3 of 5" in text, "cut.png: cannot read" in text, "missing.png: cannot read" in text) == (
+            1,
+            *[True] * 3,
+        )
+    assert_same(pixels("in/out/a.PNG"), ~PHOTO)
+    assert_same(pixels("in/out/deep/b.tif"), ~PHOTO[..., 0])
+    assert_same(pixels("in/out/c.npy"), ~PHOTO)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_sixteen_bits_are_kept(cli, suffix, channels):
+    deep = image(6, 8, channels, dtype="uint16")
+    cv2.imwrite(f"in.{suffix}", deep[..., [2, 1, 0, 3][:channels]] if channels > 1 else deep)
+    assert (
+        cli(*COPY, f"in.{suffix}", "-o", f"copy.{suffix}")[0] == cli(*COPY, f"copy.{suffix}", "-o", "out.npy")[0] == 0
+    )
+    assert_same(np.atleast_3d(pixels("out.npy")), deep)
+
+
+@pytest.mark.parametrize(("mode", "seen_as"), [("P", "RGB"), ("1", "L"), ("LA", "RGBA"), ("CMYK", "RGB")])
+def test_other_modes_come_as_they_look(cli, mode, seen_as):
+    picture = Image.fromarray(PHOTO).convert(mode)
+    picture.save("in.tif")
+    cli(*COPY, "in.tif", "-o", "out.npy")
+    assert_same(pixels("out.npy"), np.asarray(picture.convert(seen_as)))
+
+
+def test_exif_rotation_is_applied(cli):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(PHOTO).save("in.jpg", exif=exif)
+    cli(*COPY, "in.jpg", "-o", "out.png")
+    assert_same(pixels("out.png"), np.rot90(pixels("in.jpg"), -1))
+
+
+def test_each_spec_gets_the_channel_order_that_it_expects(cli):
+    overlay = image(6, 8, 4, seed=1)
+    Image.fromarray(PHOTO).save("in.png")
+    Image.fromarray(overlay).save("logo.png")
+    for name in ("RgbToGray", "BgrToGray"):
+        cli("run", name, "in.png", "-o", "out.png")
+        assert_same(pixels("out.png"), cv2.cvtColor(PHOTO, cv2.COLOR_RGB2GRAY))
+    assert cli("run", "Compositor", "in.png", "-o", "out.png", "--set", "overlay=logo.png")[0] == 0
+    assert_same(pixels("out.png"), ops.compositor(np.dstack([PHOTO, PHOTO[..., 0]]), overlay))
+
+
+def test_a_spec_file_with_a_list_for_a_param(cli, tmp_path):
+    (tmp_path / "tint.yaml").write_text(
+        spec_text("out = src * gain", "params: {gain: {type: float, shape: [3]}}", channels="3")
+    )
+    Image.fromarray(PHOTO).save("in.png")
+    assert cli("run", "tint.yaml", "in.png", "-o", "out", "--set", "gain=1,0,1e0", "--type", "npy")[0] == 0
+    assert_same(pixels("out/in.npy"), PHOTO * np.uint8([1, 0, 1]))
+
+
+def test_a_result_that_the_format_cannot_hold_is_not_written(cli, tmp_path):
+    Image.fromarray(PHOTO).save("in.png")
+    status, text = cli("run", "normalize", "in.png", "-o", "out.png")
+    assert (status, "--type npy" in text, (tmp_path / "out.png").exists()) == (1, True, False)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "invert a.png -o a.png",
+        "invert a.png -o .",
+        "invert . -o .",
+        "invert a.png -o link.png",
+        "invert a.png a.jpg -o one.png",
+        "invert a.png a.jpg -o out --type png",
+        "invert a.png -o out --set strength=2",
+        "invert a.png -o out.webp",
+        "resize a.png -o out --set height",
+        "resize a.png -o out --set height=4",
+        "add_weighted a.jpg -o out",
+        "add_weighted a.jpg -o a.png --set b=a.png",
+    ],
+)
+def test_bad_usage_writes_nothing_and_never_an_input(cli, tmp_path, arguments):
+    for name in ("a.png", "a.jpg"):
+        Image.fromarray(PHOTO).save(name)
+    (tmp_path / "link.png").symlink_to("a.png")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert cli("run", *arguments.split())[0] == 2
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_demo_blends_only_where_the_overlay_is(tmp_path, monkeypatch):
+    astronaut = pytest.importorskip("skimage.data").astronaut()
+    monkeypatch.setattr(sys, "argv", ["", str(tmp_path / "demo.png")])
+    runpy.run_path(str(ROOT / "examples/composite_photo.py"), run_name="__main__")
+    changed = (pixels(sys.argv[1])[..., :3] != astronaut).any(axis=2)
+    assert changed[-90:].mean() > 0.99
+    assert not changed[220:400].any()

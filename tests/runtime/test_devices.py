@@ -1,0 +1,53 @@
+"""A call runs where its arrays are. One scenario serves two real GPUs and a stand-in for them."""
+
+from pathlib import Path
+
+import pytest
+
+from opspec.runtime import gpu
+from support import python
+
+SCENARIO = """
+import cupy, numpy as np, opspec
+from opspec import ops
+
+def on(device, values):
+    with cupy.cuda.Device(device):
+        return cupy.asarray(values)
+
+def code_of(call, *images, **arguments):
+    try:
+        call(*images, **arguments)
+    except opspec.InvalidArgument as error:
+        return error.code
+
+frame = np.random.default_rng(0).integers(0, 256, (9, 20, 4), np.uint8)
+calls = [(ops.invert, {}), (ops.lut, {"table": np.arange(256) // 2}), (ops.equalize_hist, {})]
+for device in (0, 0, 1, 1, 0):
+    for operator, arguments in calls:
+        result = operator(on(device, frame), **arguments)
+        assert result.device.id == device and cupy.cuda.runtime.getDevice() == 0
+        assert (result.get() == operator(frame, **arguments)).all()
+assert code_of(ops.invert_into, on(0, frame), on(1, frame)) == "device-mismatch"
+assert code_of(ops.compositor, on(0, frame), on(1, frame)) == "device-mismatch"
+assert code_of(ops.flip_into, *[on(1, frame)] * 2) == "output-overlap"
+with ops.Compositor(20, 9, cuda_device=1) as node:
+    assert code_of(node.push, overlay=on(0, frame)) == "bad-frame"
+    node.push(overlay=on(1, ~frame))
+    blended = node.push(base=on(1, frame))
+    assert blended.device.id == 1 and (blended.get() == ops.compositor(frame, ~frame)).all()
+print("current", cupy.cuda.runtime.getDevice())
+"""
+
+
+def test_two_stand_in_devices():
+    assert (
+        python(f"import stand_in_cupy; stand_in_cupy.install()\n{SCENARIO}", cwd=Path(__file__).parent) == "current 0\n"
+    )
+
+
+@pytest.mark.gpu
+def test_two_real_devices():
+    if gpu.device_count() < 2:
+        pytest.skip("needs two GPUs")
+    assert python(SCENARIO) == "current 0\n"
