@@ -41,9 +41,6 @@ pipeline:
 oracle:
   cites: cv2.resize
   url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
-  domain:
-    max_size: 80
-    reason: OpenCV stores the whole resized image before the crop, which takes gigabytes for a long, thin one.
 
 examples:
   - src: [[[9, 9, 9], [0, 255, 255], [9, 9, 9]]]

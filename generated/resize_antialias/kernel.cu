@@ -39,21 +39,23 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const f64 v_9 = v_8 + 0.5;
     const i32 v_10 = trunc_to_int(v_9);
     const i32 v_11 = min_of<i32>(args.src_width_2, v_10);
-    const i64 v_12 = (i64)y * args.table2_row_stride_3;
-    const i64 v_13 = v_12 + (i64)x * args.table2_pixel_stride_4;
-    f64 v_14 = (-0.0);
-    for (i32 at_15 = v_7; at_15 < v_11; ++at_15) {
-        const f64 v_16 = (f64)at_15;
-        const f64 v_17 = v_16 - v_3;
-        const f64 v_18 = v_17 + 0.5;
-        const f64 v_19 = args.value_5 * v_18;
-        const f64 t_20 = OPSPEC_MATH(fabs)(v_19);
-        const f64 v_21 = 1.0 - t_20;
-        const f64 v_22 = float_max(v_21, 0.0);
-        v_14 = v_14 + v_22;
+    const bool v_12 = v_7 < v_11;
+    const f64 v_13 = v_12 ? (-0.0) : 0.0;
+    const i64 v_14 = (i64)y * args.table2_row_stride_3;
+    const i64 v_15 = v_14 + (i64)x * args.table2_pixel_stride_4;
+    f64 v_16 = v_13;
+    for (i32 at_17 = v_7; at_17 < v_11; ++at_17) {
+        const f64 v_18 = (f64)at_17;
+        const f64 v_19 = v_18 - v_3;
+        const f64 v_20 = v_19 + 0.5;
+        const f64 v_21 = args.value_5 * v_20;
+        const f64 t_22 = OPSPEC_MATH(fabs)(v_21);
+        const f64 v_23 = 1.0 - t_22;
+        const f64 v_24 = float_max(v_23, 0.0);
+        v_16 = v_16 + v_24;
     }
-    const i64 v_23 = f64_bits(v_14);
-    store<u64>(buffers.table2_0 + v_13, v_23);
+    const i64 v_25 = f64_bits(v_16);
+    store<u64>(buffers.table2_0 + v_15, v_25);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -202,21 +204,23 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const f64 v_9 = v_8 + 0.5;
     const i32 v_10 = trunc_to_int(v_9);
     const i32 v_11 = min_of<i32>(args.src_height_2, v_10);
-    const i64 v_12 = (i64)y * args.table4_row_stride_3;
-    const i64 v_13 = v_12 + (i64)x * args.table4_pixel_stride_4;
-    f64 v_14 = (-0.0);
-    for (i32 at_15 = v_7; at_15 < v_11; ++at_15) {
-        const f64 v_16 = (f64)at_15;
-        const f64 v_17 = v_16 - v_3;
-        const f64 v_18 = v_17 + 0.5;
-        const f64 v_19 = args.value_5 * v_18;
-        const f64 t_20 = OPSPEC_MATH(fabs)(v_19);
-        const f64 v_21 = 1.0 - t_20;
-        const f64 v_22 = float_max(v_21, 0.0);
-        v_14 = v_14 + v_22;
+    const bool v_12 = v_7 < v_11;
+    const f64 v_13 = v_12 ? (-0.0) : 0.0;
+    const i64 v_14 = (i64)y * args.table4_row_stride_3;
+    const i64 v_15 = v_14 + (i64)x * args.table4_pixel_stride_4;
+    f64 v_16 = v_13;
+    for (i32 at_17 = v_7; at_17 < v_11; ++at_17) {
+        const f64 v_18 = (f64)at_17;
+        const f64 v_19 = v_18 - v_3;
+        const f64 v_20 = v_19 + 0.5;
+        const f64 v_21 = args.value_5 * v_20;
+        const f64 t_22 = OPSPEC_MATH(fabs)(v_21);
+        const f64 v_23 = 1.0 - t_22;
+        const f64 v_24 = float_max(v_23, 0.0);
+        v_16 = v_16 + v_24;
     }
-    const i64 v_23 = f64_bits(v_14);
-    store<u64>(buffers.table4_0 + v_13, v_23);
+    const i64 v_25 = f64_bits(v_16);
+    store<u64>(buffers.table4_0 + v_15, v_25);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {

@@ -35,6 +35,10 @@ def draw_image(kind: str, dtype: Dtype, shape: Shape, constants: Sequence[float]
             return rng.choice(
                 saturate(np.array([0 if dtype.is_float else dtype.lowest, dtype.full_scale]), dtype), shape
             )
+        case "ramp":
+            span = int(rng.integers(2, 256)) * (1 + (dtype.size > 1) * int(rng.integers(0, 9)))
+            steps = np.linspace(0, span, shape[0] * shape[1]).reshape(*shape[:2], 1) + rng.integers(0, 256, shape[2])
+            return saturate(steps / (256 if dtype.is_float else 1) - (span // 2) * (not dtype.is_float), dtype)
         case "flat":
             return np.broadcast_to(ordinary[:1, :1], shape).copy()
     return ordinary

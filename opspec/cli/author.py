@@ -17,6 +17,8 @@ from opspec.spec.project import Project
 
 def init(root: Annotated[Path, typer.Option(help="The repository to set up.")] = Path()) -> None:
     """Set a repository up: specs/, the skills for coding agents, and the schema for editors."""
+    if root.exists() and not root.is_dir():
+        refuse(f"{root} is not a folder")
     project = Project(root.resolve())
     made = initialise(project)
     _list("made", project, made)
@@ -45,8 +47,9 @@ def approve(name: Name, root: Root = None) -> None:
     project, path = locate(name, root, own=True)
     spec = load_spec(path, project.relative(path))
     oracle = spec.definition.oracle
-    if oracle is None or TODO in oracle.cites or not spec.reference_path.is_file():
-        refuse(f"{spec.name} needs an oracle and a reference before its contract can be approved")
+    reference = spec.reference_path.read_text("utf-8", "replace") if spec.reference_path.is_file() else TODO
+    if oracle is None or TODO in oracle.cites or TODO in reference:
+        refuse(f"{spec.name} needs an oracle and a finished reference before its contract can be approved")
     _list("wrote", project, [approval.approve(spec)])
 
 
@@ -67,7 +70,8 @@ def generate(
     paths = changes.paths
     if not check:
         changes.apply()
-    _list("out of date:" if check else "updated", project, paths)
+    _list("out of date:" if check else "updated", project, [path for path in paths if path not in changes.removed])
+    _list("has no spec:" if check else "removed", project, changes.removed)
     if check and paths:
         print("Run `opspec generate`.")
         raise typer.Exit(1)

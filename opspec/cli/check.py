@@ -42,8 +42,8 @@ def check(
     root: Root = None,
 ) -> None:
     """Decide whether an operator is done. Exits with 1 if there is a gap."""
-    if case and not run:
-        refuse("--case replays a case, so it needs --run")
+    if (case or backend) and not run:
+        refuse(f"--{'case' if case else 'backend'} says what to run, so it needs --run")
     check_out(out)
     request = Request(phase, run, bare, tuple(domain or ()), backend and backend.value, seed, require_approval, case)
     found = judge_all(select(names, everything, root), request)

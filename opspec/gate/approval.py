@@ -90,7 +90,14 @@ def _conditions(spec: Spec) -> Iterator[str]:
     """A pipeline refuses whatever its steps refuse."""
     yield from spec.definition.requires
     for name in (name for step in spec.definition.pipeline for name in step):
-        yield from (f"{spec.linked[name].name}: {line}" for line in _conditions(spec.linked[name]))
+        step = spec.linked[name]
+        bounds = [
+            f"{key} {sign} {bound}"
+            for key, param in step.definition.params.items()
+            for sign, bound in ((">=", param.min), ("<=", param.max))
+            if bound is not None
+        ]
+        yield from (f"{step.name}: {line}" for line in (*_conditions(step), *bounds))
 
 
 def _matrix(approved: Contract, now: Contract) -> Iterator[str]:

@@ -44,7 +44,7 @@ class Mutant:
 
 
 def mutants(configuration: Configuration, count: int, rng: np.random.Generator) -> Iterator[Mutant]:
-    """A constant output and the identity, then each kind of small change in turn."""
+    """The gross ones, then each kind of small change in turn."""
     links = (Link(configuration.spec, tuple(configuration.options.items())),)
     program = lower.__wrapped__(links, configuration.dtype, configuration.channels, ())  # a graph of its own to add to
     gross = list(_gross(program, configuration))
@@ -84,6 +84,9 @@ def _gross(program: Program, configuration: Configuration) -> Iterator[Mutant]:
         stored = tuple(graph.stored(values[c % len(values)], output.dtype).id for c in range(output.channels))
         stage = Stage(Kind.MAP, output.height, output.width, {output.name: stored})
         yield Mutant(description, _with_stages(program, [stage]), gross=True)
+    *earlier, last = program.stages
+    darker = [graph.stored(graph[value] * 0.9, output.dtype).id for value in last.values]
+    yield Mutant("an output a tenth too dark", _with_stages(program, [*earlier, last.with_values(darker)]), gross=True)
 
 
 def _sites(graph: Builder, node: Node) -> Iterator[tuple[str, int]]:

@@ -32,6 +32,7 @@ class ReferenceFailed(Exception):
 class Answer:
     image: Array
     cited_calls: int
+    cited_echoes: int  # calls that only gave back one of their arguments
 
 
 class Reference:
@@ -61,7 +62,12 @@ class Reference:
             cwd=self.project.root,
             env=environment,
         )
-        header, _ = self._exchange((str(self.path), self.cited, [str(_PACKAGE), str(cache.folder().resolve())]))
+        forbidden = {
+            str(self.project.specs): "another file in specs/, which no approval would cover",
+            str(_PACKAGE): "opspec's own files",
+            str(cache.folder().resolve()): "opspec's kernels",
+        }
+        header, _ = self._exchange((str(self.path), self.cited, forbidden))
         if "error" in header:
             raise self._give_up(*self._explain(header))
         self.version = header["version"]
@@ -72,8 +78,8 @@ class Reference:
             with suppress(OSError):
                 self._process.communicate()
 
-    def __call__(self, images: list[Array], arguments: dict[str, Any], altered: bool = False) -> Answer:
-        """With `altered`, the cited function gives a wrong result."""
+    def __call__(self, images: list[Array], arguments: dict[str, Any], altered: str = "") -> Answer:
+        """The cited function's result may be `altered` "much" or "slightly"."""
         self.start()
         header, payload = self._exchange(([np.ascontiguousarray(image) for image in images], arguments, altered))
         if header.get("missing"):
@@ -85,7 +91,7 @@ class Reference:
         ):
             raise ReferenceFailed(f"the reference returned {header['dtype']} {tuple(header['shape'])}, not an image")
         image = np.frombuffer(payload, dtype_named(header["dtype"]).numpy).reshape(header["shape"])
-        return Answer(np.atleast_3d(image), header["calls"])
+        return Answer(np.atleast_3d(image), header["calls"], header["echoes"])
 
     def _exchange(self, request: object) -> tuple[dict[str, Any], bytes]:
         process = self._process
@@ -112,6 +118,8 @@ class Reference:
 
     def _explain(self, header: dict[str, Any]) -> tuple[str, str]:
         missing = (header["missing"] or "").partition(".")[0]
+        if missing and self.path.with_name(f"{missing}.py").exists():
+            return f"the reference imports {missing}.py from beside it", "make the reference one self-contained file"
         if missing and "." not in header["missing"]:
             install = (
                 "opspec's `oracles` extra" if missing in _ORACLE_EXTRAS else f"the package that provides `{missing}`"

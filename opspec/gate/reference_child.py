@@ -25,8 +25,9 @@ _HARMLESS_PROGRAMS = ("ldconfig", "uname", "lscpu")  # libraries run these to le
 
 
 class Walls:
-    def __init__(self, forbidden: list[str], allowed: str) -> None:
-        self.forbidden, self.allowed = [Path(path) for path in forbidden], Path(allowed)
+    def __init__(self, forbidden: dict[str, str], allowed: str) -> None:
+        self.forbidden, self.allowed = {Path(path): what for path, what in forbidden.items()}, Path(allowed)
+        self.libraries = Path(np.__file__).resolve().parent.parent
         self.breaches: list[str] = []
 
     def __call__(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -34,8 +35,11 @@ class Walls:
             self._refuse("imports opspec")
         elif event in ("open", "ctypes.dlopen") and isinstance(arguments[0], str | bytes | os.PathLike):
             path = Path(os.fsdecode(arguments[0])).resolve()
-            if path != self.allowed and any(path.is_relative_to(folder) for folder in self.forbidden):
-                self._refuse("reads opspec's own files")
+            for folder, what in self.forbidden.items():
+                # An environment may lie inside a forbidden folder, as opspec may lie inside the environment.
+                is_library = path.is_relative_to(self.libraries) and not folder.is_relative_to(self.libraries)
+                if path != self.allowed and path.is_relative_to(folder) and not is_library:
+                    self._refuse(f"reads {what}")
         elif event in _STARTS_PROCESS and not (arguments and Path(str(arguments[0])).name in _HARMLESS_PROGRAMS):
             self._refuse("starts another process")
         elif event == "socket.connect":
@@ -50,7 +54,7 @@ class Watch:
     """Stands in for the cited function: counts its outermost calls and, when asked to, alters what they give."""
 
     def __init__(self, dotted: str) -> None:
-        self.calls, self.depth, self.alters = 0, 0, False
+        self.calls, self.echoes, self.depth, self.alteration = 0, 0, 0, ""
         first, *rest, name = dotted.split(".")
         owner: Any = importlib.import_module(first)
         self.version = f"{first} {getattr(owner, '__version__', '(no version)')}"
@@ -65,17 +69,21 @@ class Watch:
     def _watched(self, function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function, updated=())
         def call(*arguments: Any, **keywords: Any) -> Any:
-            self.calls += self.depth == 0
+            if self.depth:
+                return function(*arguments, **keywords)
+            given = [each for each in (*arguments, *keywords.values()) if _is_image(each)]
+            before = [np.array(each) for each in given]
             self.depth += 1
             try:
                 result = function(*arguments, **keywords)
-                if not self.alters or self.depth > 1:
+                self.calls += 1
+                self.echoes += _is_image(result) and any(_is_same(result, each) for each in before)
+                if not self.alteration:
                     return result
-                given = [each for each in (*arguments, *keywords.values()) if each is result]
-                if given and isinstance(result, np.ndarray) and result.flags.writeable:  # written into `out=`
-                    result[...] = _altered(result)
-                    return result
-                return _altered(result)
+                written = [each for each, old in zip(given, before, strict=True) if not _is_same(each, old)]
+                for image in written:  # in place, or through `out=`
+                    _overwrite(image, _altered(np.asarray(image), self.alteration))
+                return result if any(result is each for each in written) else _altered(result, self.alteration)
             finally:
                 self.depth -= 1
 
@@ -96,24 +104,42 @@ class _Proxy:
         return self._wrap(member) if callable(member) and not name.startswith("_") else member
 
 
-def _altered(value: Any) -> Any:
+def _is_image(value: Any) -> bool:
+    return isinstance(value, np.ndarray) or hasattr(value, "getbands")  # NumPy's or Pillow's
+
+
+def _is_same(image: Any, array: Any) -> bool:
+    pixels = np.asarray(image)
+    return (pixels.shape, pixels.dtype) == (array.shape, array.dtype) and pixels.tobytes() == array.tobytes()
+
+
+def _overwrite(image: Any, pixels: Any) -> None:
+    if isinstance(image, np.ndarray):
+        image[...] = pixels
+    else:
+        image.frombytes(pixels.tobytes())
+
+
+def _altered(value: Any, how: str) -> Any:
+    """`how` is "much" or "slightly"."""
+    bits, gain, offset = (0x55, 0.5, 3.25) if how == "much" else (1, 1.004, 0.004)
     if isinstance(value, tuple | list):
-        return type(value)(map(_altered, value))
+        return type(value)(_altered(item, how) for item in value)
     if isinstance(value, np.ndarray | np.generic | int | float):
         array = np.asarray(value)
         changed = (
-            ~array if array.dtype.kind == "b" else array ^ 0x55 if array.dtype.kind in "iu" else array * 0.5 + 3.25
+            ~array if array.dtype.kind == "b" else array ^ bits if array.dtype.kind in "iu" else array * gain + offset
         )
         return np.asarray(changed).astype(array.dtype) if isinstance(value, np.ndarray) else type(value)(changed)
-    if hasattr(value, "getbands"):  # a Pillow image
+    if _is_image(value):
         copy = value.copy()
-        copy.frombytes(_altered(np.asarray(value)).tobytes())
+        _overwrite(copy, _altered(np.asarray(value), how))
         return copy
     if hasattr(value, "shape"):  # a tensor
-        return value * 0.5 + 3.25 if "float" in str(value.dtype) else value ^ 0x55
+        return value * gain + offset if "float" in str(value.dtype) else value ^ bits
     if value is None or isinstance(value, str | bytes):
         return value
-    return _Proxy(value, lambda method: lambda *arguments, **keywords: _altered(method(*arguments, **keywords)))
+    return _Proxy(value, lambda method: lambda *arguments, **keywords: _altered(method(*arguments, **keywords), how))
 
 
 def _describe(error: BaseException, path: str) -> dict[str, Any]:
@@ -150,14 +176,14 @@ def main() -> None:
         return _reply(replies, _describe(error, path) | {"stage": stage, "breaches": walls.breaches})
     _reply(replies, {"version": watch and watch.version, "breaches": walls.breaches})
     while True:
-        images, arguments, alters = pickle.load(requests)
+        images, arguments, alteration = pickle.load(requests)
         if watch:
-            watch.calls, watch.alters = 0, alters
+            watch.calls, watch.echoes, watch.alteration = 0, 0, alteration
         try:
             returned = reference(*images, **arguments)
-            calls = watch.calls if watch else 0
+            calls, echoes = (watch.calls, watch.echoes) if watch else (0, 0)
             result = np.asarray(returned)
-            header = {"dtype": result.dtype.name, "shape": result.shape, "calls": calls}
+            header = {"dtype": result.dtype.name, "shape": result.shape, "calls": calls, "echoes": echoes}
             _reply(replies, header | {"breaches": walls.breaches}, result.tobytes())
         except BaseException as error:
             _reply(replies, _describe(error, path) | {"breaches": walls.breaches})

@@ -53,7 +53,7 @@ class Run:
             observed.memory_faults.append("a second run gave other bits, so some were never written or are not steady")
         after = [each.read() for placed in self.inputs for each in placed]
         if not all(map(np.array_equal, before, after)):
-            observed.memory_faults.append("an input was changed")
+            observed.memory_faults.insert(0, "an input was changed")
         images = [
             image for array in first for image in interleave(array, self.result.axes).reshape(-1, *self._hwc(array))
         ]

@@ -85,10 +85,11 @@ class Samples:
     varied: list[Sample] = field(default_factory=list)
     edges: list[Sample] = field(default_factory=list)
     probes: list[Sample] = field(default_factory=list)
+    extra: list[Sample] = field(default_factory=list)  # for the evaluator and the reference alone
 
     @property
     def all(self) -> list[Sample]:
-        return [*self.batch, *self.varied, *self.edges, *self.probes]
+        return [*self.batch, *self.varied, *self.edges, *self.probes, *self.extra]
 
 
 def generator(seed: int, *names: object) -> np.random.Generator:
@@ -113,7 +114,22 @@ def draw_samples(configuration: Configuration, seed: int, thorough: bool, probed
     for number, size in enumerate(_edge_sizes(configuration) if thorough else [(1, 1), (2, 3)]):
         samples.edges += maker.at(f"{size[0]}x{size[1]}", size, KINDS[number % len(KINDS)], match=number % 2 == 0)
     samples.probes = list(maker.probes(probed))
+    for number in range(_extra_count(configuration) if thorough else 0):
+        samples.extra += maker.at(
+            f"extra-{number}", (4 + number % 5, 17 + number % 16), ("ramp", "random")[number % 4 == 3]
+        )
     return samples
+
+
+def _extra_count(configuration: Configuration) -> int:
+    """Params, and the statistics that a reduction takes, have one value in a whole image, so they need many images."""
+    program = configuration.program
+    bins = [
+        program.graph.ranges[program.buffers[name].width].high for s in program.stages if s.bins for name in s.stores
+    ]
+    if bins:
+        return 120 if max(bins) <= 256 else 4
+    return 12 if program.params else 0
 
 
 def _edge_sizes(configuration: Configuration) -> list[tuple[int, int]]:

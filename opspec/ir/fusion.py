@@ -7,6 +7,7 @@ from opspec.ir.program import Kind, Program, Role, Stage
 
 # A producer that reads this few positions (a colour conversion, a crop) is cheaper to repeat than to store.
 _CHEAP_READS = 3
+_STATEMENTS_PER_SORTED_ITEM = 8
 MAX_STATEMENTS = 3000
 
 
@@ -41,7 +42,9 @@ def _positions(program: Program, stage: Stage, name: str) -> set[tuple[NodeId, .
 
 
 def _size(program: Program, stage: Stage) -> int:
-    return sum(program.graph.varies[index] for index in program.graph.cone(stage.values))
+    graph = program.graph
+    nodes = [graph.nodes[index] for index in graph.cone(stage.values) if graph.varies[index]]
+    return sum(_STATEMENTS_PER_SORTED_ITEM * len(node.operands) if node.op is Op.RANK else 1 for node in nodes)
 
 
 def _can_share_kernel(program: Program, producer: Stage, consumers: list[Stage], name: str) -> bool:

@@ -1,65 +1,85 @@
 """Sums, minima and maxima of terms, some of which may come from loops that are kept as loops."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from opspec.ir.expr import Expr, type_of
+from opspec.ir.expr import Expr, Operand, type_of
 from opspec.ir.nodes import FOLDS, Op, Type
 from opspec.lang.operators import Operators
-from opspec.lang.values import Guarded, LangError, Loop, Term, Value, number
+from opspec.lang.values import Accumulator, Guarded, LangError, Loop, Term, Value, number, plain
 
 _FOLD_OF = {combine: fold for fold, combine in FOLDS.items()}
 
 
+def scalars(operators: Operators, term: Term) -> Iterator[Operand]:
+    """Every number in a term, without its conditions."""
+    operators.spend()
+    if isinstance(term, Guarded):
+        yield from scalars(operators, term.term)
+    elif isinstance(term, Loop | Accumulator):
+        for part in term.terms:
+            yield from scalars(operators, part)
+    elif isinstance(value := plain(term), tuple):
+        for part in value:
+            yield from scalars(operators, part)
+    elif isinstance(value, Expr | int | float):
+        yield value
+
+
 def combine(operators: Operators, op: Op, terms: Iterable[Term]) -> "Value | None":
     """Combine the terms in order from the first. With no terms there is no result."""
-    result: Value | None = None
-    for term in terms:
-        if isinstance(term, Loop):
-            result = _fold(operators, op, result, term)
-        else:
-            value = _as_value(operators, op, term)
-            result = operators.each(number, value) if result is None else operators.binary(op, result, value)
-    return result
+    return _Combination(operators, op, list(terms)).result()
 
 
-def _as_value(operators: Operators, op: Op, term: Term) -> Value:
-    if isinstance(term, Guarded):
-        value = _as_value(operators, op, term.term)
-        neutral = operators.each(lambda item: _neutral(op, [operators.graph.convert(number(item))]), value)
-        return operators.select(term.condition, value, neutral)
-    if not isinstance(term, Loop):
-        return term
-    total = _fold(operators, op, None, term)
+class _Combination:
+    def __init__(self, operators: Operators, op: Op, terms: list[Term]) -> None:
+        self.operators, self.graph, self.op, self.terms = operators, operators.graph, op, terms
+        is_plain = not any(isinstance(term, Loop | Guarded) for term in terms)
+        self.numbers = [] if is_plain else [each for term in terms for each in scalars(operators, term)]
+        self.type = max(map(type_of, self.numbers), default=Type.INT)
 
-    def check_order(item: Value) -> Value:
-        if op is Op.ADD and type_of(number(item)).is_float:
+    def result(self) -> "Value | None":
+        result: Value | None = None
+        for term in self.terms:
+            if isinstance(term, Loop):
+                result = self._fold(result, term)
+            elif result is None:
+                result = self.operators.each(number, self._as_value(term))
+            else:
+                result = self.operators.binary(self.op, result, self._as_value(term))
+        return result
+
+    def _as_value(self, term: Term) -> Value:
+        if isinstance(term, Guarded):
+            value = self._as_value(term.term)
+            neutral = self.operators.each(lambda item: self._neutral(type_of(number(item))), value)
+            return self.operators.select(term.condition, value, neutral)
+        if not isinstance(term, Loop):
+            return term
+        if self.op is Op.ADD and self.type.is_float:
             hint = "give the inner loop its own `sum`, which also states the order of rounding"
             raise LangError("floats cannot be added up across nested loops with run-time bounds", hint)
-        return item
+        return self._fold(None, term)
 
-    return operators.each(check_order, total)
+    def _fold(self, initial: "Value | None", loop: Loop) -> Value:
+        def fold(*items: Value) -> Value:
+            operands = [number(item) for item in items]
+            start = [self._neutral(max(map(type_of, operands)))] if initial is None else []
+            promoted = self.graph.promote([*start, *operands], Type.INT)
+            if start and self.op is Op.ADD and promoted[0].type.is_float:  # a sum of nothing is 0, not -0
+                begin, end = (self.graph[bound] for bound in loop.counter.node.operands)
+                promoted[0] = (begin < end).select(promoted[0], 0.0)
+            return self.graph.node(_FOLD_OF[self.op], promoted[0].type, loop.counter, *promoted)
 
+        return self.operators.each(fold, *([] if initial is None else [initial]), *map(self._as_value, loop.terms))
 
-def _fold(operators: Operators, op: Op, initial: "Value | None", loop: Loop) -> Value:
-    graph = operators.graph
-    terms = [_as_value(operators, op, term) for term in loop.terms]
-
-    def fold(*items: Value) -> Value:
-        operands = graph.promote([number(item) for item in items], Type.INT)
-        if initial is None:
-            operands.insert(0, graph.convert(_neutral(op, operands), operands[0].type))
-        return graph.node(_FOLD_OF[op], operands[0].type, loop.counter, *operands)
-
-    return operators.each(fold, *([] if initial is None else [initial]), *terms)
-
-
-def _neutral(op: Op, terms: list[Expr]) -> float:
-    """A value that leaves any of the terms unchanged."""
-    if terms[0].type.is_float:
-        return -0.0 if op is Op.ADD else math.nan
-    if op is Op.ADD:
-        return 0
-    if op is Op.MIN:
-        return max(1, *(int(term.range.high) for term in terms))
-    return min(0, *(int(term.range.low) for term in terms))
+    def _neutral(self, type: Type) -> Operand:
+        """What stands for a term of that type where it does not count: it must leave every other term unchanged."""
+        if self.op is Op.ADD:
+            return -0.0 if type.is_float else 0
+        if self.type.is_float:
+            return self.graph.convert(math.nan, self.type)
+        ranges = [self.graph.convert(each).range for each in self.numbers]
+        if self.op is Op.MIN:
+            return max(1, *(int(each.high) for each in ranges))
+        return min(0, *(int(each.low) for each in ranges))

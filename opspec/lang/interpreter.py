@@ -2,13 +2,14 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 from opspec.errors import Diagnostic, SpecError
-from opspec.ir.expr import Expr
-from opspec.ir.nodes import Op
-from opspec.lang import folds
+from opspec.ir.expr import Expr, type_of
+from opspec.ir.graph import IntegerOverflow
+from opspec.lang import folds, rolling
 from opspec.lang.expressions import Expressions
 from opspec.lang.stages import DECORATORS, Stages
 from opspec.lang.syntax import assigned_names
@@ -17,7 +18,6 @@ from opspec.lang.values import (
     AlreadyReported,
     BudgetExceeded,
     Function,
-    Guarded,
     LangError,
     Loop,
     Scope,
@@ -28,10 +28,6 @@ from opspec.lang.values import (
     vector,
 )
 
-# A compile-time loop is kept when it has this many turns and would unroll to this much work.
-_TURNS_TO_KEEP = 8
-_WORK_TO_KEEP = 1200
-_TURNS_ALWAYS_KEPT = 64
 _Result = TypeVar("_Result")
 
 
@@ -166,67 +162,67 @@ class Interpreter(Expressions):
         return _Return(self.operators.select(condition, a.value, b.value), where)
 
     def loop_terms(self, items: Value, turn: Callable[[Value], list[Term]]) -> list[Term]:
-        def kept() -> list[Term]:
+        if isinstance(items, Span):
             counter, terms = self._keep(items, turn)
             return [Loop(counter, tuple(terms))] if terms else []
+        turns = [turn(element) for element in vector(items)]
+        self.operators.spend(len(turns))
+        if rolling.is_worth_rolling(self.operators, turns):
+            kept = self._attempt(lambda: self._keep(items, turn))
+            if kept and (loop := self._rolled(Loop(kept[0], tuple(kept[1])), turns)):
+                return [loop]
+        return [term for terms in turns for term in terms]
 
-        if isinstance(items, Span):
-            return kept()
-        elements = vector(items)
-        work = self.operators.run_time_work
-        terms = turn(elements[0]) if elements else []
-        if self._is_worth_keeping(elements, work, terms) and (loop := self._attempt(kept)):
-            return loop
-        for element in elements[1:]:
-            self.operators.spend()
-            terms += turn(element)
-        return terms
+    def _rolled(self, loop: Loop, turns: list[list[Term]]) -> Loop | None:
+        has_floats = any(type_of(each).is_float for each in folds.scalars(self.operators, loop))
+        is_nested = self._loop_depth > 0 or any(isinstance(term, Loop) for term in loop.terms)
+        # Floats summed across two kept loops would round in another order.
+        return None if has_floats and is_nested else rolling.proved(self.graph, loop, turns)
 
     def _for(self, node: ast.For, scope: Scope) -> _Return | None:
-        items = self.evaluate(node.iter, scope)
+        items, before = self.evaluate(node.iter, scope), dict(scope.names)
         if isinstance(items, Span):
-            scope.names = self._accumulate(node, items, scope)
+            counter, collected = self._keep(items, partial(self._collect, node, scope, before))
+            lost = Unusable("is set in a loop with a run-time bound", "accumulate into it with `+=`, `min` or `max`")
+            scope.names = before | dict.fromkeys(assigned_names([node]), lost)
+            scope.names |= {name: self._after_loop(before[name], each, counter) for name, each in collected.items()}
             return None
-        before = dict(scope.names)
-        elements = vector(items)
-        work = self.operators.run_time_work
         returned = None
-        for index, element in enumerate(elements):
+        for element in vector(items):
             self.bind(node.target, element, scope)
             returned = self._block(node.body, scope, returned)
-            changed = (
-                [value for name, value in scope.names.items() if before.get(name) is not value] if not index else []
-            )
-            if changed and self._is_worth_keeping(elements, work, changed):
-                after_first, scope.names = scope.names, dict(before)
-                kept = self._attempt(lambda: self._accumulate(node, elements, scope))
-                scope.names = kept or after_first
-                if kept:
-                    break
+        if len(vector(items)) >= rolling.FEWEST_TURNS and returned is None:
+            unrolled = scope.names
+            scope.names = unrolled | (self._attempt(lambda: self._rolled_sums(node, scope, before, items)) or {})
         return returned
 
-    def _accumulate(self, node: ast.For, items: Value, scope: Scope) -> dict[str, Value]:
-        """Keep a `for` as a loop, and return the scope's names as they are after it."""
-        before = dict(scope.names)
-        assigned = assigned_names([node])
-        carried = {name: Accumulator(name) for name in assigned if name in before}
+    def _collect(self, node: ast.For, scope: Scope, before: dict[str, Value], item: Value) -> dict[str, Accumulator]:
+        """Run one turn of a `for`, and see what it adds to each of the names that it accumulates into."""
+        carried = sorted(assigned_names([node]) & before.keys())
+        scope.names = before | {name: Accumulator(name) for name in carried}
+        self.bind(node.target, item, scope)
+        if self._block(node.body, scope):
+            raise LangError("a loop with a run-time bound cannot `return`", "accumulate, and return after it")
+        collected = {name: value for name in carried if isinstance(value := scope.names[name], Accumulator)}
+        for name, value in collected.items():
+            if value.name != name:
+                raise value.misuse()
+        return collected
 
-        def turn(item: Value) -> dict[str, Value]:
-            scope.names = {**before, **carried}
-            self.bind(node.target, item, scope)
-            if self._block(node.body, scope):
-                raise LangError("a loop with a run-time bound cannot `return`", "accumulate, and return after it")
-            return scope.names
-
-        counter, inside = self._keep(items, turn)
-        lost = Unusable("is set in a loop with a run-time bound", "accumulate into it with `+=`, `min` or `max`")
-        after = {**before, **dict.fromkeys(assigned, lost)} if isinstance(items, Span) else turn(vector(items)[-1])
-        for name, value in inside.items():
-            if isinstance(value, Accumulator) and name in assigned:
-                if value.name != name:
-                    raise value.misuse()
-                after[name] = self._after_loop(before[name], value, counter)
-        return after
+    def _rolled_sums(self, node: ast.For, scope: Scope, before: dict[str, Value], items: Value) -> dict[str, Value]:
+        """The names whose unrolled values are better had from a loop."""
+        collect = partial(self._collect, node, scope, before)
+        counter, kept = self._keep(items, collect)
+        turns = [collect(element) for element in vector(items)] if kept else []
+        rolled = {}
+        for name, collected in kept.items():
+            if any(name not in turn or turn[name].op not in (None, collected.op) for turn in turns):
+                continue
+            terms = [list(turn[name].terms) for turn in turns]
+            is_worth_it = rolling.is_worth_rolling(self.operators, terms)
+            if is_worth_it and (loop := self._rolled(Loop(counter, collected.terms), terms)):
+                rolled[name] = self._after_loop(before[name], replace(collected, terms=loop.terms), counter)
+        return rolled
 
     def _after_loop(self, initial: Value, collected: Accumulator, counter: Expr) -> Value:
         if collected.op is None:
@@ -255,37 +251,11 @@ class Interpreter(Expressions):
         finally:
             self._loop_depth -= 1
 
-    def _is_worth_keeping(
-        self, elements: tuple[Value, ...], work_before: int, results: "list[Term] | list[Value]"
-    ) -> bool:
-        unrolled_work = (self.operators.run_time_work - work_before) * len(elements)
-        if len(elements) < _TURNS_TO_KEEP or (unrolled_work <= _WORK_TO_KEEP and len(elements) < _TURNS_ALWAYS_KEPT):
-            return False
-        # As a loop's item a fraction would become f32, and a nested float loop would round in another order.
-        scalars = [scalar for result in results for scalar in _scalars(result)]
-        has_fractions = any(isinstance(scalar, float) for scalar in _scalars(elements))
-        varies = any(isinstance(scalar, Expr) and self.graph.varies[scalar.id] for scalar in scalars)
-        return varies and not has_fractions and not any(map(self._is_float_loop, results))
-
-    def _is_float_loop(self, term: Term) -> bool:
-        is_float = any(isinstance(scalar, Expr) and scalar.type.is_float for scalar in _scalars(term))
-        if isinstance(term, Accumulator):
-            return term.op is Op.ADD and any(map(self._is_float_loop, term.terms))
-        return is_float and isinstance(term.term if isinstance(term, Guarded) else term, Loop)
-
     def _attempt(self, lower: Callable[[], _Result]) -> _Result | None:
         """Try one way to lower something that has another."""
         try:
             return lower()
         except BudgetExceeded:
             raise
-        except LangError:
+        except (LangError, IntegerOverflow):
             return None
-
-
-def _scalars(term: Term) -> list[Term]:
-    if isinstance(term, Guarded):
-        return _scalars(term.term)
-    if isinstance(term, tuple | Loop | Accumulator):
-        return [scalar for part in (term if isinstance(term, tuple) else term.terms) for scalar in _scalars(part)]
-    return [term]

@@ -170,7 +170,7 @@ class Application:
                 value = self._evaluate(text, "output", key) if text else graph[default]
                 sizes.append(checked_size(self.program, value, f"the output's {key}", self.spec.name))
             self.interpreter.out_attributes[key] = sizes[-1]
-        name = f"image{len(self.program.buffers)}"
+        name = f"<image{len(self.program.buffers)}>"
         buffer = Buffer(name, Role.WORKSPACE, dtype, channels, sizes[0].id, sizes[1].id, dtype_range(dtype))
         self.program.buffers[name] = buffer
         self.program.image_sizes.append((buffer.height, buffer.width))

@@ -73,7 +73,6 @@ class Operators:
     def __init__(self, graph: Builder) -> None:
         self.graph = graph
         self.steps = 0
-        self.run_time_work = 0
         self._first_node = len(graph.nodes)
 
     def spend(self, steps: int = 1) -> None:
@@ -88,9 +87,7 @@ class Operators:
         lengths = {len(operand) for operand in operands if isinstance(operand, tuple)}
         if not lengths:
             self.spend()
-            result = function(*operands)
-            self.run_time_work += isinstance(result, Expr)
-            return result
+            return function(*operands)
         if len(lengths - {1}) > 1:
             shown = " and ".join(map(str, sorted(lengths - {1})))
             raise LangError(f"vectors of lengths {shown} cannot be combined", "slice one of them, as in `p[:3]`")
@@ -198,7 +195,8 @@ class Operators:
     def _merge_accumulators(self, condition: Expr, a: Accumulator, b: Accumulator) -> Accumulator:
         if a.name != b.name:
             raise a.misuse()
-        shared = sum(p is q for p, q in zip(a.terms, b.terms, strict=False))
+        common = min(len(a.terms), len(b.terms))
+        shared = next((place for place in range(common) if a.terms[place] is not b.terms[place]), common)
         merged = replace(a, terms=a.terms[:shared])
         for branch, taken in ((a, condition), (b, ~condition)):
             if branch.op is not None:
@@ -210,7 +208,9 @@ class Operators:
             row, column = (self._position(index) for index in indices[:2])
             target, indices = target.pixel(row, column), indices[2:]
             self.spend(len(target))
-            self.run_time_work += len(target)
+        elif len(indices) == 2 and isinstance(target, tuple) and all(isinstance(each, Expr) for each in target):
+            hint = "an image chosen at run time is only its pixel: read both images, then choose"
+            raise LangError(f"{describe(target)} takes one index, not two", hint)
         for index in indices:
             if isinstance(index, slice):
                 target = vector(target)[index]

@@ -193,7 +193,7 @@ class Stages:
     def _workspace(self, dtype: str, channels: int, shape: tuple[Expr, ...], held: Range) -> Buffer:
         one = self.program.graph.convert(1)
         rows = reduce(lambda count, size: self._size(count * size, "a table's size"), shape[:-1], one)
-        name = f"table{len(self.program.buffers)}"
+        name = f"<table{len(self.program.buffers)}>"
         self.program.buffers[name] = Buffer(
             name, Role.WORKSPACE, dtype, channels, rows.id, shape[-1].id, held, is_table=True
         )

@@ -21,6 +21,11 @@ _ALLOWED = (
     *(ast.Name, ast.Constant, ast.List, ast.Tuple, ast.Starred, ast.ListComp, ast.GeneratorExp, ast.comprehension),
     *(ast.arguments, ast.arg, ast.keyword, ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop),
 )
+_OTHER_LANGUAGES = {
+    "int": "did you mean `trunc` or `round`?",
+    "float": "did you mean `f32` or `f64`?",
+    "clip": "did you mean `clamp`?",
+}
 _INSTEAD = {
     ast.While: ("`while`", "use `for` over a `range`"),
     ast.Lambda: ("`lambda`", "use a `def`"),
@@ -91,7 +96,7 @@ def mistakes(tree: ast.AST, origin: Origin, given: Iterable[str]) -> Iterator[Di
             yield origin.diagnostic(node, "E202", f"{refused[0]} is not part of the language", refused[1])
         elif isinstance(node, ast.Name) and node.id not in known | unknown and len(unknown) < 50:
             unknown.add(node.id)
-            hint = suggest(node.id, sorted(known))
+            hint = _OTHER_LANGUAGES.get(node.id) or suggest(node.id, sorted(known))
             hint = hint if hint.endswith("?") else "assign it first, or declare it under `params` or `options`"
             yield origin.diagnostic(node, "E203", f"`{node.id}` is not defined", hint)
         elif isinstance(node, ast.Attribute) and node.attr not in ATTRIBUTES:

@@ -1,5 +1,6 @@
 """Checking a call against its Plan, and working out what it will produce. Nothing here touches an array's memory."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -22,6 +23,7 @@ from opspec.runtime.steps import Chain
 from opspec.spec.matrix import Cell, pixel_types, refusal
 
 Description = tuple[Any, ...]
+_MAX_ELEMENTS = 2**56
 EMPTY_LIST = Listed((), ())
 
 
@@ -215,7 +217,10 @@ class Call:
         sizes = (
             {"N": self.samples, "H": h, "W": w, "C": buffer.channels} for h, w in zip(heights, widths, strict=True)
         )
-        return Result(buffer, axes, [tuple(each[axis] for axis in axes) for each in sizes], is_list)
+        shapes = [tuple(each[axis] for axis in axes) for each in sizes]
+        if sum(map(math.prod, shapes)) > _MAX_ELEMENTS:
+            raise InvalidArgument(Code.BAD_SIZE, f"a result of shape {max(shapes)} is larger than any memory")
+        return Result(buffer, axes, shapes, is_list)
 
 
 def common_device(traits: Mapping[str, list[Traits]]) -> int | None:

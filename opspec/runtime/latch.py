@@ -44,7 +44,10 @@ class Latched:
         self._arguments = arguments
         (self._spec,) = self.operator.specs
         self._latched = [name for name, image in self._spec.definition.inputs.items() if image.latch]
-        self._types = self.operator.input_types(*(pixel or pixel_types(self._spec.definition.support)[0]), **arguments)
+        supported = pixel_types(self._spec.definition.support)
+        if pixel not in (None, *supported):
+            raise InvalidArgument(Code.UNSUPPORTED_CELL, f"`pixel` cannot be {pixel!r}; use one of {supported}")
+        self._types = self.operator.input_types(*(pixel or supported[0]), **arguments)
         self._latches: dict[str, Any] | None = None
         self._filled: set[str] = set()
         self._last_work: Any = None
@@ -193,7 +196,9 @@ class Latched:
 
 def latched(operator: Operator) -> type[Latched]:
     """The stateful class of an operator that has latched inputs."""
-    (spec,) = operator.specs
+    spec, *others = operator.specs
+    if others:
+        raise InvalidArgument(Code.BAD_STATE, "a fused chain has no latch; write a pipeline spec with `latch: true`")
     if not any(image.latch for image in spec.definition.inputs.values()):
         raise InvalidArgument(Code.BAD_STATE, f"{spec.name} has no input with `latch: true`")
     return type(

@@ -17,7 +17,7 @@ EXAMPLE_DTYPE_KEY = "input_dtype"
 
 
 def broken_rules(definition: Definition, source: Source) -> Iterator[Diagnostic]:
-    for rule in (_names, _body, _support, _inputs, _options, _params, _tolerances, _example_keys, _bench):
+    for rule in (_names, _body, _support, _inputs, _options, _params, _citation, _tolerances, _example_keys, _bench):
         yield from rule(definition, source)
 
 
@@ -123,6 +123,17 @@ def _default_problem(param: Param, value: object, low: float, high: float) -> st
 
 def _leaves(value: object) -> list[object]:
     return [leaf for item in value for leaf in _leaves(item)] if isinstance(value, list) else [value]
+
+
+def _citation(definition: Definition, source: Source) -> Iterator[Diagnostic]:
+    """A mistyped function name would pass as words, which nothing checks."""
+    oracle = definition.oracle
+    named = (
+        oracle and not oracle.cites_function and re.fullmatch(r"\W*(\w+(?:\.[A-Za-z_]\w*)+)(\(.*\))?\W*", oracle.cites)
+    )
+    if named:
+        message = "a function is cited by its bare dotted name"
+        yield source.at_value(("oracle", "cites"), "E133", message, f"write `cites: {named[1]}`")
 
 
 def _tolerances(definition: Definition, source: Source) -> Iterator[Diagnostic]:

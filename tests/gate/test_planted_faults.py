@@ -17,6 +17,7 @@ from opspec.runtime import call, cxx
 from opspec.runtime.latch import Latched
 from opspec.spec.loader import load_spec
 from opspec.spec.project import Project, catalogue
+from support import spec_text
 
 SPEC = """\
 opspec: 1
@@ -98,7 +99,7 @@ FAULTS = {
     "wrong for subnormals": in_semantics("(src if abs(src) > 1e-38 or src == 0 or isnan(src) else 0) * gain"),
     "wrong at another option": Fault("test.gold", GAIN, "scaled * 0.5", "scaled * 0.51", "mode=halved"),
     "wrong output dtype": Fault(
-        "test.gold", GAIN, "semantics:", "output: {dtype: float32}\nsemantics:", "wanted uint8"
+        "test.gold", GAIN, "semantics:", "output: {dtype: float32}\nsemantics:", "the reference uint8"
     ),
     "reference that raises": Fault(
         "test.gold", ITS_REFERENCE, "    if mode", "    assert gain > 0\n    if mode", "line 6"
@@ -113,6 +114,27 @@ FAULTS = {
     "cited function never called": Fault("test.cited", ITS_REFERENCE, PRODUCT, BY_HAND, "on 0 of"),
     "cited result ignored": Fault(
         "test.cited", ITS_REFERENCE, PRODUCT, f"({PRODUCT}, {BY_HAND})[1]", "does not depend"
+    ),
+    "cited result used at one param only": Fault(
+        "test.cited",
+        ITS_REFERENCE,
+        "    if mode",
+        f"    scaled = scaled if gain == 1.5 else {BY_HAND}\n    if mode",
+        "mostly",
+    ),
+    "cited result snapped to the reference's own": Fault(
+        "test.cited",
+        ITS_REFERENCE,
+        "    if mode",
+        f"    own = {BY_HAND}\n    scaled = np.where(abs(own - scaled) <= 1 + abs(own) / 9, own, scaled)\n    if mode",
+        status=Status.MANUAL,
+    ),
+    "tiny domain": Fault("spec.oracle", GAIN, CITES, CITES + "  domain: {max_size: 2, reason: Hm.}\n", "at least 64"),
+    "reference reads a sibling": Fault(
+        "test.independent", ITS_REFERENCE, "import numpy", "open('specs/gain.yaml')\nimport numpy", "another file"
+    ),
+    "tolerance of a tenth": Fault(
+        "test.strength", GAIN, CITES, CITES + "  tolerance: {abs: 26, reason: Hm.}\n", "a tenth too dark"
     ),
     "oracle in words": Fault("test.cited", GAIN, "numpy.multiply", "ISO 1234", status=Status.MANUAL),
     "reference imports opspec": Fault(
@@ -301,3 +323,34 @@ def test_demanding_a_gpu_that_is_not_there_is_a_gap(project, monkeypatch):
     monkeypatch.setattr("opspec.runtime.gpu.device_count", no_device)
     assert finding(project, "test.gpu", backend=None).status is Status.NOT_RUN
     assert finding(project, "test.gpu", backend="cuda").status is Status.GAP
+
+
+def write_operator(project, semantics, cites, body, extra=""):
+    text = spec_text(semantics, f"{extra}\noracle: {{cites: {cites}}}", channels="1")
+    (project.specs / "probe.yaml").write_text(text)
+    lines = "".join(f"    {line}\n" for line in body)
+    (project.specs / "references/probe.py").write_text(f"import cv2\nimport numpy as np\ndef reference(src):\n{lines}")
+
+
+def test_a_reduction_that_rounds_wrongly_on_few_images_is_caught(project):
+    semantics = "low, high = minimum(src), maximum(src)\nout = f64(src - low) * 255 / (high - low)"
+    write_operator(project, semantics, "cv2.normalize", ["return cv2.normalize(src, None, 0, 255, cv2.NORM_MINMAX)"])
+    assert {finding(project, "test.gold", "probe", seed=seed).status for seed in range(3)} == {Status.GAP}
+
+
+def test_an_oracle_that_does_nothing_needs_a_person(project):
+    write_operator(project, "out = src // 3", "numpy.copy", ["return np.copy(src // 3)"])
+    assert finding(project, "test.cited", "probe").status is Status.MANUAL
+
+
+def test_an_oracle_that_works_in_place_and_sizes_that_requires_limits_are_no_gaps(project):
+    body = ["out = np.zeros_like(src)", "np.copyto(out, ~src)", "return out"]
+    write_operator(project, "out = 255 - src", "numpy.copyto", body, "requires: [src.height % 3 == 0]")
+    assert [finding(project, check, "probe").status for check in ("test.cited", "test.proof")] == [Status.PASS] * 2
+
+
+def test_a_step_narrowed_after_its_pipeline_was_approved_is_caught(project):
+    (project.specs / "twice.yaml").write_text(spec_text("", "pipeline: [Gain, Gain]", name="Twice", channels="3"))
+    approve(load_spec(project.specs / "twice.yaml"))
+    plant(FAULTS["bound narrowed"], project, None)
+    assert finding(project, "contract.approved", "twice").evidence == ("`requires` gained `Gain: gain <= 2`",)

@@ -56,6 +56,19 @@ INF, NAN = math.inf, math.nan
             [1, 10, 100, 0],
             [0, 1, 2, 103],
         ),
+        ("out = min(abs(d) for d in range(-2, 3) if src[y, x + d][0])", ("uint8",) * 2, [0, 0, 9, 0], [2, 1, 0, 1]),
+        (
+            "b = 99\nfor d in range(x % 4):\n  if src[y, d]:\n    b = min(b, d)\nout = b",
+            ("uint8",) * 2,
+            [0, 9, 0],
+            [99, 99, 1],
+        ),
+        (
+            "s = 0\nfor i in range(x):\n  if src[y, i]:\n    s = s + 100 + 1\n  else:\n    s = s + 10 + 1\nout = s",
+            ("uint8",) * 2,
+            [0, 9, 0],
+            [0, 11, 112],
+        ),
         ("out = histogram(src, 3)[x]", ("uint8",) * 2, [2, 0, 2, 9], [1, 0, 2, 2]),
         ("out = [minimum(src), maximum(src)][x]", ("float32",) * 2, [NAN, -2.5, 7], [-2.5, 7, 7]),
         ("out = minimum(src)", ("float32",) * 2, [NAN, NAN], [NAN, NAN]),
@@ -126,6 +139,47 @@ def test_names_that_mean_something_in_cuda_are_just_names(compile_spec, backend)
     extra = "inputs: {args: {}, self: {}}\nparams: {float: {type: int}, threadIdx: {type: int}, dst: {type: int}}"
     operator = compile_spec("int = args + self\nünï = int * float\nout = ünï + threadIdx + dst", extra)
     assert run(operator, backend, row([1]), row([2]), float=3, threadIdx=4, dst=5).tolist() == [[18]]
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "src[y, x + i] * w[i - 32]",
+        "src[y, x + i] * w[-1 - i]",
+        "src[y, x + i] * exp(-i * i / 99)",
+        "src[y, x + i] * exp(i * gain)",
+        "f64(src[y, x + i]) * (i / 10)",
+        "sum(src[y + j, x + i] * 0.3 for j in range(y))",
+    ],
+)
+def test_a_long_loop_means_what_its_turns_mean(compile_spec, term):
+    """A list that has a name is never rolled up."""
+    extra, start = (
+        "params: {gain: {type: float, default: 0.03}}\noutput: {dtype: float32}",
+        "w = [k * k for k in range(64)]\n",
+    )
+    forms = [
+        f"terms = [{term} for i in range(64)]\nout = sum(terms)",
+        f"out = sum({term} for i in range(64))",
+        f"out = 0\nfor i in range(64):\n  if i == 0:\n    first = 1\n  out += {term}\nout *= first",
+    ]
+    listed, *loops = (compile_spec(start + form, extra, channels="1") for form in forms)
+    source = image(3, 70, 1)
+    for operator in loops:
+        assert_same(operator(source, backend="emulated"), listed(source, backend="numpy"))
+        assert "exp" not in operator.kernels(None, source, backend="emulated")[0].source
+
+
+def test_a_float_total_keeps_its_order_across_nested_loops(compile_spec):
+    semantics = "out = 0.0\nfor j in range(20):\n  for i in range(64):\n    out += src[y + j, x + i]"
+    source = image(20, 64, 1, dtype="uint16")
+    got = compile_spec(semantics, "output: {dtype: float32}", dtypes="uint16", channels="1")(source, backend="numpy")
+    assert got[0, 0, 0] == np.cumsum(source, dtype=np.float32)[-1]
+
+
+def test_inputs_may_be_named_as_the_compiler_names_its_own_buffers(compile_spec):
+    operator = compile_spec("out = total(image2) + table3", "inputs: {image2: {}, table3: {}}")
+    assert operator(row([1, 2]), row([10, 20])).tolist() == [[13, 23]]
 
 
 def test_a_very_long_sum_does_not_overflow_the_stack(compile_spec):

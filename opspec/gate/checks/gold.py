@@ -5,11 +5,12 @@ from opspec.cases.examples import read_example
 from opspec.errors import InvalidArgument
 from opspec.gate.checks.base import check
 from opspec.gate.findings import CannotRun, Domain, Outcome, Phase, Status, gap, not_applicable, passed
-from opspec.gate.reference import ReferenceFailed
+from opspec.gate.reference import Answer, ReferenceFailed
 from opspec.gate.samples import Sample
 from opspec.gate.shrink import describe, shrink
 from opspec.gate.subject import Subject
 
+_CASES_ALTERED = 16
 CORRECTNESS = (Phase.REVIEW, Phase.PREFLIGHT)
 
 
@@ -35,6 +36,10 @@ def gold(subject: Subject) -> Outcome:
                 [*evidence, subject.replay(sample)],
                 "mend the reference, or bound the params it cannot take",
             )
+        if found and found.position is None:
+            summary = f"the spec gives {found.got}, and the reference {found.wanted}"
+            fix = "correct `output`; or, if that is right, have the reference return that dtype and shape"
+            return gap(summary, [f"case {sample.id}", subject.replay(sample)], fix)
         if found:
             return gap("the spec and its reference differ", spec_fault(subject, sample, found, subject.replay(sample)))
     unchecked = {sample.configuration for sample in everything} - {sample.configuration for sample in trusted}
@@ -66,6 +71,8 @@ def cited(subject: Subject) -> Outcome:
         )
     reference.start()
     defaults = [samples for configuration, samples in subject.samples.items() if configuration.has_default_options]
+    doubts: list[str] = []
+    answers: list[Answer] = []
     for samples in defaults:
         usable = [sample for sample in samples.all if sample.is_in_domain and _answers(subject, sample)]
         if not usable:
@@ -74,13 +81,18 @@ def cited(subject: Subject) -> Outcome:
         if len(calling) * 2 < len(usable):
             share = f"{len(calling)} of {len(usable)} cases of {samples.configuration}"
             return gap(f"the reference calls {oracle.cites} on {share}")
-        if not any(_depends_on_cited(subject, sample) for sample in calling[:12]):
-            return gap(
-                f"the reference calls {oracle.cites}, but its result for {samples.configuration} does not depend on it"
-            )
-    return passed(
-        f"the reference rests on {oracle.cites} in all {len(defaults)} pixel types", f"library: {reference.version}"
-    )
+        tried = calling[:_CASES_ALTERED]
+        if sum(_depends_on_cited(subject, sample, "much") for sample in tried) * 2 <= len(tried):
+            return gap(f"for {samples.configuration}, the reference's result mostly does not depend on {oracle.cites}")
+        if not any(_depends_on_cited(subject, sample, "slightly") for sample in tried):
+            doubts.append(f"the reference hides small changes in what {oracle.cites} gives")
+        answers += map(subject.answer, calling)
+    if all(answer.cited_echoes == answer.cited_calls for answer in answers):
+        doubts.append(f"{oracle.cites} only ever gives back its argument, so it defines nothing")
+    library = f"library: {reference.version}"
+    if doubts:
+        return Outcome(Status.MANUAL, doubts[-1], (library,), "read the reference: the oracle should do the work")
+    return passed(f"the reference rests on {oracle.cites} at {len(defaults)} pixel type(s)", library)
 
 
 def _answers(subject: Subject, sample: Sample) -> bool:
@@ -91,10 +103,10 @@ def _answers(subject: Subject, sample: Sample) -> bool:
     return True
 
 
-def _depends_on_cited(subject: Subject, sample: Sample) -> bool:
+def _depends_on_cited(subject: Subject, sample: Sample, how: str) -> bool:
     arguments = sample.configuration.reference_arguments(sample.params)
     try:
-        altered = subject.reference(sample.images, arguments, altered=True)
+        altered = subject.reference(sample.images, arguments, altered=how)
     except ReferenceFailed:
         return False  # it only checked its own answer against the library's
     return mismatch(altered.image, subject.answer(sample).image) is not None

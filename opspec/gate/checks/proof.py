@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from opspec.cases.arguments import Sampler
 from opspec.cases.compare import Mismatch
 from opspec.cases.configuration import Configuration
 from opspec.cases.pixels import draw_image
@@ -22,6 +23,7 @@ from opspec.ir.nodes import Op
 
 _MAX_BITS = 24
 _CHUNK_SIDE_BITS = 10
+_MAX_CHUNKS = 16_384
 
 Variable = tuple[str, int]
 """An input and one of its channels."""
@@ -109,15 +111,16 @@ def _chunks(subject: Subject, configuration: Configuration, sweep: Sweep) -> Ite
     largest = (oracle and oracle.domain and oracle.domain.max_size) or 2**_CHUNK_SIDE_BITS
     bits = max((shift + _bits(configuration, variable) for variable, shift in sweep.items()), default=8)
     side = 1 << min(bits // 2, _CHUNK_SIDE_BITS, largest.bit_length() - 1)
-    if 2**bits > 4096 * side * side:
-        raise CannotRun(f"`oracle.domain` allows sides of only {largest}", "raise `max_size`")
+    params = subject.samples[configuration].batch[0].params
+    draw = Sampler(configuration, rng).valid((side, side), params)  # `requires` may want another size
+    height, width = draw.sizes[0] if draw else subject.samples[configuration].batch[0].images[0].shape[:2]
+    if 2**bits > _MAX_CHUNKS * height * width:
+        raise CannotRun(f"the spec allows images of only {height}x{width}", "loosen `requires` or `max_size`")
     # Shuffling each variable's values keeps those that share bits from always being equal.
     orders = {variable: rng.permutation(1 << _bits(configuration, variable)) for variable in sweep}
-    shapes = {
-        buffer.name: (dtype_named(buffer.dtype), (side, side, buffer.channels)) for buffer in configuration.inputs
-    }
-    for start in range(0, 2**bits, side * side):
-        counter = np.arange(start, start + side * side, dtype=np.uint32).reshape(side, side)
+    shapes = {each.name: (dtype_named(each.dtype), (height, width, each.channels)) for each in configuration.inputs}
+    for start in range(0, 2**bits, height * width):
+        counter = np.arange(start, start + height * width, dtype=np.uint32).reshape(height, width)
         images = {name: draw_image("random", *shape, (), rng) for name, shape in shapes.items()}
         for (name, channel), shift in sweep.items():
             raw = images[name].view(f"u{images[name].itemsize}")
@@ -125,7 +128,7 @@ def _chunks(subject: Subject, configuration: Configuration, sweep: Sweep) -> Ite
             raw[..., channel] = order.take(counter >> shift & len(order) - 1)
         if oracle and oracle.domain and oracle.domain.finite:
             images = {name: np.where(np.isfinite(image), image, image.dtype.type(0)) for name, image in images.items()}
-        yield Sample("proof", configuration, list(images.values()), subject.samples[configuration].batch[0].params)
+        yield Sample("proof", configuration, list(images.values()), params)
 
 
 def _failure(subject: Subject, sample: Sample) -> Outcome | None:

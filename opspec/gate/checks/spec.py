@@ -9,6 +9,7 @@ from opspec.layouts import is_planar
 from opspec.spec.matrix import cells
 
 TODO = "TODO(make-op)"
+_SMALLEST_DOMAIN = 64
 _EVERY_PHASE = (Phase.SPEC, Phase.SCAFFOLD, Phase.REVIEW, Phase.PREFLIGHT)
 
 
@@ -35,8 +36,11 @@ def types(subject: Subject) -> Outcome:
 
 @check("spec.oracle", Domain.TEST, Phase.SPEC, Phase.SCAFFOLD, Phase.REVIEW, fix="add `oracle: {cites: ...}`")
 def oracle(subject: Subject) -> Outcome:
-    """The spec cites an oracle: a library function, or a standard in words."""
+    """The spec cites an oracle: a library function, or a standard in words. It is trusted for sides of at least 64."""
     cited = subject.spec.definition.oracle
+    if cited and cited.domain and (cited.domain.max_size or _SMALLEST_DOMAIN) < _SMALLEST_DOMAIN:
+        summary = f"the oracle is trusted only up to a side of {cited.domain.max_size}, too small to show most faults"
+        return gap(summary, fix=f"raise `max_size` to at least {_SMALLEST_DOMAIN}, or cite another oracle")
     if cited and TODO not in cited.cites:
         return passed(f"it cites {cited.cites}")
     if subject.request.bare and subject.request.phase in (Phase.SPEC, Phase.SCAFFOLD):

@@ -31,10 +31,16 @@ class _Tally:
 )
 def strength(subject: Subject) -> Outcome:
     """Of up to 50 mutants that change the output, the cases catch most under each tolerance, and always a constant
-    output and the identity."""
+    output, the identity and an output a tenth too dark."""
     groups: dict[str, Configuration] = {}
     for configuration in (each for each in subject.configurations if subject.samples[each].batch):
-        groups.setdefault(repr(configuration.tolerances), configuration)
+        # A tolerance that is tight for one dtype may be everything for another.
+        tolerated = configuration.tolerances and (
+            configuration.tolerances,
+            configuration.dtype,
+            configuration.output.dtype,
+        )
+        groups.setdefault(repr(tolerated), configuration)
     if not groups:
         raise CannotRun("no valid call was found", "see `support.accepts`")
     lines, weak, total = [], [], _Tally()

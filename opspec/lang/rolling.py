@@ -1,0 +1,90 @@
+"""Rolling a long compile-time loop back up. The unrolled turns are its meaning, and it is proved equal to them."""
+
+from collections.abc import Sequence
+
+from opspec.ir.expr import Builder, Expr
+from opspec.ir.nodes import NodeId, Op
+from opspec.lang.folds import scalars
+from opspec.lang.operators import Operators
+from opspec.lang.values import Guarded, Loop, Term, plain
+
+FEWEST_TURNS = 8
+_TURNS_ALWAYS_ROLLED = 64
+_NODES_WORTH_ROLLING = 1000
+
+
+def is_worth_rolling(operators: Operators, turns: Sequence[Sequence[Term]]) -> bool:
+    if len(turns) < FEWEST_TURNS:
+        return False
+    graph = operators.graph
+    roots = [
+        [each.id for term in terms for each in scalars(operators, term) if isinstance(each, Expr)] for terms in turns
+    ]
+    later = graph.cone((root for ids in roots[1:] for root in ids), known=set(graph.cone(roots[0])))
+    work = sum(graph.varies[index] for index in later)
+    return work > _NODES_WORTH_ROLLING or (work > 0 and len(turns) >= _TURNS_ALWAYS_ROLLED)
+
+
+def proved(graph: Builder, loop: Loop, turns: Sequence[Sequence[Term]]) -> Loop | None:
+    """The loop, if putting each value for its counter gives exactly that turn's terms.
+
+    Its floats that depend only on the counter and on params become tables, so that the host still computes them.
+    """
+    roots = [value.id for term in loop.terms for value in _expressions(term)]
+    cone = graph.cone(roots)
+    per_turn = [index for index in cone if loop.counter.id in graph.open_loops[index] and not graph.varies[index]]
+    floats = [index for index in per_turn if graph.nodes[index].type.is_float and graph.nodes[index].op is not Op.PARAM]
+    if any(len(graph.open_loops[index]) > 1 for index in floats):
+        return None
+    tables: dict[NodeId, list[Expr]] = {index: [] for index in floats}
+    for number, wanted in enumerate(turns):
+        copied = graph.replaced(roots, {loop.counter.id: graph.number(number)})
+        found = [_mapped(term, copied) for term in loop.terms]
+        if _normal(graph, found) != _normal(graph, wanted):
+            return None
+        for index, items in tables.items():
+            items.append(graph[copied[index]])
+    picks = {index: graph.node(Op.PICK, items[0].type, loop.counter, *items).id for index, items in tables.items()}
+    tabulated = graph.replaced(roots, picks)
+    return Loop(loop.counter, tuple(_mapped(term, tabulated) for term in loop.terms))
+
+
+def _expressions(term: Term) -> list[Expr]:
+    if isinstance(term, Guarded):
+        return [term.condition, *_expressions(term.term)]
+    if isinstance(term, Loop):
+        return [term.counter, *(each for part in term.terms for each in _expressions(part))]
+    value = plain(term)
+    if isinstance(value, tuple):
+        return [each for part in value for each in _expressions(part)]
+    return [value] if isinstance(value, Expr) else []
+
+
+def _mapped(term: Term, copied: dict[NodeId, NodeId]) -> Term:
+    def moved(value: Expr) -> Expr:
+        return value.builder[copied[value.id]]
+
+    if isinstance(term, Guarded):
+        return Guarded(moved(term.condition), _mapped(term.term, copied))
+    if isinstance(term, Loop):
+        return Loop(moved(term.counter), tuple(_mapped(part, copied) for part in term.terms))
+    value = plain(term)
+    if isinstance(value, tuple):
+        return tuple(_mapped(part, copied) for part in value)  # type: ignore[misc]
+    return moved(value) if isinstance(value, Expr) else value
+
+
+def _normal(graph: Builder, terms: Sequence[Term]) -> list[object]:
+    """A form in which equal terms compare equal: settled conditions are gone, and whole numbers are nodes."""
+    normal: list[object] = []
+    for term in terms:
+        if isinstance(term, Guarded):
+            settled, inner = graph.constant(term.condition.id), _normal(graph, [term.term])
+            normal += [(term.condition, inner)] if settled is None and inner else inner * bool(settled)
+        elif isinstance(term, Loop):
+            normal.append((term.counter, _normal(graph, term.terms)))
+        elif isinstance(value := plain(term), tuple):
+            normal.append(_normal(graph, value))
+        else:
+            normal.append(graph.convert(value) if isinstance(value, int) else value)
+    return normal
