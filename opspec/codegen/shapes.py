@@ -13,6 +13,7 @@ from opspec.ir.nodes import FOLDS, INT32, NodeId, Op, Type
 _NODE_BUDGET = 3000
 _REGISTER_BUDGET = 190
 _NODES_WORTH_A_THREAD = 400  # a row this heavy, with little to share, gains nothing from company
+_NODES_PER_DIVISION = 10
 _WIDEST_ROW_BYTES = 64
 
 
@@ -40,7 +41,8 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
     carried = sum(_registers(graph, index) for index in shared if graph.nodes[index].op is not Op.LOAD)
     unshared = len(added) / len(first.nodes)
     tallest = 8 if unshared < 0.6 else 4 if unshared < 0.9 or width == 1 else 2
-    if unshared > 0.8 and len(added) > _NODES_WORTH_A_THREAD:
+    work = sum(_NODES_PER_DIVISION if graph.nodes[index].op is Op.DIV else 1 for index in added)
+    if unshared > 0.6 and work > _NODES_WORTH_A_THREAD:
         return width, 1
     for rows in (8, 4, 2):
         nodes = len(first.nodes) + (rows - 1) * len(added)

@@ -114,23 +114,24 @@ class GpuQueue:
         self.items = []
         for launch in launches.items:
             rows = min(launch.samples, _MAX_GRID_ROWS)
-            grid, block = (launch.blocks, rows, -(-launch.samples // rows)), (launch.kernel.threads, 1, 1)
-            self.items.append((launch, gpu.load(launch.kernel, device), grid, block, self.scratch_bytes))
+            grid = launch.blocks, rows, -(-launch.samples // rows)
+            record = None if launch.kernel.records_in_memory else launch.records
+            launcher = gpu.Launcher(launch.kernel, device, grid, launch.samples, record)
+            self.items.append((launch, launcher, self.scratch_bytes))
             if launch.kernel.records_in_memory:
                 self.scratch_bytes += -(-launch.records.nbytes // 16) * 16
 
     def enqueue(self, addresses: list[int], scratch: int, stream: int) -> None:
         if scratch:
             addresses = addresses + [scratch + offset for offset in self.workspace_offsets]
-        for launch, function, grid, block, records_offset in self.items:
+        for launch, launcher, records_offset in self.items:
             buffers = [addresses[slot] for slot in launch.slots]
-            records: Array | int = launch.records
             if launch.cleared_bytes:
                 gpu.cupy().cuda.runtime.memsetAsync(buffers[-1], 0, launch.cleared_bytes, stream)
             if launch.kernel.records_in_memory:
-                records = scratch + records_offset
-                _upload(records, launch.records, stream)
-            function(grid, block, (records, launch.samples, *buffers), 0, gpu.stream_object(stream))
+                buffers.append(scratch + records_offset)
+                _upload(buffers[-1], launch.records, stream)
+            launcher(buffers, stream)
         counters.launches.add(len(self.items))
 
 

@@ -65,7 +65,8 @@ class _CuPy(Framework):
         return gpu.cupy().empty(shape, dtype_named(dtype).numpy)
 
     def current_stream(self, device: int) -> int:
-        return int(gpu.cupy().cuda.get_current_stream(device).ptr)
+        handle: int = sys.modules["cupy"].cuda.get_current_stream(device).ptr
+        return handle
 
 
 class _Torch(Framework):

@@ -1,5 +1,7 @@
 """Devices, streams and modules, through CuPy. A stream is passed around as its integer handle."""
 
+import ctypes
+import struct
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +11,7 @@ from threading import Lock
 from typing import Any
 
 from opspec.codegen.kernel import Kernel
+from opspec.dtypes import Array
 from opspec.errors import BackendUnavailable, Code, InvalidArgument
 from opspec.runtime import nvrtc
 
@@ -57,6 +60,43 @@ def load(kernel: Kernel, device: int) -> Any:
         module.load(nvrtc.build(kernel, architecture(device)).code)
         _functions[key] = module.get_function(kernel.entry)
     return _functions[key]
+
+
+class Launcher:
+    """A kernel with its grid and its arguments laid out once. CuPy's own call converts every argument each time.
+
+    The arguments are a record or the address of records, the number of samples, and the buffers' addresses.
+    """
+
+    __slots__ = ("_arguments", "_fill", "_geometry", "_kept", "_launch", "_lock", "_table")
+
+    def __init__(
+        self, kernel: Kernel, device: int, grid: tuple[int, int, int], samples: int, record: Array | None
+    ) -> None:
+        buffers = len(kernel.buffers)
+        self._arguments = (ctypes.c_uint64 * (buffers + 2))(samples)  # the count, then the addresses given to each call
+        start = ctypes.addressof(self._arguments)
+        first = start + 8 * (buffers + 1) if record is None else record.ctypes.data
+        table = (ctypes.c_void_p * (buffers + 2))(first, *range(start, start + 8 * (buffers + 1), 8))
+        self._fill = struct.Struct(f"{buffers + (record is None)}Q").pack_into
+        self._geometry = load(kernel, device).ptr, *grid, kernel.threads, 1, 1, 0
+        self._launch, self._table, self._kept = (
+            cupy().cuda.driver.launchKernel,
+            ctypes.addressof(table),
+            (table, record),
+        )
+        self._lock = Lock()
+
+    def __call__(self, addresses: list[int], stream: int) -> None:
+        """`addresses` are the buffers', and then the records' if those are in memory."""
+        with self._lock:
+            self._fill(self._arguments, 8, *addresses)
+            try:
+                self._launch(*self._geometry, stream, self._table, 0)
+            except cupy().cuda.driver.CUDADriverError:  # a new thread has no context until it sets a device
+                runtime = cupy().cuda.runtime
+                runtime.setDevice(runtime.getDevice())
+                self._launch(*self._geometry, stream, self._table, 0)
 
 
 def handle_of(stream: object) -> int:

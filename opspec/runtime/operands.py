@@ -38,7 +38,9 @@ class Operands:
         if framework is not None:
             address, description = framework.peek(value)
         elif isinstance(value, list | tuple):
-            peeked = [self._peek(item, f"{name}[{index}]") for index, item in enumerate(value)]
+            shared = framework_of(value[0]) if len(set(map(type, value))) == 1 else None
+            named = (self._peek(item, f"{name}[{index}]") for index, item in enumerate(value))
+            peeked = list(map(shared.peek, value) if shared else named)
             address = peeked[0][0] if peeked else 0
             description = Listed(tuple([each for _, each in peeked]), tuple([at - address for at, _ in peeked]))
         else:

@@ -65,13 +65,19 @@ class OverlapCheck:
         outputs = range(first_output, len(spans))
         # Two spans meet when the difference of their addresses lies strictly between these bounds.
         self.pairs = [(a, b, spans[b][0] - spans[a][1], spans[b][1] - spans[a][0]) for a in outputs for b in range(a)]
+        self._last_passed: list[int] = []
         self.has_output_list = any(self.images[slot].offsets is not None for slot in outputs)
 
     def __call__(self, addresses: list[int]) -> None:
         for a, b, low, high in self.pairs:
             if low < addresses[a] - addresses[b] < high:
-                return self._exactly(addresses)
-        return self._exactly(addresses) if self.has_output_list else None
+                break
+        else:
+            if not self.has_output_list:
+                return
+        if addresses != self._last_passed:
+            self._exactly(addresses)
+            self._last_passed = list(addresses)
 
     def _exactly(self, addresses: list[int]) -> None:
         pieces = [

@@ -21,10 +21,7 @@ class _Shortcut:
     shape: tuple[int, ...]
     dtype: str
     overlaps: list[tuple[int, int, int, int]]
-    function: Any
-    grid: tuple[int, ...]
-    block: tuple[int, ...]
-    leading: tuple[Any, ...]  # the kernel's arguments before its addresses
+    launcher: gpu.Launcher
 
 
 class Shortcuts:
@@ -64,8 +61,7 @@ class Shortcuts:
             for a, b, low, high in shortcut.overlaps:
                 if low < addresses[a] - addresses[b] < high:
                     return None
-        stream = gpu.stream_object(framework.current_stream(shortcut.device))
-        shortcut.function(shortcut.grid, shortcut.block, (*shortcut.leading, *addresses), 0, stream)
+        shortcut.launcher(addresses, framework.current_stream(shortcut.device))
         counters.launches.add(1)
         return output
 
@@ -81,7 +77,7 @@ class Shortcuts:
         work = execution.work.get((descriptions[-1],))
         if work is None or work.queue is None or work.queue.scratch_bytes or len(work.queue.items) != 1:
             return
-        launch, function, grid, block, _ = work.queue.items[0]
+        launch, launcher, _ = work.queue.items[0]
         if launch.slots != list(range(len(descriptions))) or (allocates and framework.address(output) & 15):
             return
         (result,) = call.results
@@ -89,16 +85,7 @@ class Shortcuts:
             *descriptions[: len(descriptions) - allocates],
             *((name, freeze(value)) for name, value in arguments.items()),
         )
-        shortcut = _Shortcut(
-            call.device,
-            result.shapes[0],
-            result.buffer.dtype,
-            work.check_overlap.pairs,
-            function,
-            grid,
-            block,
-            (launch.records, launch.samples),
-        )
+        shortcut = _Shortcut(call.device, result.shapes[0], result.buffer.dtype, work.check_overlap.pairs, launcher)
         self._current_device = gpu.cupy().cuda.runtime.getDevice
         remember(self._known, key, shortcut, _KEPT)
         self._frameworks[kind] = framework

@@ -13,6 +13,7 @@ from opspec.runtime import cxx, nvrtc
 current = [0]
 blocks = weakref.WeakSet()
 kernels = {}
+modules = []
 
 
 def assert_here(address):
@@ -73,17 +74,20 @@ class Module:
         self.kernel, self.device = kernels[code], current[0]
 
     def get_function(self, name):
-        return self.launch
+        modules.append(self)
+        return SimpleNamespace(ptr=len(modules) - 1)
 
-    def launch(self, grid, block, arguments, shared, stream):
-        assert [self.device] == current, "a module is launched on another device than its own"
-        records, samples, *addresses = arguments
-        for address in [*addresses, *[records] * isinstance(records, int)]:
-            assert_here(address)
-        per_sample = int("per_sample" in self.kernel.entry)
-        pointers = (ctypes.c_void_p * len(addresses))(*addresses)
-        start = records if isinstance(records, int) else records.ctypes.data
-        cxx.load(self.kernel)(start, per_sample, pointers, grid[0], 0, grid[0] * samples)
+
+def launch(function, blocks, *rest):
+    kernel, table = modules[function].kernel, rest[-2]
+    assert [modules[function].device] == current, "a module is launched on another device than its own"
+    places = (ctypes.c_void_p * (len(kernel.buffers) + 2)).from_address(table)
+    records, samples, *addresses = (ctypes.c_uint64.from_address(place).value for place in places)
+    for address in [*addresses, *[records] * kernel.records_in_memory]:
+        assert_here(address)
+    pointers = (ctypes.c_void_p * len(addresses))(*addresses)
+    start = records if kernel.records_in_memory else places[0]
+    cxx.load(kernel)(start, int("per_sample" in kernel.entry), pointers, blocks, 0, blocks * samples)
 
 
 def empty(shape, dtype):
@@ -125,6 +129,7 @@ def install():
     )
     cuda = SimpleNamespace(
         runtime=runtime,
+        driver=SimpleNamespace(launchKernel=launch, CUDADriverError=OSError),
         Device=Device,
         Event=Event,
         Module=Module,

@@ -81,6 +81,13 @@ def test_a_warm_call_is_captured_and_replayed_on_new_data(cupy, name, arguments)
         assert_same(dst.get(), operator(SOURCE, **arguments))
 
 
+def test_a_warm_call_from_a_thread_that_has_never_used_the_gpu(cupy):
+    source, dst = cupy.asarray(SOURCE), cupy.zeros(SOURCE.shape, np.uint8)
+    ops.invert_into(dst, source).fill(0)
+    with ThreadPoolExecutor(1) as pool:
+        assert_same(pool.submit(ops.invert_into, dst, source).result().get(), ~SOURCE)
+
+
 def test_arrays_in_two_places_are_refused(cupy):
     assert refusal(ops.invert_into, SOURCE.copy(), cupy.asarray(SOURCE)).code == "device-mismatch"
     assert refusal(ops.invert, SOURCE, backend="cuda").code == "device-mismatch"
