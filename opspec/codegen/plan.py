@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from threading import Lock
 
-from opspec.codegen.kernel import Kernel, Variant
-from opspec.codegen.map_schedule import schedule_map
+from opspec.codegen.cpu_schedule import schedule_cpu
+from opspec.codegen.gpu_schedule import schedule_gpu
+from opspec.codegen.kernel import Kernel, Target, Variant
 from opspec.codegen.memory import identifier
 from opspec.codegen.table_schedule import schedule_reduction, schedule_scan
 from opspec.codegen.writer import KernelWriter, buffers_of
 from opspec.ir.program import Kind, Program, Role, Stage
 
 _SCHEDULES = {
-    Kind.MAP: schedule_map,
+    Kind.MAP: schedule_gpu,
     Kind.SCAN: schedule_scan,
     Kind.SUM: schedule_reduction,
     Kind.MAXIMUM: schedule_reduction,
@@ -58,7 +59,8 @@ class Plan:
     def _write(self, number: int, variant: Variant) -> Kernel:
         stage = self.stages[number].stage
         writer = KernelWriter(self.program, stage, variant)
-        launch = _SCHEDULES[stage.kind](writer)
+        is_cpu_map = stage.kind is Kind.MAP and variant.target is Target.CPU
+        launch = (schedule_cpu if is_cpu_map else _SCHEDULES[stage.kind])(writer)
         traits = [variant.schedule.value, *(["planar"] * bool(variant.planar)), *(["per_sample"] * variant.per_sample)]
         title = f"{self.name}, kernel {number + 1} of {len(self.stages)} ({', '.join(traits)}): {self.describe(number)}"
         return writer.finish(title, "_".join([self.name, *traits, str(number + 1)]), launch)

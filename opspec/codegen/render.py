@@ -6,11 +6,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from opspec.codegen.body import Body
+from opspec.codegen.kernel import Target
 from opspec.codegen.memory import Memory, identifier
 from opspec.codegen.record import C_TYPES, Record, holding
 from opspec.errors import CompilerBug
 from opspec.ir.graph import NO_LOOPS
 from opspec.ir.nodes import FOLDS, INT32, INT64, ROUNDINGS, Node, NodeId, Op, Type
+from opspec.ir.ranges import hull
 
 _WORD_TYPES = {Type.WORD: "u32", Type.WORD2: "Word2", Type.WORD4: "Word4"}
 _FETCHED = {1: "u8", 2: "u16", 4: "u32", 8: "Word2", 16: "Word4"}
@@ -72,6 +74,8 @@ class _Renderer:
         self.lines: list[str] = []
         self.loops = NO_LOOPS
         self.count = 0
+        # A CPU fits more narrow values in a vector; a GPU would only spend instructions on narrowing them.
+        self.is_compact = memory.variant.target is Target.CPU
 
     def body(self, body: Body) -> list[str]:
         for guard in body.guards:
@@ -107,7 +111,7 @@ class _Renderer:
 
     def _c_type(self, index: NodeId) -> str:
         type = self.graph.nodes[index].type
-        return _WORD_TYPES.get(type) or C_TYPES[holding(type, self.graph.ranges[index])]
+        return _WORD_TYPES.get(type) or C_TYPES[holding(type, self.graph.ranges[index], self.is_compact)]
 
     def _define(self, roots: Iterable[NodeId]) -> None:
         """Print what the roots need and the open loops allow. Folds that are ready together share one loop."""
@@ -208,6 +212,8 @@ class _Renderer:
         if node.op in (Op.FLOOR_DIV, Op.MOD) and ranges[0].low >= 0 and ranges[1].low > 0:
             unsigned = width.replace("i", "u")
             return f"({unsigned}){operands[0]} {'%' if node.op is Op.MOD else '/'} ({unsigned}){operands[1]}"
+        if node.op in (Op.MIN, Op.MAX) and self.is_compact:
+            width = C_TYPES[holding(Type.INT, hull(ranges), compact=True)]
         if node.op in _INFIX:
             return f"{widened} {_INFIX[node.op]} {operands[1]}"
         if node.op is Op.NEG:

@@ -12,6 +12,7 @@ from opspec.codegen.memory import Memory
 from opspec.codegen.networks import expand_ranks
 from opspec.codegen.record import C_TYPES, Record
 from opspec.codegen.render import literal, render_body
+from opspec.codegen.stores import store_row
 from opspec.codegen.strength import reduce_strength
 from opspec.codegen.tile import Tile
 from opspec.ir.expr import Builder, Expr
@@ -61,6 +62,15 @@ class KernelWriter:
         """The text for a value that the prologue computes."""
         is_constant = self.graph.constant(value.id) is not None
         return literal(value.node) if is_constant else self.record.scalar(value.id, label)
+
+    def store(self, y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
+        """The `Writes` of a stage that stores each position's values there."""
+        effects: list[Effect] = []
+        first = 0
+        for name, values in self.stage.stores.items():
+            effects += store_row(self.memory, name, y, x, [pixel[first : first + len(values)] for pixel in pixels])
+            first += len(values)
+        return effects
 
     def tile_body(self, tile: Tile, x: Expr, width: int, height: int, writes: Writes) -> Body:
         """Instantiate a tile whose first position is (`y`, `x`), and take it down to machine operations."""

@@ -11,8 +11,8 @@ from opspec.ir.program import Buffer, Kind, Program, Role, Stage, symbol_name
 from opspec.ir.ranges import dtype_range
 from opspec.ir.verify import verify
 from opspec.lang import params
+from opspec.lang.application import Application
 from opspec.lang.checks import check_code
-from opspec.lang.operator import Application
 from opspec.spec.fields import OptionValue
 from opspec.spec.matrix import Options
 from opspec.spec.model import Spec

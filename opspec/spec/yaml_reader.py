@@ -87,6 +87,12 @@ def _syntax_error(source: Source, error: yaml.YAMLError) -> Diagnostic:
     found = source.at(position, "E103", problem, "check the indentation; quote text that holds `: `, `,` or brackets")
     if re.match(r" *\t", found.source_line):
         return source.at(position, "E104", "a tab is used for indentation", "indent with spaces")
+    if found.source_line.startswith("```") or source.text.lstrip().startswith("```"):
+        return source.at(position, "E103", "the spec is inside a Markdown fence", "remove the lines of backticks")
+    for number, text in enumerate(source.lines[: position.line], start=1):
+        if re.match(r"[ \w-]*:?\xa0", text):
+            message = "a no-break space stands where YAML needs a plain one"
+            return source.at(Position(number, text.index("\xa0") + 1), "E104", message, "retype the space")
     return found
 
 

@@ -35,6 +35,13 @@ def test_a_median_takes_two_pixels_to_a_register():
     assert "min_lanes" in tile_of(ops.median_blur, image(64, 64, 3))[1]
 
 
+def test_the_cpu_loops_over_elements_only_where_all_channels_are_alike():
+    source = image(8, 64, 3)
+    calls = [(ops.dilate, {}), (ops.swap_red_blue, {}), (ops.multiply, {"value": [1, 2, 3]})]
+    texts = [operator.kernels(None, source, backend="cpu", **arguments)[0].source for operator, arguments in calls]
+    assert ["element_" in text for text in texts] == [True, False, False]
+
+
 def test_weights_from_a_sigma_are_computed_outside_the_kernel():
     assert "exp" not in tile_of(ops.gaussian_blur, image(64, 64, 3), sigma=1.3)[0].source
 

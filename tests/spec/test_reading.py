@@ -58,6 +58,8 @@ def test_scalars_follow_yaml_1_2():
         ("summary: A test.", "summary: A test.\nsummary: Again.", 4, "repeated; it is first set on line 3"),
         ("summary:", "sumary:", 3, "did you mean `summary`?"),
         ("  gain:", "\tgain:", 7, "indent with spaces"),
+        ("name: ", "name:\xa0", 2, "no-break space"),
+        ("opspec: 1", "```yaml\nopspec: 1", 1, "Markdown fence"),
         ("uint8", "unit8", 4, "did you mean `uint8`?"),
         ("[3]", "[17]", 4, "16 or less"),
         ("default: 2", "defualt: 2", 7, "did you mean `default`?"),

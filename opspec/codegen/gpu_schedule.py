@@ -1,42 +1,23 @@
-"""Schedules for a stage that writes every position: tiles on the GPU, vectorised runs on the CPU."""
-
-from dataclasses import replace
-from functools import partial
+"""The GPU's schedules for a stage that writes every position: a tile for each thread, or a pixel."""
 
 from opspec.codegen import lanes, shapes
 from opspec.codegen.access import Borders, Pixel, column_cases, empty_case, find_borders
-from opspec.codegen.body import Body, Effect
-from opspec.codegen.kernel import Target
-from opspec.codegen.stores import store_row
+from opspec.codegen.body import Body
 from opspec.codegen.strength import magic_divisor
 from opspec.codegen.tile import Tile
 from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import Op, Type
 
 _THREADS = 128
-_CPU_BLOCK_PIXELS = 32_768
-_CPU_GUARDED_RUN = 256
 _POSITION = "i32 y, i32 x"
 
 
-def schedule_map(writer: KernelWriter) -> Launch:
-    writer.add_body("pixel", _POSITION, writer.pixel_body(partial(_store, writer)), "Any one pixel.")
-    if writer.variant.target is Target.CPU:
-        return _cpu_runs(writer)
-    return _gpu_tiles(writer) if writer.variant.schedule.is_tiled else _gpu_pixels(writer)
+def schedule_gpu(writer: KernelWriter) -> Launch:
+    writer.add_body("pixel", _POSITION, writer.pixel_body(writer.store), "Any one pixel.")
+    return _tiles(writer) if writer.variant.schedule.is_tiled else _pixels(writer)
 
 
-def _store(writer: KernelWriter, y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
-    effects: list[Effect] = []
-    first = 0
-    for name, values in writer.stage.stores.items():
-        effects += store_row(writer.memory, name, y, x, [pixel[first : first + len(values)] for pixel in pixels])
-        first += len(values)
-    return effects
-
-
-def _gpu_pixels(writer: KernelWriter) -> Launch:
+def _pixels(writer: KernelWriter) -> Launch:
     area = writer.height * writer.width
     width = writer.arg(writer.width, "width")
     writer.add_text(f"""
@@ -50,7 +31,7 @@ def _gpu_pixels(writer: KernelWriter) -> Launch:
     return Launch(area.ceil_div(_THREADS), _THREADS)
 
 
-def _gpu_tiles(writer: KernelWriter) -> Launch:
+def _tiles(writer: KernelWriter) -> Launch:
     cases = column_cases(writer.pixel)
     pointwise = writer.program.is_pointwise(writer.stage)
     width, height = shapes.choose_tile(cases[0], writer.memory, list(writer.stage.stores), pointwise, len(cases))
@@ -66,7 +47,7 @@ def _gpu_tiles(writer: KernelWriter) -> Launch:
         writer.add_body(f"tile_{number}", _POSITION, body, comment, can_decline=True)
     margin = -(-(reach + slack) // width) * width
     attempts = " || ".join(f"tile_{number}(args, buffers, y, x)" for number in range(len(cases)))
-    return _gpu_driver(writer, attempts, (width, height), margin, can_decline)
+    return _driver(writer, attempts, (width, height), margin, can_decline)
 
 
 def _smallest_tile(writer: KernelWriter, case: Pixel, borders: Borders, slack: int, width: int, height: int) -> Body:
@@ -75,10 +56,10 @@ def _smallest_tile(writer: KernelWriter, case: Pixel, borders: Borders, slack: i
     paired = lanes.pairable(case) if width % 2 == 0 and borders.reach else frozenset()
     choices = [frozenset(), paired] if len(paired) >= len(case.loads()) // 2 > 0 else [frozenset()]
     tiles = (Tile(case, borders, slack, paired=choice) for choice in choices)
-    return min((writer.tile_body(tile, x, width, height, partial(_store, writer)) for tile in tiles), key=writer.size)
+    return min((writer.tile_body(tile, x, width, height, writer.store) for tile in tiles), key=writer.size)
 
 
-def _gpu_driver(writer: KernelWriter, attempts: str, tile: tuple[int, int], margin: int, can_decline: bool) -> Launch:
+def _driver(writer: KernelWriter, attempts: str, tile: tuple[int, int], margin: int, can_decline: bool) -> Launch:
     """Columns that whole tiles do not cover get their own blocks: a branch in a tile's warp halves its speed."""
     width, height = tile
     across = (writer.height >= height).select((writer.width - 2 * margin).maximum(0) // width, 0)
@@ -122,45 +103,3 @@ def _gpu_driver(writer: KernelWriter, attempts: str, tile: tuple[int, int], marg
             OPSPEC_THREADS({_THREADS}) run_thread(args, buffers, (i32)block, thread);
         }}""")
     return Launch(edge_blocks + tiles.ceil_div(_THREADS), _THREADS, tile)
-
-
-def _cpu_runs(writer: KernelWriter) -> Launch:
-    columns = writer.width.minimum(_CPU_BLOCK_PIXELS)
-    rows = writer.graph.convert(_CPU_BLOCK_PIXELS) // columns
-    across = writer.width.ceil_div(columns)
-    cases = column_cases(writer.pixel) if writer.variant.schedule.is_tiled else []
-    reach, run_length = 0, _CPU_BLOCK_PIXELS
-    for number, case in enumerate(cases):
-        borders = find_borders(case, gathers=False)
-        body = _run_body(writer, case, borders)
-        reach, run_length = max(reach, borders.reach), _CPU_GUARDED_RUN if borders.idle else run_length
-        writer.add_body(f"run_{number}", "i32 y, i32 begin, i32 end", body, "A run of one row.", can_decline=True)
-    attempts = " || ".join(f"run_{number}(args, buffers, y, x, end)" for number in range(len(cases))) or "false"
-    height = writer.arg(writer.height, "height")
-    width, per_block = writer.arg(writer.width, "width"), writer.arg(columns, "block_columns")
-    writer.add_text(f"""
-        OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
-            const i64 top = block / {writer.arg(across, "across")} * {writer.arg(rows, "block_rows")};
-            const i64 left = block % {writer.arg(across, "across")} * {per_block};
-            const i64 bottom = min_of<i64>(top + {writer.arg(rows, "block_rows")}, {height});
-            const i64 right = min_of<i64>(left + {per_block}, {width});
-            const i64 inner_right = {width} - {reach};  // the columns at the sides are runs of their own
-            for (i32 y = top; y < bottom; ++y) {{
-                for (i32 x = left, end; x < right; x = end) {{
-                    const i64 limit = x < {reach} ? {reach} : x < inner_right ? inner_right : right;
-                    end = min_of<i64>(min_of<i64>(limit, right), (i64)x + {run_length});
-                    if ({attempts}) continue;
-                    for (i32 column = x; column < end; ++column) pixel(args, buffers, y, column);
-                }}
-            }}
-        }}""")
-    return Launch(across * writer.height.ceil_div(rows), 1)
-
-
-def _run_body(writer: KernelWriter, case: Pixel, borders: Borders) -> Body:
-    graph = writer.graph
-    begin, end = graph.variable("begin", writer.largest_side - 1), graph.variable("end", writer.largest_side)
-    x = graph.node(Op.INDEX, Type.INT, begin, end, number=-1).named("x")
-    body = writer.tile_body(Tile(case, borders, narrows=False), x, 1, 1, partial(_store, writer))
-    at_ends = [graph.substitute(body.guards, {x.id: side.id}) for side in (begin, (end - 1).maximum(0))]
-    return replace(body, loop=x.id, guards=tuple(guard for pair in zip(*at_ends, strict=True) for guard in pair))
