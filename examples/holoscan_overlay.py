@@ -1,4 +1,9 @@
-"""A live overlay in Holoscan: captions arrive at a quarter of the camera's rate, and the latest one is blended in."""
+"""A live overlay in Holoscan: captions arrive at a quarter of the camera's rate, and the latest one is blended in.
+
+Pass `--gpu` to keep the frames on a GPU.
+"""
+
+import sys
 
 import numpy as np
 from holoscan.conditions import CountCondition, PeriodicCondition
@@ -7,11 +12,16 @@ from holoscan.core import Application, Operator
 from opspec import ops
 from opspec.integrations.holoscan import HoloscanOperator
 
+if "--gpu" in sys.argv:
+    import cupy as xp
+else:
+    xp = np
+
 FRAMES = 12
 
 
 class Source(Operator):
-    """Emits BGRA frames whose one lit channel counts them. Emit CuPy arrays to run on a GPU."""
+    """Emits BGRA frames whose one lit channel counts them."""
 
     def __init__(self, fragment, channel, alpha, *conditions, **keywords):
         self.channel, self.alpha, self.count = channel, alpha, 0
@@ -22,7 +32,7 @@ class Source(Operator):
 
     def compute(self, op_input, op_output, context):
         self.count += 1
-        frame = np.zeros((36, 64, 4), np.uint8)
+        frame = xp.zeros((36, 64, 4), np.uint8)
         frame[..., self.channel], frame[..., 3] = 20 * self.count, self.alpha
         op_output.emit(frame, "output")
 
@@ -32,7 +42,7 @@ class Screen(Operator):
         spec.input("input")
 
     def compute(self, op_input, op_output, context):
-        print("pixel:", *np.asarray(op_input.receive("input"))[0, 0])
+        print("pixel:", *xp.asarray(op_input.receive("input"))[0, 0].tolist())
 
 
 class LiveOverlay(Application):

@@ -9,7 +9,7 @@ from opspec.artifacts.text import code, table
 from opspec.cases.configuration import configurations
 from opspec.errors import Diagnostic, SpecError
 from opspec.gate.checks import CHECKS
-from opspec.spec.loader import load_spec
+from opspec.lang.checks import load_checked
 from opspec.spec.model import Spec
 from opspec.spec.project import Project, spec_files
 
@@ -39,7 +39,7 @@ def plan_changes(project: Project, only: Path | None = None) -> Changes:
     for path in spec_files(project.specs):
         is_wanted = only in (None, path)
         try:
-            spec = load_spec(path, project.relative(path))
+            spec = load_checked(path, project.relative(path))
             _check_name(spec, specs)
             _ = configurations(spec)[0].program
             changes.files |= generate.operator_files(project, spec) if is_wanted else {}

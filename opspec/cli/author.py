@@ -11,7 +11,7 @@ from opspec.cli.common import Name, Root, locate, own_project, refuse
 from opspec.errors import SpecError
 from opspec.gate import approval
 from opspec.gate.checks.spec import TODO
-from opspec.spec.loader import load_spec
+from opspec.lang.checks import load_checked
 from opspec.spec.project import Project
 
 
@@ -45,7 +45,7 @@ def new(
 def approve(name: Name, root: Root = None) -> None:
     """Record an operator's contract, so that the gate notices if it later promises less. For a maintainer to run."""
     project, path = locate(name, root, own=True)
-    spec = load_spec(path, project.relative(path))
+    spec = load_checked(path, project.relative(path))
     oracle = spec.definition.oracle
     reference = spec.reference_path.read_text("utf-8", "replace") if spec.reference_path.is_file() else TODO
     if oracle is None or TODO in oracle.cites or TODO in reference:

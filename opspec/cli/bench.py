@@ -12,8 +12,8 @@ from opspec.bench.runner import run_case
 from opspec.bench.timing import copy_speed, device_name
 from opspec.cases.benchmarks import bench_cases
 from opspec.cli.common import Out, Root, check_out, emit, print_table, refuse, select
+from opspec.lang.checks import load_checked
 from opspec.runtime import gpu
-from opspec.spec.loader import load_spec
 
 
 class Backend(StrEnum):
@@ -38,7 +38,7 @@ def bench(
 ) -> None:
     """Time an operator's bench cases beside a plain copy."""
     check_out(out)
-    specs = [load_spec(path, project.relative(path)) for project, path in select(names, everything, root)]
+    specs = [load_checked(path, project.relative(path)) for project, path in select(names, everything, root)]
     cases = [(spec, case) for spec in specs for case in bench_cases(spec) if only in case.name]
     if not cases:
         refuse("no bench case matches; see generated/NAME/bench.json")

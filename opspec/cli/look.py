@@ -12,9 +12,9 @@ from opspec.cli.common import Name, Root, emit, find_project, locate, print_tabl
 from opspec.codegen.kernel import Schedule, Target
 from opspec.errors import SpecError, suggest
 from opspec.ir.listing import listing
+from opspec.lang.checks import load_checked
 from opspec.runtime.values import choose_option
 from opspec.spec.fields import canonical_dtype
-from opspec.spec.loader import load_spec
 from opspec.spec.matrix import Cell, cells, default_options, refusal
 from opspec.spec.project import catalogue, spec_files
 from opspec.spec.yaml_reader import resolve
@@ -29,7 +29,7 @@ def list_operators(
     rows = []
     for path in spec_files(project.specs):
         try:
-            spec = load_spec(path)
+            spec = load_checked(path)
             rows.append((spec.name, spec.definition.summary))
         except SpecError:
             rows.append((path.stem, f"has mistakes: see `opspec check {path.stem} --phase spec`"))
@@ -52,7 +52,7 @@ def show(
 ) -> None:
     """Print a cell's plan, its IR or its source."""
     project, path = locate(name, root)
-    spec = load_spec(path, project.relative(path))
+    spec = load_checked(path, project.relative(path))
     wanted = (dtype and str(canonical_dtype(dtype)), channels, layout and layout.upper())
     declared = cells(spec.definition.support)
     fitting = (

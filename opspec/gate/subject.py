@@ -20,10 +20,9 @@ from opspec.gate.reference import Answer, Reference, ReferenceFailed
 from opspec.gate.runner import Observed, Run
 from opspec.gate.samples import Sample, Samples, draw_samples
 from opspec.gate.trials import Trial, plan_trials
-from opspec.lang.checks import check_code
+from opspec.lang.checks import load_checked
 from opspec.runtime import cxx, gpu, nvrtc
 from opspec.runtime.operators import Operator
-from opspec.spec.loader import load_spec
 from opspec.spec.matrix import pairwise
 from opspec.spec.model import Spec
 from opspec.spec.project import Project
@@ -66,11 +65,9 @@ class Subject:
     @cached_property
     def loaded(self) -> Spec | SpecError:
         try:
-            spec = load_spec(self.path, self.project.relative(self.path))
-            check_code(spec)
+            return load_checked(self.path, self.project.relative(self.path))
         except SpecError as error:
             return error
-        return spec
 
     @property
     def spec(self) -> Spec:

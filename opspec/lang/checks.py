@@ -2,15 +2,44 @@
 
 import ast
 from collections.abc import Iterator
+from pathlib import Path
 from weakref import WeakSet
 
 from opspec.errors import Diagnostic, SpecError, suggest
 from opspec.lang import syntax
 from opspec.lang.values import Origin
+from opspec.spec.loader import load_spec, read_data
 from opspec.spec.model import Spec
 from opspec.spec.source import KeyPath
 
 _checked: WeakSet[Spec] = WeakSet()
+
+
+def load_checked(path: Path, shown_as: str | None = None) -> Spec:
+    """Read a spec and check its code. A mistake in its keys does not hide those in its semantics."""
+    try:
+        spec = load_spec(path, shown_as)
+    except SpecError as error:
+        raise SpecError([*error.diagnostics, *_salvaged_mistakes(path, shown_as or str(path))]) from None
+    check_code(spec)
+    return spec
+
+
+def _salvaged_mistakes(path: Path, shown_as: str) -> list[Diagnostic]:
+    """With no valid model, any key of any section counts as a declared name."""
+    try:
+        data, source = read_data(path, shown_as)
+        if not isinstance(data, dict) or not isinstance(data.get("semantics"), str):
+            return []
+        origin = Origin(source, ("semantics",))
+        sections = (section for section in data.values() if isinstance(section, dict | list))
+        names = [name for section in sections for name in section if isinstance(name, str)]
+        found = syntax.mistakes(
+            syntax.parse(data["semantics"], origin), origin, [*names, "src", "y", "x", "channels", "out"]
+        )
+        return [each for each in found if each.code != "E203" or "use" not in data]
+    except SpecError as error:
+        return list(error.diagnostics)
 
 
 def check_code(spec: Spec) -> None:

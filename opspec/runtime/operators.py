@@ -9,6 +9,7 @@ from typing import Any
 
 from opspec.codegen.kernel import Kernel
 from opspec.errors import Code, InvalidArgument
+from opspec.lang.checks import load_checked
 from opspec.lang.lower import lower_spec
 from opspec.runtime import foreign
 from opspec.runtime.call import Call, plan_for
@@ -18,7 +19,6 @@ from opspec.runtime.operands import InMemory, Operands
 from opspec.runtime.shortcuts import Shortcuts
 from opspec.runtime.steps import UNBOUND, Chain, Part, Step, join
 from opspec.runtime.values import freeze
-from opspec.spec.loader import load_spec
 from opspec.spec.matrix import default_options, pixel_types
 from opspec.spec.model import Spec
 
@@ -188,7 +188,7 @@ def _like(source: Any, output: Any) -> Any:
 
 def load(path: str | PathLike[str]) -> Operator:
     """Read a spec file. No code from its folder is run."""
-    spec = load_spec(Path(path))
+    spec = load_checked(Path(path))
     lower_spec(
         spec, default_options(spec.definition), *pixel_types(spec.definition.support)[0]
     )  # to report mistakes now

@@ -21,6 +21,12 @@ def load_spec(path: Path, shown_as: str | None = None) -> Spec:
     return _Loader().load(path.resolve(), shown_as or str(path))
 
 
+def read_data(path: Path, shown_as: str) -> tuple[object, Source]:
+    """A file's YAML, whether or not it is a valid spec."""
+    source = yaml_reader.decode(_read(path, shown_as), shown_as)
+    return yaml_reader.read(source)[0], source
+
+
 @lru_cache(maxsize=256)
 def parse(content: bytes, file: str) -> tuple[Definition, Source]:
     source = yaml_reader.decode(content, file)

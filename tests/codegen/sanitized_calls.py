@@ -24,6 +24,12 @@ CALLS = [
     (ops.auto_contrast, 3, {}),
     (ops.clahe, 1, {"tiles_y": 3, "tiles_x": 2}),
     (ops.histogram, 4, {}),
+    (ops.box_blur, 1, {"ksize": 5, "border": "constant"}),
+    (ops.erode, 4, {}),
+    (ops.sobel, 1, {}),
+    (ops.laplacian, 1, {}),
+    (ops.filter2d, 1, {"weights": 0.1}),
+    (ops.equalize_hist, 1, {}),
 ]
 
 

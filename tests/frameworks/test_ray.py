@@ -1,4 +1,4 @@
-"""A real Ray cluster on this machine gives the bytes of a local run."""
+"""A real Ray cluster on this machine gives the bytes of a local run. It uses a GPU if there is one."""
 
 import os
 import runpy
@@ -9,13 +9,20 @@ from PIL import Image
 
 from opspec import ops
 from opspec.integrations.ray import map_images
+from opspec.runtime import gpu
 from support import ROOT, assert_same, image
 
 
 @pytest.fixture(scope="module")
 def address():
     os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    context = ray.init(address="local", num_cpus=2, num_gpus=0, include_dashboard=False, _node_ip_address="127.0.0.1")
+    context = ray.init(
+        address="local",
+        num_cpus=2,
+        num_gpus=int(gpu.is_available()),
+        include_dashboard=False,
+        _node_ip_address="127.0.0.1",
+    )
     yield context.address_info["address"]
     ray.shutdown()
 

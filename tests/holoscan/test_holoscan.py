@@ -4,6 +4,8 @@ import os
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 from support import ROOT, python
 
 LIBRARIES = Path(sysconfig.get_path("purelib"), "nvidia/cuda_runtime/lib")
@@ -18,8 +20,9 @@ def pixels(code):
     return [[int(word) for word in line.split()[1:]] for line in printed.splitlines() if line.startswith("pixel:")]
 
 
-def test_the_latest_overlay_is_blended_into_every_base_frame():
-    seen = pixels("import holoscan_overlay; holoscan_overlay.LiveOverlay().run()")
+@pytest.mark.parametrize("flag", ["--host", pytest.param("--gpu", marks=pytest.mark.gpu)])
+def test_the_latest_overlay_is_blended_into_every_base_frame(flag):
+    seen = pixels(f"import sys; sys.argv.append('{flag}'); from holoscan_overlay import *; LiveOverlay().run()")
     blended = [[round(20 * n * 127 / 255), 0, round(20 * k * 128 / 255), 255] for n in range(1, 13) for k in (1, 2, 3)]
     assert len(seen) == 12  # an overlay alone emits nothing
     for number, pixel in enumerate(seen):

@@ -92,8 +92,8 @@ def test_a_mistake_has_its_line_and_a_likely_fix(tmp_path, old, new, line, words
 
 
 def test_mistakes_come_all_at_once_in_file_order(tmp_path):
-    found = mistakes(tmp_path, CLEAN.replace("summary", "sumary").replace("uint8", "u7").replace("float,", "real,"))
-    assert [each.position.line for each in found] == [3, 4, 7]
+    text = CLEAN.replace("summary", "sumary").replace("uint8", "u7").replace("float,", "real,").replace("src", "scr")
+    assert [each.position.line for each in mistakes(tmp_path, text)] == [3, 4, 7, 9]
 
 
 def test_a_mistake_in_semantics_points_at_its_column(tmp_path):
