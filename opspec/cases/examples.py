@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from opspec.cases.configuration import Configuration
-from opspec.dtypes import Array, dtype_named, saturate
+from opspec.dtypes import Array, Dtype, dtype_named, saturate
 from opspec.runtime.values import choose_option
 from opspec.spec.fields import canonical_dtype
 from opspec.spec.matrix import default_options, pixel_types
@@ -25,13 +25,15 @@ class Example:
 def read_example(spec: Spec, written: dict[str, Any]) -> Example:
     """Raises a ValueError that says what is wrong with it."""
     definition = spec.definition
-    channels = _pixels(written, spec.first_input).shape[2]
+    source = _pixels(written, spec.first_input)
+    channels = source.shape[2]
     named = canonical_dtype(written.get(EXAMPLE_DTYPE_KEY))
     fitting = [
         dtype for dtype, count in pixel_types(definition.support) if count == channels and named in (None, dtype)
     ]
     if not fitting:
         raise ValueError(f"no supported cell has {channels} channels" + (f" of {named}" if named else ""))
+    fitting.sort(key=lambda dtype: not _holds(dtype_named(dtype), source))
     chosen = {name: written.get(name, value) for name, value in default_options(definition).items()}
     options = {name: choose_option(name, definition.options[name], value) for name, value in chosen.items()}
     configuration = Configuration(spec, options, fitting[0], channels)
@@ -50,9 +52,13 @@ def _pixels(written: dict[str, Any], name: str) -> Array:
     return np.atleast_3d(array)
 
 
+def _holds(dtype: Dtype, values: Array) -> bool:
+    return dtype.is_float or bool((saturate(values, dtype) == values).all())
+
+
 def _stored(written: dict[str, Any], name: str, dtype_name: str) -> Array:
     values, dtype = _pixels(written, name), dtype_named(dtype_name)
     stored = saturate(values, dtype)
-    if not dtype.is_float and (stored != values).any():
+    if not _holds(dtype, values):
         raise ValueError(f"`{name}` holds {values[stored != values][0]:g}, which is not a {dtype_name} value")
     return stored

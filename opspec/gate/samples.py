@@ -113,6 +113,10 @@ def draw_samples(configuration: Configuration, seed: int, thorough: bool, probed
             samples.varied.append(maker.sample(f"params-{number}", draw, "random"))
     for number, size in enumerate(_edge_sizes(configuration) if thorough else [(1, 1), (2, 3)]):
         samples.edges += maker.at(f"{size[0]}x{size[1]}", size, KINDS[number % len(KINDS)], match=number % 2 == 0)
+    oracle = configuration.spec.definition.oracle
+    if oracle and oracle.domain and (largest := oracle.domain.max_size or 0) and largest < max(BATCH_SIZE):
+        size = min(BATCH_SIZE[0], largest - 1) or 1, largest
+        samples.edges += [each for kind in KINDS[:3] for each in maker.at(f"{kind}-in-domain", size, kind, match=True)]
     samples.probes = list(maker.probes(probed))
     for number in range(_extra_count(configuration) if thorough else 0):
         samples.extra += maker.at(
@@ -174,8 +178,11 @@ class _Maker:
         wanted = dict.fromkeys(
             [_LARGEST_SIDE, *configuration.compared_constants[:64], *configuration.constants[:_CONSTANTS_PROBED]]
         )
-        fresh = [value for value in wanted if (configuration.dtype, value) not in probed]
-        probed.update((configuration.dtype, value) for value in fresh)
+        # A constant that is compared with is tried again wherever the comparisons differ.
+        compared = frozenset(configuration.compared_constants)
+        keys = {value: (configuration.dtype, value, value in compared and compared) for value in wanted}
+        fresh = [value for value, key in keys.items() if key not in probed]
+        probed.update(keys.values())
         if any(map(program.uses_position, program.stages)) or program.graph.find(configuration.values, Op.SYMBOL):
             yield from self._as_sizes(fresh)
         for name, slot in program.params.items():

@@ -354,3 +354,9 @@ def test_a_step_narrowed_after_its_pipeline_was_approved_is_caught(project):
     approve(load_spec(project.specs / "twice.yaml"))
     plant(FAULTS["bound narrowed"], project, None)
     assert finding(project, "contract.approved", "twice").evidence == ("`requires` gained `Gain: gain <= 2`",)
+
+
+def test_a_small_domain_is_named_in_the_verdict_and_still_checked(project):
+    plant(Fault("", GAIN, CITES, CITES + "  domain: {max_size: 12, reason: Hm.}\n"), project, None)
+    statuses = [finding(project, check).status for check in ("spec.oracle", "test.gold", "test.cited", "test.strength")]
+    assert statuses == [Status.MANUAL, Status.PASS, Status.PASS, Status.PASS]

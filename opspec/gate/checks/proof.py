@@ -14,7 +14,7 @@ from opspec.errors import InvalidArgument
 from opspec.gate.checks.backends import COMPILER_FAULT
 from opspec.gate.checks.base import check
 from opspec.gate.checks.gold import spec_fault
-from opspec.gate.findings import CannotRun, Domain, Outcome, gap, not_applicable, passed
+from opspec.gate.findings import CannotRun, Domain, Outcome, Status, gap, not_applicable, passed
 from opspec.gate.reference import ReferenceFailed
 from opspec.gate.samples import Sample, generator
 from opspec.gate.shrink import describe
@@ -31,6 +31,10 @@ Sweep = dict[Variable, int]
 """Where each variable's bits lie in a counter. Variables that never meet in one output may share bits."""
 
 
+class _TooSmall(Exception):
+    """The inputs would take too many images of the largest size allowed."""
+
+
 @check("test.proof", Domain.TEST, fix="correct the semantics for that input", needs_run=True)
 def proof(subject: Subject) -> Outcome:
     """Where an integer output depends on at most 2^24 combinations of input values at given params, every one is tried,
@@ -39,9 +43,12 @@ def proof(subject: Subject) -> Outcome:
     for configuration in _chosen(subject):
         dependencies = _dependencies(configuration)
         for sweep in _sweeps(configuration, dependencies):
-            for sample in _chunks(subject, configuration, sweep):
-                if failure := _failure(subject, sample):
-                    return failure
+            try:
+                for sample in _chunks(subject, configuration, sweep):
+                    if failure := _failure(subject, sample):
+                        return failure
+            except _TooSmall as error:
+                return Outcome(Status.MANUAL, str(error), fix="loosen `requires`, or raise `max_size`")
         bits = max(sum(_bits(configuration, each) for each in needed) for needed in dependencies)
         channels = f"{len(dependencies)} of {configuration.output.channels} channels"
         evidence.append(f"{configuration}: {channels}, up to 2^{bits} combinations each")
@@ -115,7 +122,7 @@ def _chunks(subject: Subject, configuration: Configuration, sweep: Sweep) -> Ite
     draw = Sampler(configuration, rng).valid((side, side), params)  # `requires` may want another size
     height, width = draw.sizes[0] if draw else subject.samples[configuration].batch[0].images[0].shape[:2]
     if 2**bits > _MAX_CHUNKS * height * width:
-        raise CannotRun(f"the spec allows images of only {height}x{width}", "loosen `requires` or `max_size`")
+        raise _TooSmall(f"the spec allows images of only {height}x{width}, too small to try every input")
     # Shuffling each variable's values keeps those that share bits from always being equal.
     orders = {variable: rng.permutation(1 << _bits(configuration, variable)) for variable in sweep}
     shapes = {each.name: (dtype_named(each.dtype), (height, width, each.channels)) for each in configuration.inputs}

@@ -9,6 +9,7 @@ from opspec.gate.checks.base import check
 from opspec.gate.checks.spec import TODO
 from opspec.gate.findings import Domain, Outcome, Phase, Status, gap, passed
 from opspec.gate.subject import Subject
+from opspec.lang.syntax import assigned_names
 from opspec.runtime import cxx
 
 
@@ -36,7 +37,8 @@ def reference(subject: Subject) -> Outcome:
         return gap(f"{shown} is not valid Python (line {getattr(error, 'lineno', 1)})")
     defined = [node.args for node in body if isinstance(node, ast.FunctionDef) and node.name == "reference"]
     if not defined:
-        return gap(f"{shown} defines no `reference`")
+        is_assigned = "reference" in assigned_names(body)
+        return passed(f"{shown} sets `reference`") if is_assigned else gap(f"{shown} defines no `reference`")
     taken = {argument.arg for argument in (*defined[-1].args, *defined[-1].kwonlyargs)}
     missing = [
         each for each in (*definition.params, *definition.options) if each not in taken and not defined[-1].kwarg

@@ -9,7 +9,7 @@ from opspec.layouts import is_planar
 from opspec.spec.matrix import cells
 
 TODO = "TODO(make-op)"
-_SMALLEST_DOMAIN = 64
+_SMALLEST_DOMAIN, _AMPLE_DOMAIN = 8, 64
 _EVERY_PHASE = (Phase.SPEC, Phase.SCAFFOLD, Phase.REVIEW, Phase.PREFLIGHT)
 
 
@@ -36,11 +36,14 @@ def types(subject: Subject) -> Outcome:
 
 @check("spec.oracle", Domain.TEST, Phase.SPEC, Phase.SCAFFOLD, Phase.REVIEW, fix="add `oracle: {cites: ...}`")
 def oracle(subject: Subject) -> Outcome:
-    """The spec cites an oracle: a library function, or a standard in words. It is trusted for sides of at least 64."""
+    """The spec cites an oracle: a library function, or a standard in words. A `max_size` below 64 needs a
+    person, and one below 8 is a gap."""
     cited = subject.spec.definition.oracle
-    if cited and cited.domain and (cited.domain.max_size or _SMALLEST_DOMAIN) < _SMALLEST_DOMAIN:
-        summary = f"the oracle is trusted only up to a side of {cited.domain.max_size}, too small to show most faults"
-        return gap(summary, fix=f"raise `max_size` to at least {_SMALLEST_DOMAIN}, or cite another oracle")
+    largest = (cited and cited.domain and cited.domain.max_size) or _AMPLE_DOMAIN
+    if largest < _AMPLE_DOMAIN:
+        status = Status.GAP if largest < _SMALLEST_DOMAIN else Status.MANUAL
+        summary = f"the oracle is trusted only up to a side of {largest}, which hides faults of larger images"
+        return Outcome(status, summary, fix=f"raise `max_size` to at least {_AMPLE_DOMAIN}, or cite another oracle")
     if cited and TODO not in cited.cites:
         return passed(f"it cites {cited.cites}")
     if subject.request.bare and subject.request.phase in (Phase.SPEC, Phase.SCAFFOLD):
