@@ -1,5 +1,6 @@
 """Applying an operator to image files and folders."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,34 +29,32 @@ def plan_tasks(sources: list[Path], out: Path, suffix: str | None, also_read: li
     is_file = out.suffix.lower() in SUFFIXES and not out.is_dir()
     if not is_file and (out.is_file() or out.suffix.lower() in _OTHER_IMAGE_SUFFIXES):
         raise ValueError(f"{out} must be a folder, or a file ending in {', '.join(SUFFIXES)}")
-    found = list(dict.fromkeys(pair for source in sources for pair in _expand(source, out)))
+    if is_file and suffix not in (None, out.suffix.lower()):
+        raise ValueError(f"{out} does not end in {suffix}; leave --type out")
+    found = list(dict.fromkeys(pair for source in sources for pair in _expand(source)))
     if not found:
         raise ValueError(f"there is no {', '.join(SUFFIXES)} file in {', '.join(map(str, sources))}")
     if is_file and len(found) > 1:
         raise ValueError(f"{len(found)} images cannot go to the one file {out}; name a folder")
     tasks = [Task(source, out if is_file else out / _renamed(name, suffix)) for source, name in found]
-    inputs = {_identity(path): path for path in (*also_read, *(task.source for task in tasks))}
+    inputs = {_identity(path) for path in (*also_read, *(task.source for task in tasks))}
     targets: dict[object, Path] = {}
     for task in tasks:
         identity = _identity(task.target)
         if identity in inputs:
-            raise ValueError(f"{task.target} is the input {inputs[identity]}, which is never overwritten")
+            raise ValueError(f"{task.target} is also an input, and is never overwritten; write elsewhere")
         if targets.setdefault(identity, task.source) != task.source:
             raise ValueError(f"{targets[identity]} and {task.source} would both be written to {task.target}")
     return tasks
 
 
-def _expand(source: Path, out: Path) -> Iterator[tuple[Path, Path]]:
-    """Each image with its name under the output folder. Earlier results inside a source folder are no inputs."""
-    if not source.is_dir():
+def _expand(source: Path) -> Iterator[tuple[Path, Path]]:
+    """Each image, with its name under the output folder."""
+    if not os.path.isdir(source):  # noqa: PTH112 (Path's form raises on a name that is too long)
         yield source, Path(source.name)
         return
-    results = (
-        out.resolve() if out.resolve() != source.resolve() and out.resolve().is_relative_to(source.resolve()) else None
-    )
     for path in sorted(source.rglob("*")):
-        is_result = results is not None and results.is_dir() and path.resolve().is_relative_to(results)
-        if path.suffix.lower() in SUFFIXES and path.is_file() and not path.name.startswith(".") and not is_result:
+        if path.suffix.lower() in SUFFIXES and path.is_file() and not path.name.startswith("."):
             yield path, path.relative_to(source)
 
 
@@ -65,7 +64,10 @@ def _renamed(name: Path, suffix: str | None) -> Path:
 
 def _identity(path: Path) -> object:
     """The same for every name of one file, links included."""
-    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
+    try:
+        return path.stat().st_dev, path.stat().st_ino
+    except OSError:
+        return os.path.realpath(path)
 
 
 @dataclass(frozen=True)

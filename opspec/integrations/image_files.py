@@ -1,6 +1,7 @@
 """Reading and writing images: `.npy` as it is, and PNG, JPEG and TIFF as grey, RGB or RGBA."""
 
 from importlib import import_module
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,9 @@ _STORABLE = {
 }
 SUFFIXES = (*_STORABLE, ".npy")
 _PLAIN_MODES = ("L", "RGB", "RGBA", "I", "F")
-_ORIENTATION_TAG, _BITS_TAG = 274, 258
+_ORIENTATION_TAG, _BITS_TAG, _SAMPLE_FORMAT_TAG = 274, 258, 339
+_TIFF_MARKS = (b"II*\0", b"MM\0*")
+_PNG_DEPTH_BYTE = 24
 _JPEG_QUALITY = 95
 
 
@@ -32,10 +35,7 @@ def read_image(path: Path) -> Array:
         if path.suffix.lower() == ".npy":
             array = np.load(path, allow_pickle=False)
             return np.asarray(array, array.dtype.newbyteorder("="))
-        with _library("PIL.Image").open(path) as picture:
-            if picture.format == "TIFF" and picture.n_frames > 1:
-                raise FileProblem(f"it has {picture.n_frames} pages; save each on its own")
-            return _read_deep_colour(path, picture) if _is_deep_colour(path, picture) else _read_with_pillow(picture)
+        return _read_picture(path.read_bytes())
     except FileProblem:
         raise
     except Exception as error:  # decoders raise all manner of things on a damaged file
@@ -78,31 +78,50 @@ def _library(name: str) -> Any:
         raise FileProblem("picture files need opspec's `oracles` extra (Pillow and OpenCV)") from None
 
 
+def _read_picture(content: bytes) -> Array:
+    """From bytes, because Pillow scrambles a rotated TIFF that it maps from a file."""
+    pillow = _library("PIL.Image")
+    try:
+        picture = pillow.open(BytesIO(content))
+    except pillow.UnidentifiedImageError:
+        if not content.startswith(_TIFF_MARKS):
+            raise FileProblem("cannot read it: it is not a picture") from None
+        return _read_with_opencv(content, orientation=1)  # Pillow has no mode for colour in floats or signed integers
+    if picture.format in ("TIFF", "PNG", "GIF") and picture.n_frames > 1:
+        raise FileProblem(f"it has {picture.n_frames} frames; save each on its own")
+    if not _is_deep_colour(content, picture):
+        return _read_with_pillow(picture)
+    # OpenCV turns a TIFF upright by itself, and nothing else.
+    return _read_with_opencv(content, 1 if picture.format == "TIFF" else picture.getexif().get(_ORIENTATION_TAG, 1))
+
+
 def _read_with_pillow(picture: Any) -> Array:
-    is_signed = picture.format == "TIFF" and picture.mode == "I" and picture.tag_v2.get(_BITS_TAG) == (16,)
+    is_signed = picture.format == "TIFF" and picture.tag_v2.get(_SAMPLE_FORMAT_TAG) == (2,)
+    signed_dtype = f"int{picture.tag_v2[_BITS_TAG][0]}" if is_signed else None
     picture = _library("PIL.ImageOps").exif_transpose(picture)
-    if picture.mode.startswith("I;16") or is_signed:
-        return np.asarray(picture).astype(np.int16 if is_signed else np.uint16)
+    if signed_dtype or picture.mode.startswith("I;16"):
+        return np.asarray(picture).astype(signed_dtype or "uint16")
     if picture.mode not in _PLAIN_MODES or "transparency" in picture.info:
         picture = picture.convert("RGBA" if picture.has_transparency_data else "L" if picture.mode == "1" else "RGB")
     return np.asarray(picture)
 
 
-def _is_deep_colour(path: Path, picture: Any) -> bool:
+def _is_deep_colour(content: bytes, picture: Any) -> bool:
     """Pillow reads 16-bit colour as 8-bit, without a word."""
-    if picture.format == "PNG" and picture.mode in ("RGB", "RGBA", "LA"):
-        with path.open("rb") as file:
-            return file.read(25)[24] == 16
-    return picture.format == "TIFF" and picture.mode in ("RGB", "RGBA") and picture.tag_v2[_BITS_TAG][0] > 8
+    if picture.mode not in ("RGB", "RGBA", "LA"):
+        return False
+    if picture.format == "PNG":
+        return content[_PNG_DEPTH_BYTE] == 16
+    return bool(picture.format == "TIFF" and picture.tag_v2[_BITS_TAG][0] > 8)
 
 
-def _read_deep_colour(path: Path, picture: Any) -> Array:
+def _read_with_opencv(content: bytes, orientation: int) -> Array:
     cv2 = _library("cv2")
-    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise FileProblem("cannot read it: the file is damaged")
-    # OpenCV turns a TIFF upright by itself, and nothing else.
-    orientation = 1 if picture.format == "TIFF" else picture.getexif().get(_ORIENTATION_TAG, 1)
-    pixels = pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels
+    _, frames = cv2.imdecodemulti(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    if len(frames) != 1:
+        raise FileProblem(
+            f"it has {len(frames)} frames; save each on its own" if frames else "cannot read it: it is damaged"
+        )
+    pixels = frames[0].swapaxes(0, 1) if orientation in (5, 6, 7, 8) else frames[0]
     pixels = pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
     return swap_red_and_blue(pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels)

@@ -15,7 +15,8 @@ def read_params_on_device(program: Program, dtypes: dict[str, str]) -> None:
     essential = [check.condition for check in program.checks if check.essential]
     for name in sorted(dtypes.keys() & set(program.arguments_of(sizes + essential))):
         raise InvalidArgument(
-            Code.PARAM_ON_DEVICE, f"`{name}` sets the size of an image in memory: pass it on the host"
+            Code.PARAM_ON_DEVICE,
+            f"`{name}` sets the size of an image in memory: pass it on the host, as a Python number",
         )
     checks = program.checks
     program.checks = [check for check in checks if dtypes.keys().isdisjoint(program.arguments_of([check.condition]))]

@@ -49,10 +49,10 @@ class _Combination:
                 result = self.operators.binary(self.op, result, self._as_value(term))
         return result
 
-    def _as_value(self, term: Term) -> Value:
+    def _as_value(self, term: Term, at_least: Type = Type.BOOL) -> Value:
         if isinstance(term, Guarded):
-            value = self._as_value(term.term)
-            neutral = self.operators.each(lambda item: self._neutral(type_of(number(item))), value)
+            value = self._as_value(term.term, at_least)
+            neutral = self.operators.each(lambda item: self._neutral(max(type_of(number(item)), at_least)), value)
             return self.operators.select(term.condition, value, neutral)
         if not isinstance(term, Loop):
             return term
@@ -71,12 +71,13 @@ class _Combination:
                 promoted[0] = (begin < end).select(promoted[0], 0.0)
             return self.graph.node(_FOLD_OF[self.op], promoted[0].type, loop.counter, *promoted)
 
-        return self.operators.each(fold, *([] if initial is None else [initial]), *map(self._as_value, loop.terms))
+        terms = [self._as_value(term, self.type) for term in loop.terms]
+        return self.operators.each(fold, *([] if initial is None else [initial]), *terms)
 
     def _neutral(self, type: Type) -> Operand:
         """What stands for a term of that type where it does not count: it must leave every other term unchanged."""
         if self.op is Op.ADD:
-            return -0.0 if type.is_float else 0
+            return self.graph.convert(-0.0, type) if type.is_float else 0
         if self.type.is_float:
             return self.graph.convert(math.nan, self.type)
         ranges = [self.graph.convert(each).range for each in self.numbers]

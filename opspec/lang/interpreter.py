@@ -9,6 +9,7 @@ from typing import TypeVar
 from opspec.errors import Diagnostic, SpecError
 from opspec.ir.expr import Expr, type_of
 from opspec.ir.graph import IntegerOverflow
+from opspec.ir.nodes import Type
 from opspec.lang import folds, rolling
 from opspec.lang.expressions import Expressions
 from opspec.lang.stages import DECORATORS, Stages
@@ -174,10 +175,11 @@ class Interpreter(Expressions):
         return [term for terms in turns for term in terms]
 
     def _rolled(self, loop: Loop, turns: list[list[Term]]) -> Loop | None:
-        has_floats = any(type_of(each).is_float for each in folds.scalars(self.operators, loop))
+        types = {type_of(each) for each in folds.scalars(self.operators, loop)}
         is_nested = self._loop_depth > 0 or any(isinstance(term, Loop) for term in loop.terms)
-        # Floats summed across two kept loops would round in another order.
-        return None if has_floats and is_nested else rolling.proved(self.graph, loop, turns)
+        # Floats would round otherwise if summed across two kept loops, or if a first turn's terms were promoted early.
+        rounds_otherwise = max(types, default=Type.INT).is_float and (is_nested or len(types) > 1)
+        return None if rounds_otherwise else rolling.proved(self.graph, loop, turns)
 
     def _for(self, node: ast.For, scope: Scope) -> _Return | None:
         items, before = self.evaluate(node.iter, scope), dict(scope.names)

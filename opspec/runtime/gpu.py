@@ -58,7 +58,8 @@ def load(kernel: Kernel, device: int) -> Any:
     if key not in _functions:
         module = cupy().cuda.Module()
         module.load(nvrtc.build(kernel, architecture(device)).code)
-        _functions[key] = module.get_function(kernel.entry)
+        # If threads race, the first one's must stay: launchers hold only its address.
+        _functions.setdefault(key, module.get_function(kernel.entry))
     return _functions[key]
 
 

@@ -49,7 +49,7 @@ def pack(images: tuple[Any, ...], arguments: dict[str, Any]) -> tuple[list[Any],
     numbers: list[Any] = []
 
     def form(value: Any) -> str:
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple | range):
             return "[" + "".join([form(item) + "," for item in value]) + "]"
         if isinstance(value, torch.Tensor | np.ndarray):
             tensors.append(torch.as_tensor(value))
@@ -57,7 +57,8 @@ def pack(images: tuple[Any, ...], arguments: dict[str, Any]) -> tuple[list[Any],
         if isinstance(value, int | float):
             numbers.append(value)
             return f"('number',{len(numbers) - 1})"
-        return "None" if value is None else repr(str(value).removeprefix("torch."))
+        word = value.__name__ if isinstance(value, type) else str(value).removeprefix("torch.")
+        return "None" if value is None else repr(word)
 
     named = "".join([f"'{name}':{form(value)}," for name, value in arguments.items()])
     return tensors, numbers, "[" + form(images) + ",{" + named + "}]"

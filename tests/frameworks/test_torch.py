@@ -65,7 +65,8 @@ def test_plain_calls_compile_as_one_graph(tensor):
         planar, small = chain(ops.flip(frames), out_layout="NCHW")
         ops.invert_into(dst, frames)
         (alone,) = ops.crop([frames[0]], top=0, left=0, height=[side], width=3)
-        return planar + 1, small, alone, dst
+        cut = ops.crop(ops.convert_to(frames[0], dtype=np.int16), top=range(2), left=0, height=2, width=2)
+        return planar + 1, small, alone, cut, dst
 
     compiled = torch.compile(model, fullgraph=True)
     for frames, side in ((tensor, 2), (tensor[:, :9], 4)):

@@ -310,10 +310,12 @@ def test_a_latch_that_copies_nothing_is_caught(project, monkeypatch):
 
 
 def test_spills_are_caught(project, monkeypatch):
-    monkeypatch.setattr("opspec.codegen.shapes.choose_tile", lambda *_: (16, 4))
+    """Forty-nine values must be alive at once, in a kernel that is allowed 32 registers."""
+    semantics = "out = sorted([src[y + j, x + i] for j in range(7) for i in range(7)])[24]"
+    (project.specs / "probe.yaml").write_text(spec_text(semantics, dtypes="int32", channels="1"))
     plant(Fault("", "kernel", "OPSPEC_BLOCK(128)", "__launch_bounds__(1024, 2)"), project, monkeypatch)
-    assert "spill" in finding(project, "bench.cubin").summary
-    assert finding(project, "bench.cubin").status is Status.GAP
+    found = finding(project, "bench.cubin", "probe")
+    assert (found.status, found.summary) == (Status.GAP, "kernels spill registers")
 
 
 def test_demanding_a_gpu_that_is_not_there_is_a_gap(project, monkeypatch):

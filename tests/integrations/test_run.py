@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from opspec import ops
+from opspec.integrations.image_files import read_image, write_image
 from support import ROOT, assert_same, image, spec_text
 
 PHOTO = image(6, 8, 3)
@@ -26,12 +27,11 @@ def test_a_folder_is_mirrored_and_a_bad_file_is_reported_and_skipped(cli, tmp_pa
     np.save("in/c.npy", PHOTO)
     (tmp_path / "in/cut.png").write_bytes((tmp_path / "in/a.PNG").read_bytes()[:80])
     (tmp_path / "in/notes.txt").write_text("not an image")
-    for _ in range(2):  # the second time, the results lie inside the input
-        status, text = cli("run", "Invert", "in", "missing.png", "-o", "in/out")
-        assert (status, "3 of 5" in text, "cut.png: cannot read" in text, "missing.png: cannot read" in text) == (
-            1,
-            *[True] * 3,
-        )
+    (tmp_path / "loop.png").symlink_to("loop.png")
+    status, text = cli("run", "Invert", "in", "missing.png", "loop.png", "-o", "in/out")
+    assert (status, "3 of 6" in text) == (1, True)
+    assert all(f"{name}.png: cannot read" in text for name in ("cut", "missing", "loop"))
+    assert cli("run", "Invert", "in", "-o", "in/out")[0] == 2  # what is there now could be anybody's originals
     assert_same(pixels("in/out/a.PNG"), ~PHOTO)
     assert_same(pixels("in/out/deep/b.tif"), ~PHOTO[..., 0])
     assert_same(pixels("in/out/c.npy"), ~PHOTO)
@@ -62,6 +62,30 @@ def test_exif_rotation_is_applied(cli):
     Image.fromarray(PHOTO).save("in.jpg", exif=exif)
     cli(*COPY, "in.jpg", "-o", "out.png")
     assert_same(pixels("out.png"), np.rot90(pixels("in.jpg"), -1))
+
+
+@pytest.mark.parametrize("picture", [PHOTO, PHOTO[..., 0], image(6, 8, dtype="uint16"), image(6, 8, 4)])
+def test_a_rotated_tiff_comes_upright(cli, picture):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(picture).save("in.tif", exif=exif)
+    cli(*COPY, "in.tif", "-o", "out.npy")
+    assert_same(pixels("out.npy"), np.rot90(picture, -1))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32", "float32"])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_every_tiff_that_is_written_reads_back(tmp_path, dtype, channels):
+    written = image(6, 8, channels, dtype=dtype)
+    write_image(tmp_path / "image.tif", written)
+    assert_same(np.atleast_3d(read_image(tmp_path / "image.tif")), written)
+
+
+@pytest.mark.parametrize("name", ["in.png", "in.tif"])
+def test_frames_are_never_dropped(cli, name):
+    Image.fromarray(PHOTO).save(name, save_all=True, append_images=[Image.fromarray(~PHOTO)])
+    status, text = cli(*COPY, name, "-o", "out")
+    assert (status, "2 frames" in text) == (1, True)
 
 
 def test_each_spec_gets_the_channel_order_that_it_expects(cli):
@@ -101,6 +125,7 @@ def test_a_result_that_the_format_cannot_hold_is_not_written(cli, tmp_path):
         "invert a.png a.jpg -o out --type png",
         "invert a.png -o out --set strength=2",
         "invert a.png -o out.webp",
+        "invert a.png -o out.png --type npy",
         "resize a.png -o out --set height",
         "resize a.png -o out --set height=4",
         "add_weighted a.jpg -o out",

@@ -177,6 +177,18 @@ def test_a_float_total_keeps_its_order_across_nested_loops(compile_spec):
     assert got[0, 0, 0] == np.cumsum(source, dtype=np.float32)[-1]
 
 
+@pytest.mark.parametrize(
+    ("semantics", "wanted"),
+    [
+        ("a = 2**24 + 1\nfor d in range(64):\n  a += src[y, x + d]\n  a += src[y, x + d] * 0.5\nout = a - 2**24", 4),
+        ("a = -0.0\nfor d in range(64):\n  if src[y, x + d] > 254:\n    a += src[y, x + d]\nout = 1 / a", -INF),
+    ],
+)
+def test_a_long_loop_promotes_its_total_no_earlier_than_written(compile_spec, semantics, wanted):
+    operator = compile_spec(semantics, "output: {dtype: float32}", channels="1")
+    assert operator(row([1]), backend="numpy").item() == wanted
+
+
 def test_inputs_may_be_named_as_the_compiler_names_its_own_buffers(compile_spec):
     operator = compile_spec("out = total(image2) + table3", "inputs: {image2: {}, table3: {}}")
     assert operator(row([1, 2]), row([10, 20])).tolist() == [[13, 23]]

@@ -46,6 +46,22 @@ def test_two_stand_in_devices():
     )
 
 
+def test_threads_that_load_one_kernel_at_once_get_the_same_function():
+    code = """
+        import stand_in_cupy; stand_in_cupy.install()
+        import threading, numpy as np
+        from concurrent.futures import ThreadPoolExecutor
+        from opspec import ops
+        from opspec.runtime import gpu, nvrtc
+        both_building, build = threading.Barrier(2), nvrtc.build
+        nvrtc.build = lambda *arguments: (both_building.wait(), build(*arguments))[1]
+        (kernel,) = ops.invert.kernels(None, np.zeros((4, 4), np.uint8), backend="emulated")
+        first, second = ThreadPoolExecutor(2).map(gpu.load, [kernel] * 2, [0] * 2)
+        print(first is second is gpu.load(kernel, 0))
+    """
+    assert python(code, cwd=Path(__file__).parent) == "True\n"
+
+
 @pytest.mark.gpu
 def test_two_real_devices():
     if gpu.device_count() < 2:
