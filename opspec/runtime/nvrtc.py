@@ -19,8 +19,10 @@ class Cubin:
     log: str
 
     @property
-    def spilled_bytes(self) -> int:
-        return sum(map(int, re.findall(r"(\d+) bytes spill stores", self.log)))
+    def spilled_bytes(self) -> int | None:
+        """None if the log does not say."""
+        reported = re.findall(r"(\d+) bytes spill stores", self.log)
+        return sum(map(int, reported)) if reported else None
 
 
 @memoize
@@ -40,8 +42,11 @@ def version() -> str:
 
 def build(kernel: Kernel, architecture: int) -> Cubin:
     target = f"--gpu-architecture=sm_{architecture}"
-    cubin = _cached(kernel, (*_OPTIONS, target))
-    return _cached(kernel, (*_OPTIONS, "-DOPSPEC_ALL_REGISTERS", target)) if cubin.spilled_bytes else cubin
+    # From 12.9, NVRTC has a cache of its own, and a hit in it comes with no report of spills.
+    has_own_cache = tuple(map(int, version().split("."))) >= (12, 9)
+    options = (*_OPTIONS, "--no-cache") if has_own_cache else _OPTIONS
+    cubin = _cached(kernel, (*options, target))
+    return _cached(kernel, (*options, "-DOPSPEC_ALL_REGISTERS", target)) if cubin.spilled_bytes else cubin
 
 
 def _cached(kernel: Kernel, options: tuple[str, ...]) -> Cubin:

@@ -6,7 +6,7 @@ from opspec.codegen.kernel import Kernel, Schedule, Target
 from opspec.gate.checks.backends import OUR_BUG
 from opspec.gate.checks.base import check
 from opspec.gate.checks.gold import CORRECTNESS
-from opspec.gate.findings import Domain, Outcome, gap, passed
+from opspec.gate.findings import CannotRun, Domain, Outcome, gap, passed
 from opspec.gate.subject import Subject
 from opspec.layouts import is_planar
 from opspec.runtime import nvrtc
@@ -52,7 +52,10 @@ def _tuned_kernels(subject: Subject) -> dict[Kernel, str]:
 def cubin(subject: Subject) -> Outcome:
     """NVRTC builds the tuned kernel of every compiled cell, and none spills registers."""
     kernels = _tuned_kernels(subject)
-    built = zip(kernels.items(), subject.cubins(kernels), strict=True)
+    cubins = subject.cubins(kernels)
+    if any(each.spilled_bytes is None for each in cubins):
+        raise CannotRun(f"NVRTC {nvrtc.version()} does not report spills", "install another release of it")
+    built = zip(kernels.items(), cubins, strict=True)
     spills = [
         f"{cell}: {kernel.entry} spills {each.spilled_bytes} bytes"
         for (kernel, cell), each in built
