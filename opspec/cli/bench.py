@@ -11,14 +11,9 @@ from opspec.bench import baseline
 from opspec.bench.runner import run_case
 from opspec.bench.timing import copy_speed, device_name
 from opspec.cases.benchmarks import bench_cases
-from opspec.cli.common import Out, Root, check_out, emit, print_table, refuse, select
+from opspec.cli.common import Backend, Out, Root, check_out, emit, print_table, refuse, select
 from opspec.lang.checks import load_checked
 from opspec.runtime import gpu
-
-
-class Backend(StrEnum):
-    CUDA = "cuda"
-    CPU = "cpu"
 
 
 class Format(StrEnum):

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -17,6 +18,13 @@ USAGE = 2
 Root = Annotated[Path | None, typer.Option(help="The project. By default, the nearest folder with a specs/.")]
 Name = Annotated[str, typer.Argument(help="An operator, in any letter case, or its spec file.")]
 Out = Annotated[Path | None, typer.Option(help="Write to this file instead of the terminal.")]
+
+
+class Backend(StrEnum):
+    """Where a command that does real work may do it."""
+
+    CUDA = "cuda"
+    CPU = "cpu"
 
 
 def refuse(message: str) -> NoReturn:

@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from opspec.cli.common import Name, Root, locate, refuse
+from opspec.cli.common import Backend, Name, Root, locate, refuse
 from opspec.errors import SpecError
 from opspec.integrations.files import Conversion, Task, plan_tasks
 from opspec.integrations.image_files import FileProblem, read_image
@@ -24,11 +24,6 @@ class FileType(StrEnum):
     JPG = "jpg"
     TIF = "tif"
     NPY = "npy"
-
-
-class Backend(StrEnum):
-    CUDA = "cuda"
-    CPU = "cpu"
 
 
 def run(
