@@ -14,7 +14,8 @@ typedef unsigned long long u64;
 typedef float f32;
 typedef double f64;
 
-#ifdef __CUDACC__  // ---------------------------------------------------------------------------------- device
+#ifdef __CUDACC__
+// The primitives on a GPU.
 
 #define OPSPEC_FN static __device__ __forceinline__
 #define OPSPEC_RARE static __device__ __noinline__
@@ -79,8 +80,8 @@ OPSPEC_FN u32 float16_bits(f32 value) {
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
     return bits;
 }
-
-#else  // ------------------------------------------------------------------------------------------------ host
+#else
+// The primitives on the host.
 
 #ifdef __OPTIMIZE__
 #define OPSPEC_FN static inline __attribute__((always_inline, unused))
@@ -174,8 +175,9 @@ OPSPEC_FN u32 float16_bits(f32 value) {
     const u32 beyond = magnitude > 0x7f800000 ? 0x7e00 : 0x7c00;
     return (f32_bits(value) >> 16 & 0x8000) | (magnitude >= 0x47800000 ? beyond : magnitude < 0x38800000 ? subnormal : normal);
 }
+#endif
 
-#endif  // ----------------------------------------------------------------------------------------------- both
+// What both sides build on their primitives.
 
 struct alignas(8) Word2 { u32 word[2]; };
 struct alignas(16) Word4 { u32 word[4]; };

@@ -1,5 +1,6 @@
 """What code generation is asked for, and what it gives back."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, cached_property
@@ -19,7 +20,12 @@ MAX_TILED_AREA = 2**31 - 1
 
 @cache
 def prelude() -> str:
-    return files(__package__).joinpath(PRELUDE_NAME).read_text(encoding="utf-8")
+    """The header that kernels include, with its parts in place."""
+
+    def read(name: str) -> str:
+        return files(__package__).joinpath("prelude").joinpath(name).read_text(encoding="utf-8")
+
+    return re.sub(r'#include "(.+)"\n', lambda included: read(included[1]), read(PRELUDE_NAME))
 
 
 class Target(StrEnum):

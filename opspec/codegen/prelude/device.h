@@ -1,0 +1,65 @@
+// The primitives on a GPU.
+
+#define OPSPEC_FN static __device__ __forceinline__
+#define OPSPEC_RARE static __device__ __noinline__
+#define OPSPEC_TABLE static __device__ const
+#define OPSPEC_SHARED __shared__
+#define OPSPEC_ALIASES
+#define OPSPEC_THREADS(count) if (const u32 thread = threadIdx.x; true)
+#define OPSPEC_KEEP_LOOP _Pragma("unroll 1")
+#define OPSPEC_MATH(name) name
+#ifdef OPSPEC_ALL_REGISTERS  // for a kernel that would otherwise spill a few, to fit more blocks
+#define OPSPEC_BLOCK(threads) __launch_bounds__(threads, 1)
+#else
+#define OPSPEC_BLOCK(threads) __launch_bounds__(threads)
+#endif
+
+OPSPEC_FN void barrier() { __syncthreads(); }
+OPSPEC_FN i64 grid_sample() { return blockIdx.z * gridDim.y + blockIdx.y; }
+OPSPEC_FN void shared_add(u32* counter, u32 amount) { atomicAdd(counter, amount); }
+OPSPEC_FN void atomic_add(i64* total, i64 amount) { atomicAdd((u64*)total, (u64)amount); }
+OPSPEC_FN void atomic_max(i64* largest, i64 value) { atomicMax(largest, value); }
+
+OPSPEC_FN f32 as_f32(u32 bits) { return __uint_as_float(bits); }
+OPSPEC_FN u32 f32_bits(f32 value) { return __float_as_uint(value); }
+OPSPEC_FN f64 as_f64(u64 bits) { return __longlong_as_double((i64)bits); }
+OPSPEC_FN u64 f64_bits(f64 value) { return (u64)__double_as_longlong(value); }
+OPSPEC_FN u32 permute(u32 low, u32 high, u32 selector) { return __byte_perm(low, high, selector); }
+OPSPEC_FN i32 uint8_of(u32 word, i32 place) { return place ? permute(word, 0, 0x4440 + place) : word & 255; }
+OPSPEC_FN u32 funnel(u32 low, u32 high, i32 bits) { return __funnelshift_r(low, high, bits); }
+OPSPEC_FN u32 min_lanes(u32 a, u32 b) { return __vminu2(a, b); }
+OPSPEC_FN u32 max_lanes(u32 a, u32 b) { return __vmaxu2(a, b); }
+OPSPEC_FN i32 multiply_high(i32 a, i64 b) { return (i32)__umulhi((u32)a, (u32)b); }
+OPSPEC_FN i32 dot_low(u32 halves, u32 bytes, i32 sum) { return (i32)__dp2a_lo(halves, bytes, (u32)sum); }
+OPSPEC_FN i32 dot_high(u32 halves, u32 bytes, i32 sum) { return (i32)__dp2a_hi(halves, bytes, (u32)sum); }
+OPSPEC_FN f32 at_least(f32 value, f32 low) { return fmaxf(value, low); }
+OPSPEC_FN f32 at_most(f32 value, f32 high) { return fminf(value, high); }
+
+// These conversions saturate, and from f32 they give 0 for NaN.
+#define OPSPEC_ROUNDING(name, mode)                                  \
+    OPSPEC_FN i32 name(f32 value) {                                  \
+        i32 result;                                                  \
+        asm("cvt." mode ".s32.f32 %0, %1;" : "=r"(result) : "f"(value)); \
+        return result;                                               \
+    }                                                                \
+    OPSPEC_FN i32 name(f64 value) {                                  \
+        i32 result;                                                  \
+        asm("cvt." mode ".s32.f64 %0, %1;" : "=r"(result) : "d"(value)); \
+        return value == value ? result : 0;                          \
+    }
+OPSPEC_ROUNDING(round_to_int, "rni")
+OPSPEC_ROUNDING(floor_to_int, "rmi")
+OPSPEC_ROUNDING(ceil_to_int, "rpi")
+OPSPEC_ROUNDING(trunc_to_int, "rzi")
+
+OPSPEC_FN f32 from_float16(u32 bits) {
+    f32 value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((u16)bits));
+    return value;
+}
+
+OPSPEC_FN u32 float16_bits(f32 value) {
+    u16 bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+}

@@ -1,0 +1,94 @@
+// The primitives on the host.
+
+#ifdef __OPTIMIZE__
+#define OPSPEC_FN static inline __attribute__((always_inline, unused))
+#else
+#define OPSPEC_FN static inline __attribute__((unused))
+#endif
+#define OPSPEC_RARE static __attribute__((noinline, unused, const))
+#define OPSPEC_TABLE static const
+#define OPSPEC_SHARED
+#define OPSPEC_ALIASES __attribute__((may_alias))
+#define OPSPEC_THREADS(count) for (u32 thread = 0; thread < (count); ++thread)
+#define OPSPEC_KEEP_LOOP
+#define OPSPEC_MATH(name) __builtin_##name
+#ifdef __clang__
+#define OPSPEC_VECTORISE _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define OPSPEC_VECTORISE _Pragma("GCC ivdep")
+#endif
+
+// Runs the blocks numbered [first, last) of a grid that has `blocks` for each sample.
+#define OPSPEC_HOST_ENTRY(name)                                                                                  \
+    extern "C" void name(const Args* records, i64 record_step, const Buffers* buffers, i64 blocks, i64 first,    \
+                         i64 last) {                                                                             \
+        for (i64 index = first; index < last; ++index) {                                                         \
+            run(records[index / blocks * record_step], *buffers, index / blocks, index % blocks, blocks);        \
+        }                                                                                                        \
+    }
+
+OPSPEC_FN void barrier() {}  // each phase is a loop over the block's threads
+OPSPEC_FN void shared_add(u32* counter, u32 amount) { *counter += amount; }
+OPSPEC_FN void atomic_add(i64* total, i64 amount) { __atomic_fetch_add(total, amount, __ATOMIC_RELAXED); }
+OPSPEC_FN void atomic_max(i64* largest, i64 value) {
+    i64 seen = __atomic_load_n(largest, __ATOMIC_RELAXED);
+    while (seen < value && !__atomic_compare_exchange_n(largest, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {}
+}
+
+OPSPEC_FN f32 as_f32(u32 bits) { return __builtin_bit_cast(f32, bits); }
+OPSPEC_FN u32 f32_bits(f32 value) { return __builtin_bit_cast(u32, value); }
+OPSPEC_FN f64 as_f64(u64 bits) { return __builtin_bit_cast(f64, bits); }
+OPSPEC_FN u64 f64_bits(f64 value) { return __builtin_bit_cast(u64, value); }
+
+static inline u32 permute(u32 low, u32 high, u32 selector) {
+    const u64 bytes = (u64)high << 32 | low;
+    u32 result = 0;
+    for (int place = 0; place < 4; ++place) result |= (u32)(bytes >> 8 * (selector >> 4 * place & 7) & 255) << 8 * place;
+    return result;
+}
+
+static inline u32 min_lanes(u32 a, u32 b) { return ((u16)a < (u16)b ? a : b) % 65536 | (a < b ? a : b) >> 16 << 16; }
+static inline u32 max_lanes(u32 a, u32 b) { return ((u16)a > (u16)b ? a : b) % 65536 | (a > b ? a : b) >> 16 << 16; }
+static inline i32 dot_low(u32 halves, u32 bytes, i32 sum) {
+    return (i32)((u32)sum + (halves & 0xffff) * (bytes & 255) + (halves >> 16) * (bytes >> 8 & 255));
+}
+static inline i32 dot_high(u32 halves, u32 bytes, i32 sum) { return dot_low(halves, bytes >> 16, sum); }
+OPSPEC_FN i32 uint8_of(u32 word, i32 place) { return (u8)(word >> 8 * place); }
+OPSPEC_FN u32 funnel(u32 low, u32 high, i32 bits) { return (u32)(((u64)high << 32 | low) >> (bits & 31)); }
+OPSPEC_FN i32 multiply_high(i32 a, i64 b) { return (i32)((u64)(u32)a * (u32)b >> 32); }
+OPSPEC_FN f32 at_least(f32 value, f32 low) { return value > low ? value : low; }
+OPSPEC_FN f32 at_most(f32 value, f32 high) { return value < high ? value : high; }
+
+OPSPEC_FN i32 saturate_to_int(f32 whole) {
+    // Adding 0 turns -0 into +0: GCC 12 may drop a conversion to an integer and back, and so keep the sign.
+    const i32 result = (i32)at_most(at_least(whole == whole ? whole + 0.0f : 0.0f, -2147483648.0f), 2147483520.0f);
+    return whole > 2147483520.0f ? 2147483647 : result;
+}
+
+OPSPEC_FN i32 saturate_to_int(f64 whole) {
+    const f64 number = whole == whole ? whole + 0.0 : 0.0;
+    const f64 above = number > -2147483648.0 ? number : -2147483648.0;
+    return (i32)(above < 2147483647.0 ? above : 2147483647.0);
+}
+
+#define OPSPEC_ROUNDING(name, function)                                                        \
+    OPSPEC_FN i32 name(f32 value) { return saturate_to_int(__builtin_##function##f(value)); }  \
+    OPSPEC_FN i32 name(f64 value) { return saturate_to_int(__builtin_##function(value)); }
+OPSPEC_ROUNDING(round_to_int, rint)
+OPSPEC_ROUNDING(floor_to_int, floor)
+OPSPEC_ROUNDING(ceil_to_int, ceil)
+OPSPEC_ROUNDING(trunc_to_int, trunc)
+
+OPSPEC_FN f32 from_float16(u32 bits) {
+    const u32 shifted = (bits & 0x7fff) << 13;
+    const u32 rescaled = f32_bits(as_f32(shifted) * 0x1p112f);  // exact, also for subnormals
+    return as_f32((bits & 0x8000) << 16 | (shifted >= 0x0f800000 ? shifted | 0x7f800000 : rescaled));
+}
+
+OPSPEC_FN u32 float16_bits(f32 value) {
+    const u32 magnitude = f32_bits(value) & 0x7fffffff;
+    const u32 subnormal = f32_bits(as_f32(magnitude) + 0.5f) - 0x3f000000;  // the addition rounds to 2^-24
+    const u32 normal = (magnitude - 0x38000000 + 0xfff + (magnitude >> 13 & 1)) >> 13;
+    const u32 beyond = magnitude > 0x7f800000 ? 0x7e00 : 0x7c00;
+    return (f32_bits(value) >> 16 & 0x8000) | (magnitude >= 0x47800000 ? beyond : magnitude < 0x38800000 ? subnormal : normal);
+}
