@@ -1,44 +1,126 @@
-"""Sums of bytes times 16-bit weights as dot products, which read the bytes where they lie in a word."""
+"""Bytes times 16-bit weights as dot products, which take two bytes where they lie in a word and add for free."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import NamedTuple
 
 from opspec.codegen.body import intrinsic, operands_of
-from opspec.ir.expr import Expr
-from opspec.ir.nodes import INT32, Op, Range, Type
+from opspec.ir.expr import Builder, Expr
+from opspec.ir.nodes import NodeId, Op, Range, Type
 
 _NAMES = ("dot_low", "dot_high")
 _HIGH_HALF = 1 << 16
+_RECENT_PERMUTES = 8  # only these are searched for a free half
 
 
-def byte_times_weight(a: Expr, b: Expr, values: Range) -> Expr | None:
-    for byte, weight in ((a, b), (b, a)):
-        source = operands_of(byte, "uint8_of")
-        if source and weight.range.within(0, _HIGH_HALF - 1) and not weight.builder.reads[weight.id]:
-            half, place = divmod(source[1].node.number, 2)
-            weights = weight * _HIGH_HALF if place else weight
-            return intrinsic(a.builder, _NAMES[half], weights, source[0], 0, type=Type.INT, values=values)
-    return None
+class _Byte(NamedTuple):
+    word: NodeId
+    place: int
 
 
-def add_to_dot(a: Expr, b: Expr, values: Range) -> Expr | None:
-    """A dot product adds its third operand for free, and takes two neighbouring bytes at once."""
-    if not values.within(*INT32):
+class _Product(NamedTuple):
+    byte: _Byte
+    weight: NodeId
+    term: NodeId
+
+
+def weighted(term: Expr) -> tuple[Expr, Expr] | None:
+    """A product's factor that is read from memory, and its other factor, which is not."""
+    graph = term.builder
+    if term.node.op is not Op.MUL:
         return None
-    for product, rest in ((b, a), (a, b)):
-        name = product.node.name
-        operands = operands_of(product, name) if name in _NAMES else None
-        if not operands or product.builder.constant(operands[2].id) != 0 or not rest.range.within(*INT32):
-            continue
-        weights, word, _ = operands
-        earlier = operands_of(rest, name)
-        if earlier and earlier[1] == word and _use_different_halves(weights, earlier[0]):
-            weights, rest = weights + earlier[0], earlier[2]
-        return intrinsic(a.builder, name, weights, word, rest, type=Type.INT, values=values)
-    return None
+    weight, value = sorted(term.node.operands, key=graph.reads.__getitem__)
+    return (graph[value], graph[weight]) if graph.reads[value] and not graph.reads[weight] else None
 
 
-def _use_different_halves(a: Expr, b: Expr) -> bool:
-    return any(low.range.high < _HIGH_HALF and _is_high_half(high) for low, high in ((a, b), (b, a)))
+def lone_dot(product: Expr) -> Expr | None:
+    """One byte times its weight: that still saves taking the byte out of its word."""
+    found = _product(product)
+    graph = product.builder
+    return found and _dot_of_one(graph[found.byte.word], found.byte.place, graph[found.weight], graph.convert(0))
 
 
-def _is_high_half(weights: Expr) -> bool:
-    factor = weights.node.operands[1] if weights.node.op is Op.MUL else weights.id
-    return (weights.builder.constant(factor) or 1) % _HIGH_HALF == 0
+class Dots:
+    """Pairs up the bytes of all the sums, so that they share the permutes that bring two bytes side by side."""
+
+    def __init__(self, graph: Builder, sums: list[list[NodeId]]) -> None:
+        self.graph = graph
+        self._products = {term: found for terms in sums for term in terms if (found := _product(graph[term]))}
+        self._gathered: dict[tuple[_Byte, _Byte], list[_Byte]] = {}  # a pair, and the bytes of its permute
+        self._half_full: list[list[_Byte]] = []
+        self._groups = {tuple(terms): self._grouped(terms) for terms in sums}
+
+    def takes(self, term: NodeId) -> bool:
+        return term in self._products
+
+    def add(self, terms: list[NodeId], total: Expr, made: Mapping[NodeId, Expr]) -> Expr:
+        """Add those terms that it takes to the total. `made` gives what has become of each node."""
+        for first, *others in self._groups[tuple(terms)]:
+            if not others:
+                total = _dot_of_one(made[first.byte.word], first.byte.place, made[first.weight], total)
+                continue
+            word, half = self._side_by_side(first.byte, others[0].byte, made)
+            low, high = made[first.weight], made[others[0].weight]
+            total = _dot(half, low + high * _HIGH_HALF, word, total, low.range.high + high.range.high)
+        return total
+
+    def _grouped(self, terms: list[NodeId]) -> list[tuple[_Product, ...]]:
+        """Pairs that cost nothing first. Then from the end, where the next pixel's window overlaps this one's."""
+        left = sorted(self._products[term] for term in terms if self.takes(term))
+        groups: list[tuple[_Product, ...]] = []
+        for a, b in combinations(left, 2):
+            is_free = _are_adjacent(a.byte, b.byte) or (a.byte, b.byte) in self._gathered
+            if is_free and a in left and b in left:
+                groups.append((a, b))
+                left.remove(a)
+                left.remove(b)
+        while len(left) > 1:
+            b, a = left.pop(), left.pop()
+            self._gather(a.byte, b.byte)
+            groups.append((a, b))
+        return [*groups, *((product,) for product in left)]
+
+    def _gather(self, a: _Byte, b: _Byte) -> None:
+        """A permute reads two words, and has room for two pairs."""
+        if (a, b) in self._gathered or _are_adjacent(a, b):
+            return
+        words = {a.word, b.word}
+        fitting = (held for held in self._half_full[-_RECENT_PERMUTES:] if words <= {each.word for each in held})
+        shared = next(fitting, None)
+        if shared is None:
+            self._gathered[a, b] = [a, b]
+            self._half_full.append(self._gathered[a, b])
+        else:
+            self._half_full.remove(shared)
+            shared += [a, b]
+            self._gathered[a, b] = shared
+
+    def _side_by_side(self, a: _Byte, b: _Byte, made: Mapping[NodeId, Expr]) -> tuple[Expr, int]:
+        if _are_adjacent(a, b):
+            return made[a.word], a.place // 2
+        held = self._gathered[a, b]
+        words = sorted({each.word for each in held})
+        selector = sum((4 * words.index(each.word) + each.place) << 4 * place for place, each in enumerate(held))
+        permuted = intrinsic(self.graph, "permute", made[words[0]], made[words[-1]], selector)
+        return permuted, 0 if held[:2] == [a, b] else 1
+
+
+def _product(term: Expr) -> _Product | None:
+    factors = weighted(term)
+    source = operands_of(factors[0], "uint8_of") if factors else None
+    if not factors or not source or not factors[1].range.within(0, _HIGH_HALF - 1):
+        return None
+    return _Product(_Byte(source[0].id, source[1].node.number), factors[1].id, term.id)
+
+
+def _are_adjacent(a: _Byte, b: _Byte) -> bool:
+    return a.word == b.word and a.place % 2 == 0 and b.place == a.place + 1
+
+
+def _dot_of_one(word: Expr, place: int, weight: Expr, total: Expr) -> Expr:
+    return _dot(place // 2, weight * _HIGH_HALF if place % 2 else weight, word, total, weight.range.high)
+
+
+def _dot(half: int, weights: Expr, word: Expr, total: Expr, most_weight: float) -> Expr:
+    values = Range(total.range.low, total.range.high + 255 * most_weight)
+    return intrinsic(word.builder, _NAMES[half], weights, word, total, type=Type.INT, values=values)

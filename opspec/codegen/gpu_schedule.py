@@ -3,10 +3,8 @@
 from opspec.codegen import lanes, shapes
 from opspec.codegen.access import Borders, Pixel, column_cases, empty_case, find_borders
 from opspec.codegen.body import Body
-from opspec.codegen.strength import magic_divisor
 from opspec.codegen.tile import Tile
 from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
-from opspec.ir.expr import Expr
 
 _THREADS = 128
 _POSITION = "i32 y, i32 x"
@@ -47,7 +45,8 @@ def _tiles(writer: KernelWriter) -> Launch:
         writer.add_body(f"tile_{number}", _POSITION, body, comment, can_decline=True)
     margin = -(-(reach + slack) // width) * width
     attempts = " || ".join(f"tile_{number}(args, buffers, y, x)" for number in range(len(cases)))
-    return _driver(writer, attempts, (width, height), margin, can_decline)
+    band = shapes.band_rows(cases[-1], writer.memory)
+    return _driver(writer, attempts, (width, height, band), margin, can_decline)
 
 
 def _smallest_tile(writer: KernelWriter, case: Pixel, borders: Borders, slack: int, width: int, height: int) -> Body:
@@ -59,21 +58,20 @@ def _smallest_tile(writer: KernelWriter, case: Pixel, borders: Borders, slack: i
     return min((writer.tile_body(tile, x, width, height, writer.store) for tile in tiles), key=writer.size)
 
 
-def _driver(writer: KernelWriter, attempts: str, tile: tuple[int, int], margin: int, can_decline: bool) -> Launch:
+def _driver(writer: KernelWriter, attempts: str, tile: tuple[int, int, int], margin: int, can_decline: bool) -> Launch:
     """Columns that whole tiles do not cover get their own blocks: a branch in a tile's warp halves its speed."""
-    width, height = tile
-    across = (writer.height >= height).select((writer.width - 2 * margin).maximum(0) // width, 0)
-    tiles = (across * writer.height.ceil_div(height)).minimum(2**31 - 1)
+    width, height, band = tile
+    across = (writer.width - 2 * margin).maximum(0) // width
+    down = writer.height.ceil_div(height * band) * band
+    across = ((writer.height >= height) & (across * down < 2**31)).select(across, 0)
+    tiles = (across * down).minimum(2**31 - 1)
     edge_columns = writer.width - across * width
     edge_pixels = (edge_columns * writer.height).clamp(0, 2**31 - 1)
     edge_blocks = edge_pixels.ceil_div(_THREADS)
-
-    def divide(count: Expr, label: str) -> str:
-        magic, shift = magic_divisor(count.clamp(1, writer.largest_side))
-        return f"divide_by_magic(index, {writer.arg(magic, label + '_magic')}, {writer.arg(shift, label + '_shift')})"
-
     first_tile_block = writer.arg(edge_blocks, "edge_blocks")
-    row = "row" if height == 1 else f"min_of<i32>(row * {height}, {writer.arg(writer.height - height, 'last_row')})"
+    row, place = ("row", "index") if band == 1 else (f"(row * {band} + index % {band})", f"index / {band}")
+    if height * band > 1:
+        row = f"min_of<i32>({row} * {height}, {writer.arg(writer.height - height, 'last_row')})"
     finish = (
         f"if ({attempts}) return;\n                count = {width * height};"
         if can_decline
@@ -85,15 +83,15 @@ def _driver(writer: KernelWriter, attempts: str, tile: tuple[int, int], margin: 
             if (block < {first_tile_block}) {{  // one pixel of the columns at the sides
                 const u32 index = (u32)block * {_THREADS} + thread;
                 if (index >= (u32){writer.arg(edge_pixels, "edge_pixels")}) return;
-                y = {divide(edge_columns, "edge")};
+                y = {writer.quotient("index", edge_columns, "edge")};
                 x = index - y * {writer.arg(edge_columns, "edge_columns")};
                 if (x >= {margin}) x += {writer.arg(across * width, "tiled_columns")};
             }} else {{
                 const u32 index = (u32)(block - {first_tile_block}) * {_THREADS} + thread;
                 if (index >= (u32){writer.arg(tiles, "tiles")}) return;
-                const i32 row = {divide(across, "across")};
+                const i32 row = {writer.quotient(place, across, "across")};
                 y = {row};
-                x = {margin} + (index - row * {writer.arg(across, "across")}) * {width};
+                x = {margin} + ({place} - row * {writer.arg(across, "across")}) * {width};
                 {finish}
             }}
             OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, y + i / {width}, x + i % {width});
@@ -102,4 +100,4 @@ def _driver(writer: KernelWriter, attempts: str, tile: tuple[int, int], margin: 
         OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
             OPSPEC_THREADS({_THREADS}) run_thread(args, buffers, (i32)block, thread);
         }}""")
-    return Launch(edge_blocks + tiles.ceil_div(_THREADS), _THREADS, tile)
+    return Launch(edge_blocks + tiles.ceil_div(_THREADS), _THREADS, (width, height))

@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from opspec.codegen import lanes
 from opspec.codegen.body import ANY_WORD, intrinsic
 from opspec.codegen.memory import WIDEST_ACCESS, Memory
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import Node, NodeId, Op, Range, Type
+from opspec.ir.nodes import Node, NodeId, Op, Type
 
+_Address = Callable[[Expr], Expr]  # of a byte, from its place in the row
 _FETCH_TYPES = {8: Type.WORD2, 16: Type.WORD4}
 
 
@@ -33,13 +35,21 @@ def lower_loads(memory: Memory, roots: list[NodeId], guarded_columns: set[NodeId
         row, column = (graph[operand] for operand in node.operands)
         size = memory.dtype(node.name).size
         merged = _merged(memory, runs[index], graph.nodes[index], row, column) if index in runs else None
-        word, byte = merged or (_fetch(node.name, memory.element_offset(node.name, row, column, node.number), size), 0)
+        word, byte = merged or (_element(memory, node, row, column), 0)
         assert node.declared is not None
         return intrinsic(
             graph, f"{memory.dtype(node.name).name}_of", word, byte // size, type=node.type, values=node.declared
         ).id
 
     return graph.rewrite(roots, rule)
+
+
+def _element(memory: Memory, load: Node, row: Expr, column: Expr) -> Expr:
+    name, size = load.name, memory.dtype(load.name).size
+    if not (memory.is_wide and memory.is_packed(name) and memory.graph.varies[row.id]):
+        return _fetch(memory.element_offset(name, row, column, load.number), size, name=name)
+    in_row = memory.advance(0, column, memory.pixel_bytes(name)) + load.number * size * memory.is_interleaved(name)
+    return _fetch(memory.address(name, row, load.number, in_row), size)
 
 
 def _place(memory: Memory, load: Node) -> int:
@@ -72,21 +82,21 @@ def _merged(memory: Memory, run: _Run, load: Node, row: Expr, column: Expr) -> t
     """The word that holds the element and its byte in that word, by whichever way takes the fewest fetches."""
     size = memory.dtype(run.name).size
     base = column - memory.graph.split_offset(load.operands[1])[1]
-    row_start = memory.row_offset(run.name, row, load.number)
+    address = partial(memory.address, run.name, row, load.number)
     known = memory.known_alignment(run.name, base) if memory.is_aligned else 1
     ways: list[tuple[int, Callable[[], tuple[Expr, int]] | None]] = [(len(run.places), None)]
     place = _place(memory, load)
     if known > size:
         chunks = len({each // known for each in run.places})
-        ways.append((chunks, lambda: _from_chunk(memory, run, row_start, base, place, known)))
+        ways.append((chunks, lambda: _from_chunk(memory, run, address, base, place, known)))
     if size < 4 and known < 4 and (memory.is_aligned or run.is_guarded):
         words = (run.places[-1] - run.places[0] + 7) // 4
-        ways.append((words, lambda: _from_shifted_words(memory, run, row_start, base, place)))
+        ways.append((words, lambda: _from_shifted_words(memory, run, address, base, place)))
     best = min(ways, key=lambda way: way[0])[1]
     return best() if best else None
 
 
-def _from_chunk(memory: Memory, run: _Run, row_start: Expr, base: Expr, place: int, known: int) -> tuple[Expr, int]:
+def _from_chunk(memory: Memory, run: _Run, address: _Address, base: Expr, place: int, known: int) -> tuple[Expr, int]:
     """Fetch the smallest aligned chunk that holds the element's neighbours too."""
     size, pixel_bytes = memory.dtype(run.name).size, memory.pixel_bytes(run.name)
     neighbours = [each for each in run.places if each // known == place // known]
@@ -96,12 +106,12 @@ def _from_chunk(memory: Memory, run: _Run, row_start: Expr, base: Expr, place: i
     start = place // width * width
     passes_last_pixel = start + width > (run.places[-1] // pixel_bytes + 1) * pixel_bytes
     memory.require(run.name, width, whole_rows=passes_last_pixel)
-    chunk = _fetch(run.name, memory.advance(row_start, base, pixel_bytes) + start, width)
+    chunk = _fetch(address(memory.advance(0, base, pixel_bytes) + start), width)
     word = intrinsic(memory.graph, "word_of", chunk, (place - start) // 4) if width > 4 else chunk
     return word, (place - start) % 4
 
 
-def _from_shifted_words(memory: Memory, run: _Run, row_start: Expr, base: Expr, place: int) -> tuple[Expr, int]:
+def _from_shifted_words(memory: Memory, run: _Run, address: _Address, base: Expr, place: int) -> tuple[Expr, int]:
     """Fetch the aligned words around the run, and shift them by its misalignment."""
     graph, first = memory.graph, run.places[0]
     length = run.places[-1] + memory.dtype(run.name).size - first
@@ -109,21 +119,21 @@ def _from_shifted_words(memory: Memory, run: _Run, row_start: Expr, base: Expr, 
     if memory.is_aligned:  # then every row of the tile has the same misalignment
         memory.require(run.name, 4, whole_rows=True)
         misalignment = in_row & 3
-        start = memory.advance(row_start, in_row & -4, 1)
+        start = address(in_row & -4)
     else:
-        offset = memory.advance(row_start, in_row, 1)
-        misalignment = graph.node(Op.MISALIGNMENT, Type.INT, offset, name=run.name, declared=Range(0, 3))
-        start = memory.advance(offset, misalignment, -1)
+        misalignment = address(in_row) & 3
+        start = address(in_row) & -4
 
     def word(number: int) -> Expr:
         is_needed = misalignment > 4 * number - length
-        return _fetch(run.name, start + 4 * number, 4, is_needed) if is_needed.range.high else graph.convert(0)
+        return _fetch(start + 4 * number, 4, is_needed) if is_needed.range.high else graph.convert(0)
 
     number, byte = divmod(place - first, 4)
     return intrinsic(graph, "funnel", word(number), word(number + 1), misalignment * 8), byte
 
 
-def _fetch(name: str, offset: Expr, size: int, condition: Expr | None = None) -> Expr:
+def _fetch(offset: Expr, size: int, condition: Expr | None = None, name: str = "") -> Expr:
+    """With no buffer's name, the offset is an address."""
     operands = [offset] if condition is None or condition.range.low else [offset, condition]
     return offset.builder.node(
         Op.FETCH, _FETCH_TYPES.get(size, Type.WORD), *operands, name=name, number=size, declared=ANY_WORD

@@ -11,7 +11,7 @@ from opspec.ir.nodes import INT32, Op, Range, Type
 from opspec.ir.program import Buffer, symbol_name
 
 WIDEST_ACCESS = 16
-ANY_OFFSET = Range(-(2**62), 2**62)
+ANY_OFFSET = Range(-(2**60), 2**60)
 
 
 def identifier(name: str) -> str:
@@ -66,6 +66,14 @@ class Memory:
         """Where the row starts; unless the buffer is interleaved, in that channel's plane."""
         start = self.advance(0, row, self.stride(name, "row"))
         return start if self.is_interleaved(name) else self.advance(start, channel, self.stride(name, "channel"))
+
+    def address(self, name: str, row: Expr, channel: int, in_row: Expr) -> Expr:
+        """Where a byte of a packed row lies in memory. The row comes last, so a tile's rows cost one instruction each."""
+        base, constant = self.graph.split_offset(in_row.id)
+        plane = 0 if self.is_interleaved(name) else channel
+        top = self.advance(self.graph[base], plane, self.stride(name, "channel"))
+        column = self.graph.node(Op.ADDRESS, Type.INT, top, name=name, declared=ANY_OFFSET)
+        return self.advance(column, row, self.stride(name, "row")) + constant
 
     def element_offset(self, name: str, row: Expr, column: Expr, channel: int) -> Expr:
         step = self.pixel_bytes(name) if self.is_packed(name) else self.stride(name, "pixel")

@@ -36,7 +36,8 @@ class Plan:
 
     def __init__(self, name: str, program: Program) -> None:
         self.name, self.program = identifier(name), program
-        self.stages = [_plan_stage(program, stage) for stage in program.stages]
+        from_images = _made_from_images(program)
+        self.stages = [_plan_stage(program, stage, from_images) for stage in program.stages]
         self._kernels: dict[tuple[int, Variant], Kernel] = {}
         self._lock = Lock()
 
@@ -66,11 +67,19 @@ class Plan:
         return writer.finish(title, "_".join([self.name, *traits, str(number + 1)]), launch)
 
 
-def _plan_stage(program: Program, stage: Stage) -> StagePlan:
+def _made_from_images(program: Program) -> set[str]:
+    """The buffers whose contents depend on pixels, unlike a table of weights."""
+    found = {buffer.name for buffer in program.with_role(Role.INPUT)} - set(program.params)
+    for stage in program.stages:
+        if any(load.name in found for load in program.loads(stage)):
+            found.update(stage.stores)
+    return found
+
+
+def _plan_stage(program: Program, stage: Stage, from_images: set[str]) -> StagePlan:
     buffers = tuple(buffers_of(program, stage))
     is_pointwise = program.is_pointwise(stage)
-    images = [name for name in buffers if name not in stage.stores and name not in program.params]
-    is_small_table = program.graph.constant(stage.width) is not None or not images
+    is_small_table = program.graph.constant(stage.width) is not None or from_images.isdisjoint(buffers)
     writes_output = any(program.buffers[name].role is Role.OUTPUT for name in stage.stores)
     return StagePlan(
         stage=stage,

@@ -182,10 +182,10 @@ class _Renderer:
             case Op.OFFSET:
                 product = f"(i64){operands[1]}" + ("" if operands[2] == "1" else f" * {operands[2]}")
                 return product if operands[0] == "0" else f"{operands[0]} + {product}"
-            case Op.MISALIGNMENT:
-                return f"misalignment(buffers.{self.memory.members[node.name]} + {operands[0]})"
+            case Op.ADDRESS:
+                return f"address_of({self._pointer(node.name, operands[0])})"
             case Op.FETCH:
-                address = f"buffers.{self.memory.members[node.name]} + {operands[0]}"
+                address = self._pointer(node.name, operands[0])
                 fetch = f"fetch{self.memory.suffix}<{_FETCHED[node.number]}>({address})"
                 return fetch if len(operands) == 1 else f"{operands[1]} ? {fetch} : 0"
         if node.op in _PLAIN_CALLS:
@@ -193,6 +193,9 @@ class _Renderer:
         if self.graph.nodes[node.operands[0]].type.is_float:
             return self._float_expression(node, operands)
         return self._integer_expression(index, node, operands)
+
+    def _pointer(self, name: str, offset: str) -> str:
+        return f"buffers.{self.memory.members[name]} + {offset}" if name else f"pointer_to({offset})"
 
     def _float_expression(self, node: Node, operands: list[str]) -> str:
         if node.op in _INFIX:

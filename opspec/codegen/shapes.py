@@ -52,6 +52,17 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
     return width, 1
 
 
+def band_rows(pixel: Pixel, memory: Memory) -> int:
+    """How many tiles neighbouring threads go down before they go across: a patch reads few rows at any angle."""
+    return 4 if _reads_across_rows(pixel, memory) else 1
+
+
+def _reads_across_rows(pixel: Pixel, memory: Memory) -> bool:
+    follows_x = pixel.dependents(pixel.x)
+    images = (load for load in pixel.loads() if memory.is_packed(load.name) and not memory.buffers[load.name].is_table)
+    return any(load.operands[0] in follows_x for load in images)
+
+
 def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool) -> int:
     """Neighbouring threads store adjacent runs of about 16 bytes; a tile of several rows, a little less."""
     packed = [name for name in memory.buffers if memory.is_packed(name)]
@@ -59,8 +70,7 @@ def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: 
     stored, read = max(map(memory.pixel_bytes, written)), sum(map(memory.pixel_bytes, images))
     if stored > 8 and stored > 2 * read:
         return 1  # where stores dominate, 8-byte ones with gaps between threads halve the speed
-    follows_x = pixel.dependents(pixel.x)
-    if any(load.operands[0] in follows_x for load in pixel.loads() if load.name in images):
+    if _reads_across_rows(pixel, memory):
         return 1  # a warp's reads stay on few rows only if its pixels are adjacent
     width = _power_of_two_from(16 / stored) if pointwise else min(max(_power_of_two_from(12 / stored), 2), 8)
     while width > 1 and width * max(map(memory.pixel_bytes, packed)) > _WIDEST_ROW_BYTES:

@@ -4,7 +4,7 @@ from opspec.codegen.body import Effect, intrinsic, operands_of
 from opspec.codegen.memory import Memory
 from opspec.dtypes import Dtype
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import INT64, Op, Range, Type
+from opspec.ir.nodes import INT32, INT64, Op, Range, Type
 
 _UNSIGNED = {1: "u8", 2: "u16", 4: "u32", 8: "u64"}
 
@@ -28,10 +28,10 @@ def _store_run(memory: Memory, name: str, start: Expr, column: Expr, bits: list[
     can_widen = memory.is_wide and size <= 4 and len(bits) * size % 4 == 0
     width = memory.known_alignment(name, column) if can_widen and memory.is_aligned else 1
     if can_widen and size < 4 and not memory.is_aligned:
-        words = _words(bits, size)
+        words = _words(bits, memory.dtype(name))
         return [Effect(f"store_realigned({address}{', {}' * len(words)});", (start.id, *(word.id for word in words)))]
     if width >= 4:
-        words = _words(bits, size)
+        words = _words(bits, memory.dtype(name))
         count = next(count for count in (4, 2, 1) if count * 4 <= width and len(words) % count == 0)
         memory.require(name, count * 4)
         template = f"{'store<u32>' if count == 1 else 'store_words'}({address}{', {}' * count});"
@@ -51,7 +51,39 @@ def _bits(value: Expr, dtype: Dtype) -> Expr:
     return intrinsic(value.builder, "f32_bits" if dtype.size == 4 else f"{dtype.name}_bits", value)
 
 
-def _words(bits: list[Expr], size: int) -> list[Expr]:
+def _words(bits: list[Expr], dtype: Dtype) -> list[Expr]:
+    count = 4 // dtype.size
+    groups = (bits[first : first + count] for first in range(0, len(bits), count))
+    return [_saturated_word(group, dtype) or _permuted_word(group, dtype.size) for group in groups]
+
+
+def _saturated_word(values: list[Expr], dtype: Dtype) -> Expr | None:
+    """One instruction clamps two values to bytes and packs them."""
+    unclamped = [_unclamped(value) for value in values]
+    if dtype.name != "uint8" or sum(before != after for before, after in zip(unclamped, values, strict=True)) < 2:
+        return None
+    return intrinsic(values[0].builder, "saturated_bytes", *unclamped)
+
+
+def _unclamped(value: Expr) -> Expr:
+    """What gives the value when it is clamped to a byte."""
+    graph = value.builder
+    operands = operands_of(value, "clamp_from_zero")
+    if value.node.op is Op.MIN and value.range.low >= 0:
+        operands = [graph[operand] for operand in value.node.operands]
+    if operands and graph.constant(operands[1].id) == 255 and operands[0].range.within(*INT32):
+        return operands[0]
+    if FLOAT_PACK and (low := operands_of(value, "uint16_of")) and (rounded := operands_of(low[0], "rounded_bits")):
+        if (below := operands_of(rounded[0], "at_most")) and graph.constant(below[1].id) == 255:
+            above = operands_of(below[0], "at_least")
+            return graph.rounded(Op.ROUND, above[0] if above and graph.constant(above[1].id) == 0 else below[0])
+    return value
+
+
+FLOAT_PACK = True
+
+
+def _permuted_word(bits: list[Expr], size: int) -> Expr:
     """Join elements pairwise, by permutes that take each from wherever it lies in its word."""
     parts = [_source(value, size) for value in bits]
     while size < 4:
@@ -61,7 +93,7 @@ def _words(bits: list[Expr], size: int) -> list[Expr]:
             selector = sum(place << 4 * position for position, place in enumerate(places))
             joined.append((intrinsic(low.builder, "permute", low, high, selector), 0))
         parts, size = joined, size * 2
-    return [word for word, _ in parts]
+    return parts[0][0]
 
 
 def _source(value: Expr, size: int) -> tuple[Expr, int]:

@@ -7,11 +7,11 @@ import numpy as np
 from opspec.codegen import dots
 from opspec.codegen.body import intrinsic, operands_of
 from opspec.codegen.kernel import Target
+from opspec.codegen.sums import regroup_sums
 from opspec.ir import arithmetic
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type
 
-_DOT_RULES = {Op.MUL: dots.byte_times_weight, Op.ADD: dots.add_to_dot}
 _SMALL = 2**22
 _LONGEST_SELECT_CHAIN = 4
 
@@ -21,13 +21,15 @@ def reduce_strength(graph: Builder, roots: list[NodeId], target: Target) -> list
         if graph.is_uniform(index):
             return None  # the prologue computes it, once
         operands = [graph[operand] for operand in node.operands]
-        if target is Target.GPU and node.type is Type.INT and node.op in _DOT_RULES:
-            cheaper = _DOT_RULES[node.op](operands[0], operands[1], graph.ranges[index])
+        if target is Target.GPU and node.type is Type.INT and node.op is Op.MUL:
+            cheaper = dots.lone_dot(graph[graph.make(node)])
+        elif target is Target.GPU and node.op is Op.FOLD_ADD and not graph.ranges[index].within(*INT32):
+            cheaper = _with_wide_products(node, operands)
         else:
             cheaper = _cheaper(node, operands, target)
         return cheaper.id if cheaper else None
 
-    return graph.rewrite(roots, rule)
+    return graph.rewrite(regroup_sums(graph, roots) if target is Target.GPU else roots, rule)
 
 
 def magic_divisor(divisor: Expr) -> tuple[Expr, Expr]:
@@ -47,6 +49,8 @@ def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
             return _round_small(operands[0])
         case Op.MIN | Op.MAX if node.type is Type.INT:
             return _clamp_before_rounding(node.op, *operands) or _clamp_from_zero(node.op, operands, target)
+        case Op.FRACTION if not operands[0].range.nan and operands[0].range.within(-(2**100), 2**100):
+            return intrinsic(operands[0].builder, "finite_fraction", *operands, type=node.type, values=Range(0, 1))
         case Op.PICK:
             return _select_chain(operands[0], operands[1:])
         case Op.CAST if node.type is Type.F32 and target is Target.GPU:
@@ -74,6 +78,17 @@ def _quotient(value: Expr, divisor: Expr, target: Target) -> Expr | None:
         if is_exact and shift == 32 and target is Target.GPU:
             return intrinsic(graph, "multiply_high", value, multiplier, type=Type.INT, values=bounds)
     return None
+
+
+def _with_wide_products(fold: Node, operands: list[Expr]) -> Expr | None:
+    """One instruction adds a 64-bit product to a 64-bit sum; a 32-bit product takes two more to widen."""
+    counter, initial, *terms = operands
+    graph = counter.builder
+    if fold.type is not Type.INT or not terms[0].range.within(*INT32) or len(terms) > 1 or terms[0].node.op is not Op.MUL:
+        return None
+    factors = (graph[factor] for factor in terms[0].node.operands)
+    wide = intrinsic(graph, "wide_product", *factors, type=Type.INT, values=Range(terms[0].range.low, INT32[1] + 1))
+    return graph.node(fold.op, fold.type, counter, initial, wide, declared=graph.range_of(fold))
 
 
 def _remainder(value: Expr, divisor: Expr) -> Expr | None:
@@ -116,10 +131,21 @@ def _clamp_from_zero(op: Op, operands: list[Expr], target: Target) -> Expr | Non
     if target is not Target.GPU or op is not Op.MIN or inner.node.op is not Op.MAX:
         return None
     value, floor = (graph[operand] for operand in inner.node.operands)
+    if limit.range.high < 2**30 and not value.range.within(*INT32):
+        value = _saturating_shift(value) or value
     if graph.constant(floor.id) != 0 or not value.range.within(*INT32) or not limit.range.within(0, MAX_SIZE):
         return None
     bounds = Range(0, min(inner.range.high, limit.range.high))
     return intrinsic(graph, "clamp_from_zero", value, limit, type=Type.INT, values=bounds)
+
+
+def _saturating_shift(shifted: Expr) -> Expr | None:
+    """A 64-bit sum shifted down to 32 bits, for a clamp: it is exact from 0 to 2^30, and on the right side outside."""
+    graph = shifted.builder
+    if shifted.node.op is not Op.SHIFT_RIGHT or not 2 <= (graph.constant(shifted.node.operands[1]) or 0) <= 31:
+        return None
+    operands = (graph[operand] for operand in shifted.node.operands)
+    return intrinsic(graph, "saturating_shift", *operands, type=Type.INT, values=Range(*INT32))
 
 
 def _select_chain(index: Expr, items: list[Expr]) -> Expr | None:

@@ -14,6 +14,7 @@ from opspec.ir.program import Kind
 
 _THREADS = 256
 _BLOCK_PIXELS = 65_536
+_BLOCKS_TO_FILL_GPU = 1500
 _SHARED_COUNTERS = 8192
 _BANKS = 32
 _TILE_NODES = 800
@@ -54,19 +55,20 @@ def schedule_reduction(writer: KernelWriter) -> Launch:
         attempt = f"count == {width} && {inside} && tile(args, buffers, bins, y, x)"
     groups_across = tile_width.ceil_div(width)
     groups = groups_across * tile_height
-    per_block = _BLOCK_PIXELS // width
-    chunks = groups.ceil_div(per_block)
+    chunks = groups.ceil_div(_block_pixels(writer) // width)
+    per_block = writer.arg(groups.ceil_div(chunks.maximum(1)), "block_groups")
     grid_width = writer.width // tile_width
     index = "u32" if writer.variant.schedule.is_tiled else "u64"
     across, columns = writer.arg(groups_across, "groups_across"), writer.arg(tile_width, "tile_width")
+    row = writer.quotient("group", groups_across, "across") if writer.variant.schedule.is_tiled else f"group / {across}"
     writer.add_text(f"""
         OPSPEC_FN void gather({PARAMETERS}, {sink.pointer} bins, i64 region, i64 chunk, u32 thread) {{
             const i32 top = region / {writer.arg(grid_width, "grid_width")} * {writer.arg(tile_height, "tile_height")};
             const i32 left = region % {writer.arg(grid_width, "grid_width")} * {columns};
             const {index} end = min_of<i64>((chunk + 1) * {per_block}, {writer.arg(groups, "groups")});
             for ({index} group = chunk * {per_block} + thread; group < end; group += {threads}) {{
-                const i32 y = top + group / ({index}){across};
-                const i32 column = group % ({index}){across} * {width};
+                const i32 row = {row}, y = top + row;
+                const i32 column = (group - ({index})row * {across}) * {width};
                 const i32 x = left + column, count = min_of<i32>({width}, {columns} - column);
                 if ({attempt}) continue;
                 OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, bins, y, x + i);
@@ -85,6 +87,14 @@ def schedule_reduction(writer: KernelWriter) -> Launch:
         }}""")
     regions = (grid_width * (writer.height // tile_height)).minimum(2**31)
     return Launch(regions * chunks.minimum(2**31), threads, (width, 1))
+
+
+def _block_pixels(writer: KernelWriter) -> Expr:
+    """Enough to repay clearing and flushing a block's counters; on a GPU, few enough that one frame fills it."""
+    if writer.variant.target is Target.CPU:
+        return writer.graph.convert(_BLOCK_PIXELS)
+    pixels = (writer.height * writer.width).minimum(2**31) * writer.samples
+    return (pixels // _BLOCKS_TO_FILL_GPU).clamp(_BLOCK_PIXELS // 8, _BLOCK_PIXELS * 2)
 
 
 def _row(writer: KernelWriter, name: str, row: str) -> str:
@@ -118,8 +128,8 @@ def _sink(writer: KernelWriter, name: str, threads: int) -> _Sink:
             pointer="u32*",
             writes=scatter("shared_add", copies),
             prepare=f"""OPSPEC_SHARED u32 counts[{counters * copies}];
-            OPSPEC_THREADS({threads}) for (u32 i = thread; i < {counters * copies}; i += {threads}) counts[i] = 0;""",
-            gather=gather.format(f"counts + thread % {copies}"),
+            OPSPEC_THREADS({threads}) clear<{counters * copies}, {threads}>(counts, thread);""",
+            gather=gather.format(f"counts + opaque(thread % {copies})"),
             flush=f"""{each_counter} {{
                 u32 count = 0;
                 for (u32 copy = 0; copy < {copies}; ++copy) count += counts[i * {copies} + (copy + i) % {copies}];

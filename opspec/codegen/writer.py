@@ -13,7 +13,7 @@ from opspec.codegen.networks import expand_ranks
 from opspec.codegen.record import C_TYPES, Record
 from opspec.codegen.render import literal, render_body
 from opspec.codegen.stores import store_row
-from opspec.codegen.strength import reduce_strength
+from opspec.codegen.strength import magic_divisor, reduce_strength
 from opspec.codegen.tile import Tile
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import MAX_SIZE, NodeId
@@ -53,6 +53,7 @@ class KernelWriter:
         self.height, self.width = (
             graph.symbol(symbol_name(STAGE, key), 1, self.largest_side) for key in ("height", "width")
         )
+        self.samples = graph.symbol(symbol_name(STAGE, "samples"), 1, MAX_SIZE)
         buffers = {name: program.buffers[name] for name in buffers_of(program, stage)}
         self.memory = Memory(graph, variant, buffers, strided=frozenset(program.params))
         self.record = Record(graph, program.params)
@@ -62,6 +63,11 @@ class KernelWriter:
         """The text for a value that the prologue computes."""
         is_constant = self.graph.constant(value.id) is not None
         return literal(value.node) if is_constant else self.record.scalar(value.id, label)
+
+    def quotient(self, index: str, divisor: Expr, label: str) -> str:
+        """The text that divides a 31-bit index by a count that the prologue computes."""
+        magic, shift = magic_divisor(divisor.clamp(1, self.largest_side))
+        return f"divide_by_magic({index}, {self.arg(magic, label + '_magic')}, {self.arg(shift, label + '_shift')})"
 
     def store(self, y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
         """The `Writes` of a stage that stores each position's values there."""
@@ -169,7 +175,7 @@ class KernelWriter:
             lines.append("const Args args = shared_args;  // a copy that no store can alias")
         for name, member in self.memory.members.items():
             offset = self._symbol(name, "offset") if per_sample else f"sample * {self._symbol(name, 'step')}"
-            lines.append(f"buffers.{member} += {offset};")
+            lines.append(f"buffers.{member} = opaque(buffers.{member} + {offset});")
         if per_sample:
             lines.append(
                 f"for (; block < {self.arg(blocks, 'blocks')}; block += grid) run_block(args, buffers, block);"

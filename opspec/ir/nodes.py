@@ -94,8 +94,8 @@ class Op(IntEnum):
 
     # Only schedules make these.
     OFFSET = auto()  # (offset, index, stride): offset + index * stride, which lies inside an array
-    FETCH = auto()  # (offset[, condition]): `number` bytes at that offset of the buffer `name`, or 0
-    MISALIGNMENT = auto()  # (offset): how far that byte of the buffer `name` lies past a multiple of 4
+    FETCH = auto()  # (offset[, condition]): `number` bytes at that offset of the buffer `name` or of all memory, or 0
+    ADDRESS = auto()  # (offset): where that byte of the buffer `name` lies in memory
     INTRINSIC = auto()  # the prelude's function `name`
 
 

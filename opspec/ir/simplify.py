@@ -226,9 +226,17 @@ class Simplifier(Graph):
         position, size = node.operands
         inner = self.nodes[position]
         is_mapped = inner.op is Op.BORDER and inner.operands[1] == size
-        if not is_mapped and not self.ranges[position].within(0, self.ranges[size].low - 1):
+        if not is_mapped and not self._counts_below(position, size) and not self.ranges[position].within(0, self.ranges[size].low - 1):
             return None
         return position if node.op is Op.BORDER else self.number(True, Type.BOOL)
+
+    def _counts_below(self, position: NodeId, size: NodeId) -> bool:
+        """Whether the position is the counter of a loop that starts at 0 or later and ends by the size."""
+        counter = self.nodes[position]
+        if counter.op is not Op.INDEX or self.ranges[position].low < 0:
+            return False
+        end = self.nodes[counter.operands[1]]
+        return counter.operands[1] == size or (end.op is Op.MIN and size in end.operands)
 
     def _cast(self, node: Node) -> NodeId | None:
         return node.operands[0] if self.nodes[node.operands[0]].type is node.type else None

@@ -15,6 +15,8 @@ from opspec.runtime.call import Call
 from opspec.runtime.images import Images, workspace
 
 _WORKSPACE_ALIGNMENT = 256
+_BLOCKS_TO_FILL_GPU = 16_384
+_MOST_TURNS = 4
 
 
 @dataclass
@@ -142,6 +144,7 @@ def _choose_kernel(call: Call, number: int, extent: _Extent, general: Variant) -
 
 def _prologue(call: Call, kernel: Kernel, extent: _Extent, per_sample: bool) -> tuple[Array, int]:
     symbols = {**call.symbols, symbol_name(STAGE, "height"): extent.height, symbol_name(STAGE, "width"): extent.width}
+    symbols[symbol_name(STAGE, "samples")] = np.asarray(extent.samples)
     for name, each in extent.images.items():
         symbols.update((key, value) for key, value in each.symbols(name).items() if key.endswith("stride"))
         symbols[symbol_name(name, "step")] = np.asarray(each.step)
@@ -157,6 +160,7 @@ def _prologue(call: Call, kernel: Kernel, extent: _Extent, per_sample: bool) -> 
             records[member.name] = np.stack(np.broadcast_arrays(*(computed[value] for value in member.values)), axis=-1)
         else:
             records[member.name] = computed[member.values[0]]
-    blocks = computed[kernel.blocks]
+    blocks = np.broadcast_to(computed[kernel.blocks], len(records))
     # Samples of many sizes share one grid: a large one loops over its blocks, so that small ones do not wait idle.
-    return records, int(min(blocks.max(), 2 * np.ceil(blocks.mean())))
+    turns = np.clip(blocks.sum() // _BLOCKS_TO_FILL_GPU, 1, _MOST_TURNS) if per_sample else 1
+    return records, int(np.ceil(min(blocks.max(), 2 * np.ceil(blocks.mean())) / turns))

@@ -35,6 +35,37 @@ template <class T> OPSPEC_FN void store_bytewise(u8* at, T value) {
     for (u32 byte = 0; byte < sizeof(T); ++byte) at[byte] = ((const u8*)&value)[byte];
 }
 
+// The compiler must not see how a pointer was summed, or it would regroup the sum and repeat it at every access.
+template <class Byte> OPSPEC_FN Byte* opaque(Byte* pointer) {
+#ifdef __CUDACC__
+    asm("" : "+l"(pointer));
+    __builtin_assume(__isGlobal(pointer));
+#endif
+    return pointer;
+}
+
+OPSPEC_FN u32 opaque(u32 index) {
+#ifdef __CUDACC__
+    asm("" : "+r"(index));
+#endif
+    return index;
+}
+
+template <u32 count, u32 threads> OPSPEC_FN void clear(u32* counters, u32 thread) {
+    for (u32 first = 0; first < count; first += threads) {
+        if (count % threads == 0 || first + thread < count) counters[first + thread] = 0;
+    }
+}
+
+OPSPEC_FN const u8* pointer_to(i64 address) {
+#ifdef __CUDACC__
+    return (const u8*)__cvta_global_to_generic(address);
+#else
+    return (const u8*)address;
+#endif
+}
+
+OPSPEC_FN i64 address_of(const u8* at) { return (i64)opaque(at); }
 OPSPEC_FN i32 misalignment(const u8* at) { return (i32)((u64)at & 3); }
 
 // Stores words at any address: as whole aligned words, but for the bytes at each end.
@@ -109,6 +140,32 @@ OPSPEC_FN i32 clamp_from_zero(i32 value, i32 limit) {
 #endif
 }
 
+OPSPEC_FN u32 saturated_bytes(i32 a, i32 b, i32 c, i32 d) {
+#if __CUDA_ARCH__ >= 720
+    u32 high, word;
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(high) : "r"(d), "r"(c));
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(word) : "r"(b), "r"(a), "r"(high));
+    return word;
+#else
+    const u32 low = clamp_from_zero(a, 255) | clamp_from_zero(b, 255) << 8;
+    return low | (u32)(clamp_from_zero(c, 255) | clamp_from_zero(d, 255) << 8) << 16;
+#endif
+}
+
+OPSPEC_FN i32 saturating_shift(i64 value, i32 bits) {
+    return (i32)funnel((u32)value, max_of(min_of((i32)(value >> 32), (1 << (bits - 1)) - 1), -1), bits);
+}
+
+OPSPEC_FN i64 wide_product(i32 a, i32 b) {
+#ifdef __CUDACC__  // or it would widen the factors first, and take three instructions
+    i64 product;
+    asm("mul.wide.s32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return product;
+#else
+    return (i64)a * b;
+#endif
+}
+
 OPSPEC_FN i32 assumed(i64 position) { return (i32)position; }  // a guard has shown that it fits
 OPSPEC_FN i32 divide_by_magic(u32 value, i64 magic, i32 shift) { return (i32)((u64)value * (u32)magic >> shift); }
 
@@ -148,6 +205,8 @@ template <class T> OPSPEC_FN T max_or_nan(T a, T b) { return a != a ? a : b != b
 
 OPSPEC_FN f32 fraction(f32 v) { return OPSPEC_MATH(fabsf)(v) < as_f32(0x7f800000) ? v - OPSPEC_MATH(floorf)(v) : 0.0f; }
 OPSPEC_FN f64 fraction(f64 v) { return OPSPEC_MATH(fabs)(v) < as_f32(0x7f800000) ? v - OPSPEC_MATH(floor)(v) : 0.0; }
+OPSPEC_FN f32 finite_fraction(f32 v) { return v - OPSPEC_MATH(floorf)(v); }
+OPSPEC_FN f64 finite_fraction(f64 v) { return v - OPSPEC_MATH(floor)(v); }
 OPSPEC_FN i32 order_key(f32 value) { return (i32)(f32_bits(value) ^ (is_negative(value) ? 0x7fffffff : 0)); }
 OPSPEC_FN f32 from_order_key(i64 key) { return as_f32((u32)key ^ (key < 0 ? 0x7fffffff : 0)); }
 
