@@ -1,62 +1,92 @@
-"""Time opspec and CV-CUDA side by side, in one run on one GPU, and print a Markdown table.
+"""Time opspec and its peers side by side, in one run on one machine, and print a Markdown table.
 
-Needs a GPU, the `oracles` extra and CV-CUDA 0.19 (`pip install cvcuda-cu13`). Name operators to time only those.
+Needs a GPU, the `oracles` extra and CV-CUDA 0.19 (`pip install cvcuda-cu13`); the `torch` peer needs torch with Triton.
 """
 
-import os
-import runpy
+import argparse
 import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
 
 import cupy
-import cvcuda
 import numpy as np
-from jobs import JOBS, Job
+import oracle
+import report
+from chart import PEERS, table
+from jobs import Job, select
 
-from opspec import ops
-from opspec.bench.timing import copy_speed, measure
-from opspec.cases.configuration import Configuration
+from opspec.bench.timing import Timing, copy_speed, measure
 from opspec.layouts import interleave
-from opspec.spec.matrix import default_options
 
 
-def mismatch(job: Job, result: cupy.ndarray, wanted: np.ndarray) -> float:
-    """The share of the last sample's values that differ from the oracle's."""
-    last = interleave(result[-1].get(), job.arguments.get("out_layout", "NHWC")[1:])
-    return float(np.mean(last != wanted.reshape(last.shape)))
+def expected_last(job: Job, images: list[cupy.ndarray]) -> np.ndarray:
+    """The oracle's result for the job's last sample."""
+    if not job.steps:
+        return oracle.expected(job.operator, [image[-1].get() for image in images], job.arguments)
+    sample = images[0].get()
+    for name, arguments in job.steps.items():
+        of_last = {key: value[-1] if isinstance(value, list) else value for key, value in arguments.items()}
+        sample = oracle.expected(name, [sample], of_last)
+    return sample
 
 
-def run(job: Job, copy: float) -> str:
-    operator = getattr(ops, job.operator)
+def share_off(job: Job, last: np.ndarray, wanted: np.ndarray) -> float:
+    return oracle.share_off(interleave(last, job.out_layout.removeprefix("N")), wanted)
+
+
+def figures(timing: Timing) -> dict[str, float]:
+    return {"milliseconds": timing.seconds * 1000, "spread": timing.spread}
+
+
+def run_peer(peer: str, job: Job, images: list[cupy.ndarray], dst: cupy.ndarray, wanted: np.ndarray) -> dict | None:
+    """None if the peer cannot express the job.
+
+    Each `peer_*.py` has `run(job, images, dst)`, which returns its timing and its last sample's result, or None.
+    """
+    try:
+        dst.fill(0)  # so that a peer gets no credit for what was written before it
+        outcome = import_module(f"peer_{peer}").run(job, images, dst)
+        if outcome is None:
+            return None
+        timing, last = outcome
+        return {**figures(timing), "off_oracle": share_off(job, last, wanted)}
+    except Exception as error:  # each library has its own ways to fail, and none should cost the rest of the run
+        return {"not_run": report.not_run(f"{PEERS[peer]} on {job.title}", error)}
+
+
+def run_job(job: Job, peers: list[str], copy: float) -> dict[str, Any]:
+    operator = job.build()
     images = [cupy.random.default_rng(seed).integers(0, 256, job.shape, cupy.uint8) for seed in range(job.inputs)]
-    result = operator(*images, **job.arguments)
-    samples = [image[-1].get() for image in images]
-    (spec,) = operator.specs
-    options = {name: job.arguments.get(name, value) for name, value in default_options(spec.definition).items()}
-    arguments = Configuration(spec, options, "uint8", job.shape[3]).reference_arguments(job.arguments)
-    wanted = runpy.run_path(str(spec.reference_path))["reference"](*samples, **arguments)
-    if mismatch(job, result, wanted):
+    wanted = expected_last(job, images)
+    dst = operator(*images, **job.arguments)
+    if share_off(job, dst[-1].get(), wanted):
         raise SystemExit(f"{job.title} differs from its oracle")
-    own = measure(lambda: operator.into(result, *images, **job.arguments), on_gpu=True).seconds
-    share = (result.nbytes + sum(image.nbytes for image in images)) / own / copy
-    row = f"| {job.title} | {own * 1000:.3f} | {f'{share:.0%}' if share < 1.1 else 'skips rows'} |"
-    if job.peer is None:
-        return f"{row} | | |"
-    result.fill(0)
-    tensors = cvcuda.as_tensor(result, job.arguments.get("out_layout", "NHWC")), cvcuda.as_tensor(images[0], "NHWC")
-    peer = measure(job.peer(*tensors), on_gpu=True).seconds
-    return f"{row} {peer * 1000:.3f} | {peer / own:.2f}x | {mismatch(job, result, wanted):.1%} |"
+    timing = measure(lambda: operator.into(dst, *images, **job.arguments), on_gpu=True)
+    moved = dst.nbytes + sum(image.nbytes for image in images)
+    outcomes = {peer: run_peer(peer, job, images, dst, wanted) for peer in peers}
+    return {
+        "title": job.title,
+        "shape": job.shape,
+        "opspec": {**figures(timing), "share_of_copy": moved / timing.seconds / copy if job.reads_all else None},
+        "peers": {peer: outcome for peer, outcome in outcomes.items() if outcome},
+    }
 
 
 def main() -> None:
-    os.environ["OPENCV_IPP"] = "disabled"
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("operators", nargs="*", help="time only these, such as resize or crops")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="by default, all of them")
+    parser.add_argument("--out", type=Path, help="save the run as JSON, for chart.py")
+    chosen = parser.parse_args()
+    jobs = select(chosen.operators)
     copy = copy_speed(on_gpu=True)
-    name = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
-    print(f"{name}, copy at {copy / 1e12:.2f} TB/s, CV-CUDA {cvcuda.__version__}\n")
-    print("| Job | opspec, ms | Share of copy | CV-CUDA, ms | Speed-up | CV-CUDA's values off the oracle |")
-    print("|---|---|---|---|---|---|")
-    for job in JOBS:
-        if job.operator in sys.argv[1:] or not sys.argv[1:]:
-            print(run(job, copy), flush=True)
+    run = {"hardware": report.hardware(), "copy_gigabytes_per_second": copy / 1e9, "jobs": []}
+    for job in jobs:
+        run["jobs"].append(run_job(job, chosen.peers, copy))
+        report.save(chosen.out, run)  # after each job, so that a run that is cut short leaves what it has
+        print(f"timed {job.title}", file=sys.stderr)
+    print(table({**run, "versions": report.versions()}))
 
 
 if __name__ == "__main__":

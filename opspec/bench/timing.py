@@ -25,10 +25,10 @@ class Timing:
     spread: float
 
 
-def measure(work: Callable[[], object], on_gpu: bool) -> Timing:
-    """On a GPU, `work` enqueues on CuPy's current stream and is timed by events."""
+def measure(work: Callable[[], object], on_gpu: bool, calls: int = _GPU_CALLS_PER_ROUND) -> Timing:
+    """On a GPU, `work` enqueues on CuPy's current stream and is timed by events, `calls` times a round."""
     work()
-    rounds = [_gpu_round(work) if on_gpu else _host_round(work) for _ in range(_ROUNDS)]
+    rounds = [_gpu_round(work, calls) if on_gpu else _host_round(work) for _ in range(_ROUNDS)]
     lower, median, upper = statistics.quantiles(rounds, n=4)
     return Timing(median, (upper - lower) / median)
 
@@ -50,16 +50,16 @@ def copy_speed(on_gpu: bool) -> float:
     return float(2 * source.nbytes / measure(lambda: library.copyto(target, source), on_gpu).seconds)
 
 
-def _gpu_round(work: Callable[[], object]) -> float:
+def _gpu_round(work: Callable[[], object], calls: int) -> float:
     cuda = gpu.cupy().cuda
     start, end = cuda.Event(), cuda.Event()
     work()  # so that the device is busy, and not waiting for the host, when the clock starts
     start.record()
-    for _ in range(_GPU_CALLS_PER_ROUND):
+    for _ in range(calls):
         work()
     end.record()
     end.synchronize()
-    return float(cuda.get_elapsed_time(start, end)) / 1000 / _GPU_CALLS_PER_ROUND
+    return float(cuda.get_elapsed_time(start, end)) / 1000 / calls
 
 
 def _host_round(work: Callable[[], object]) -> float:
