@@ -84,17 +84,15 @@ def classifier_input(images: Tensor) -> Tensor:
 
 
 def detector_input(frames: Tensor) -> Tensor:
+    """The planes are resized before their colour is converted, which spares a full-size RGB image in floats."""
     count, rows, width, _ = frames.shape
     height = rows * 2 // 3
-    luma = 1.164 * (frames[:, :height, :, 0].float() - 16).clamp(min=0)
+    shrink = partial(functional.interpolate, size=(360, 640), mode="bilinear")
+    luma = 1.164 * (shrink(planar(frames[:, :height]).float()) - 16).clamp(min=0)
     chroma = planar(frames[:, height:].reshape(count, height // 2, width // 2, 2)).float() - 128
-    u, v = functional.interpolate(chroma, scale_factor=2).unbind(1)
-    # Choosing by channel, where a stack would be stored, lets the resize convert only the pixels that it reads.
-    channel = torch.arange(3, device=frames.device).view(3, 1, 1)
-    luma, u, v = luma[:, None], u[:, None], v[:, None]
-    tint = torch.where(channel == 0, 1.596 * v, torch.where(channel == 1, -0.391 * u - 0.813 * v, 2.018 * u))
-    small = functional.interpolate((luma + tint).round().clamp(0, 255), (360, 640), mode="bilinear").round()
-    return (functional.pad(small, (0, 0, 140, 140), value=114) / 255).half().contiguous()
+    u, v = shrink(functional.interpolate(chroma, scale_factor=2)).split(1, dim=1)
+    rgb = luma + torch.cat([1.596 * v, -0.391 * u - 0.813 * v, 2.018 * u], dim=1)
+    return (functional.pad(rgb.round().clamp(0, 255), (0, 0, 140, 140), value=114) / 255).half().contiguous()
 
 
 def sample(images: Tensor, x: Tensor, y: Tensor) -> Tensor:
