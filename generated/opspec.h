@@ -26,9 +26,9 @@ typedef double f64;
 #define OPSPEC_KEEP_LOOP _Pragma("unroll 1")
 #define OPSPEC_MATH(name) name
 #ifdef OPSPEC_ALL_REGISTERS  // for a kernel that would otherwise spill a few, to fit more blocks
-#define OPSPEC_BLOCK(threads) __launch_bounds__(threads, 1)
+#define OPSPEC_BLOCK(threads, resident) __launch_bounds__(threads, 1)
 #else
-#define OPSPEC_BLOCK(threads) __launch_bounds__(threads)
+#define OPSPEC_BLOCK(threads, resident) __launch_bounds__(threads, resident)
 #endif
 
 OPSPEC_FN void barrier() { __syncthreads(); }
@@ -214,23 +214,71 @@ template <class T> OPSPEC_FN void store_bytewise(u8* at, T value) {
     for (u32 byte = 0; byte < sizeof(T); ++byte) at[byte] = ((const u8*)&value)[byte];
 }
 
+// The compiler must not see how a pointer was summed, or it would regroup the sum and repeat it at every access.
+template <class Byte> OPSPEC_FN Byte* opaque(Byte* pointer) {
+#ifdef __CUDACC__
+    asm("" : "+l"(pointer));
+    __builtin_assume(__isGlobal(pointer));
+#endif
+    return pointer;
+}
+
+OPSPEC_FN u32 opaque(u32 index) {
+#ifdef __CUDACC__
+    asm("" : "+r"(index));
+#endif
+    return index;
+}
+
+template <u32 count, u32 threads> OPSPEC_FN void clear(u32* counters, u32 thread) {
+    for (u32 first = 0; first < count; first += threads) {
+        if (count % threads == 0 || first + thread < count) counters[first + thread] = 0;
+    }
+}
+
+OPSPEC_FN const u8* pointer_to(i64 address) {
+#ifdef __CUDACC__
+    return (const u8*)__cvta_global_to_generic(address);
+#else
+    return (const u8*)address;
+#endif
+}
+
+OPSPEC_FN i64 address_of(const u8* at) { return (i64)opaque(at); }
 OPSPEC_FN i32 misalignment(const u8* at) { return (i32)((u64)at & 3); }
 
-// Stores words at any address: as whole aligned words, but for the bytes at each end.
+// Whether a run of bytes continues the previous thread's, whose last word it then gets, and is continued by the next's.
+struct Joints { bool before, after; u32 word; };
+
+OPSPEC_FN Joints joints([[maybe_unused]] const u8* at, [[maybe_unused]] i32 bytes, [[maybe_unused]] u32 last) {
+#ifdef __CUDACC__
+    const u32 active = __activemask(), lane = 1u << threadIdx.x % 32;
+    const bool before = (__shfl_up_sync(active, (u64)at, 1) + bytes == (u64)at) & ((active << 1 & lane) != 0);
+    return {before, (__ballot_sync(active, before) >> 1 & lane) != 0, __shfl_up_sync(active, last, 1)};
+#else
+    return {};
+#endif
+}
+
+// Stores words at any address: as whole aligned words, but for the bytes at an end that no neighbour continues.
 template <class... Words> OPSPEC_FN void store_realigned(u8* at, Words... values) {
     constexpr int count = sizeof...(Words);
-    const u32 words[] = {(u32)values...};
-    const i32 head = -misalignment(at) & 3;
-    if (head & 1) store<u8>(at, (u8)words[0]);
-    if (head & 2) store<u16>(at + (head & 1), (u16)(words[0] >> 8 * (head & 1)));
-    for (int index = 0; index + 1 < count; ++index) {
-        store<u32>(at + head + 4 * index, funnel(words[index], words[index + 1], 8 * head));
+    const u32 words[] = {(u32)values...}, last = words[count - 1];
+    const i32 past = misalignment(at);
+    const Joints joined = joints(at, 4 * count, last);
+    const auto straddling = [past](u32 low, u32 high) { return permute(low, high, 0x7654 - 0x1111 * past); };
+    u8* const start = at - past;
+    const u32 first = straddling(joined.word, words[0]);
+    if (past == 0 || joined.before) {
+        store<u32>(start, first);
+    } else {
+        if (past & 1) store<u8>(at, (u8)words[0]);
+        if (past < 3) store<u16>(start + 2, (u16)(first >> 16));
     }
-    u8* const tail = at + head + 4 * (count - 1);
-    const u32 last = words[count - 1] >> 8 * head;
-    if (head == 0) store<u32>(tail, last);
-    if (head == 1 || head == 2) store<u16>(tail, (u16)last);
-    if (head & 1) store<u8>(at + 4 * count - 1, (u8)(words[count - 1] >> 24));
+    for (int index = 1; index < count; ++index) store<u32>(start + 4 * index, straddling(words[index - 1], words[index]));
+    if (joined.after) return;
+    if (past & 2) store<u16>(start + 4 * count, (u16)straddling(last, 0));
+    if (past & 1) store<u8>(at + 4 * count - 1, (u8)(last >> 24));
 }
 
 // Elements out of words, and into them.
@@ -288,6 +336,33 @@ OPSPEC_FN i32 clamp_from_zero(i32 value, i32 limit) {
 #endif
 }
 
+OPSPEC_FN u32 saturated_bytes(i32 a, i32 b, i32 c, i32 d) {
+#if __CUDA_ARCH__ >= 720
+    u32 high, word;
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(high) : "r"(d), "r"(c));
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(word) : "r"(b), "r"(a), "r"(high));
+    return word;
+#else
+    const u32 low = clamp_from_zero(a, 255) | clamp_from_zero(b, 255) << 8;
+    return low | (u32)(clamp_from_zero(c, 255) | clamp_from_zero(d, 255) << 8) << 16;
+#endif
+}
+
+OPSPEC_FN i32 saturating_shift(i64 value, i32 bits) {
+    return (i32)funnel((u32)value, max_of(min_of((i32)(value >> 32), (1 << (bits - 1)) - 1), -1), bits);
+}
+
+OPSPEC_FN i64 wide_product(i32 a, i32 b) {
+#ifdef __CUDACC__  // or it would widen the factors first, and take three instructions
+    i64 product;
+    asm("mul.wide.s32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return product;
+#else
+    return (i64)a * b;
+#endif
+}
+
+OPSPEC_FN bool in_interval(u32 value, u32 low, u32 length) { return value - low < length; }
 OPSPEC_FN i32 assumed(i64 position) { return (i32)position; }  // a guard has shown that it fits
 OPSPEC_FN i32 divide_by_magic(u32 value, i64 magic, i32 shift) { return (i32)((u64)value * (u32)magic >> shift); }
 
@@ -327,6 +402,8 @@ template <class T> OPSPEC_FN T max_or_nan(T a, T b) { return a != a ? a : b != b
 
 OPSPEC_FN f32 fraction(f32 v) { return OPSPEC_MATH(fabsf)(v) < as_f32(0x7f800000) ? v - OPSPEC_MATH(floorf)(v) : 0.0f; }
 OPSPEC_FN f64 fraction(f64 v) { return OPSPEC_MATH(fabs)(v) < as_f32(0x7f800000) ? v - OPSPEC_MATH(floor)(v) : 0.0; }
+OPSPEC_FN f32 finite_fraction(f32 v) { return v - OPSPEC_MATH(floorf)(v); }
+OPSPEC_FN f64 finite_fraction(f64 v) { return v - OPSPEC_MATH(floor)(v); }
 OPSPEC_FN i32 order_key(f32 value) { return (i32)(f32_bits(value) ^ (is_negative(value) ? 0x7fffffff : 0)); }
 OPSPEC_FN f32 from_order_key(i64 key) { return as_f32((u32)key ^ (key < 0 ? 0x7fffffff : 0)); }
 

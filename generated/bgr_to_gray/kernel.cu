@@ -38,14 +38,13 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_7 = v_1 + (i64)2 * args.src_channel_stride_2;
     const i64 v_8 = v_7 + (i64)x * args.src_pixel_stride_1;
     const u32 v_9 = fetch<u8>(buffers.src_0 + v_8);
-    const i32 v_10 = dot_low(9798, v_9, 0);
-    const i32 v_11 = dot_low(19235, v_6, v_10);
+    const u32 v_10 = permute(v_6, v_9, 64);
+    const i32 v_11 = dot_low(642140963, v_10, 16384);
     const i32 v_12 = dot_low(3735, v_3, v_11);
-    const i32 v_13 = v_12 + 16384;
-    const i32 out_14 = v_13 >> 15;
-    const i64 v_15 = (i64)y * args.out_row_stride_3;
-    const i64 v_16 = v_15 + (i64)x * args.out_pixel_stride_4;
-    store<u8>(buffers.out_1 + v_16, out_14);
+    const i32 out_13 = v_12 >> 15;
+    const i64 v_14 = (i64)y * args.out_row_stride_3;
+    const i64 v_15 = v_14 + (i64)x * args.out_pixel_stride_4;
+    store<u8>(buffers.out_1 + v_15, out_13);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -57,13 +56,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_7;
-    buffers.out_1 += sample * args.out_step_8;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_7);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_8);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 bgr_to_gray_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -112,116 +111,100 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const u32 v_5 = fetch<u8>(buffers.src_0 + v_4);
     const i64 v_6 = v_2 + 2;
     const u32 v_7 = fetch<u8>(buffers.src_0 + v_6);
-    const i32 v_8 = dot_low(9798, v_7, 0);
-    const i32 v_9 = dot_low(19235, v_5, v_8);
+    const u32 v_8 = permute(v_5, v_7, 64);
+    const i32 v_9 = dot_low(642140963, v_8, 16384);
     const i32 v_10 = dot_low(3735, v_3, v_9);
-    const i32 v_11 = v_10 + 16384;
-    const i32 out_12 = v_11 >> 15;
-    const i64 v_13 = (i64)y * args.out_row_stride_1;
-    const i64 v_14 = v_13 + (i64)x;
-    store<u8>(buffers.out_1 + v_14, out_12);
+    const i32 out_11 = v_10 >> 15;
+    const i64 v_12 = (i64)y * args.out_row_stride_1;
+    const i64 v_13 = v_12 + (i64)x;
+    store<u8>(buffers.out_1 + v_13, out_11);
 }
 
 // 16 x 1 pixels at once.
 OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
-    const i64 v_1 = (i64)y * args.src_row_stride_0;
-    const i64 v_2 = (i64)y * args.out_row_stride_1;
-    const i64 v_3 = v_1 + (i64)x * 3;
-    const Word4 v_4 = fetch<Word4>(buffers.src_0 + v_3);
-    const u32 v_5 = word_of(v_4, 0);
-    const u32 v_6 = word_of(v_4, 1);
-    const u32 v_7 = word_of(v_4, 2);
-    const u32 v_8 = word_of(v_4, 3);
-    const i64 v_9 = v_3 + 16;
-    const Word4 v_10 = fetch<Word4>(buffers.src_0 + v_9);
-    const u32 v_11 = word_of(v_10, 0);
-    const u32 v_12 = word_of(v_10, 1);
-    const u32 v_13 = word_of(v_10, 2);
-    const u32 v_14 = word_of(v_10, 3);
-    const i64 v_15 = v_3 + 32;
-    const Word4 v_16 = fetch<Word4>(buffers.src_0 + v_15);
-    const u32 v_17 = word_of(v_16, 0);
-    const u32 v_18 = word_of(v_16, 1);
-    const u32 v_19 = word_of(v_16, 2);
-    const u32 v_20 = word_of(v_16, 3);
-    const i32 v_21 = dot_high(9798, v_5, 0);
-    const i32 v_22 = dot_low(1260588695, v_5, v_21);
-    const i32 v_23 = v_22 + 16384;
+    const i64 v_1 = (i64)y * args.out_row_stride_1;
+    const i64 v_2 = (i64)x * 3;
+    const i64 v_3 = address_of(buffers.src_0 + v_2);
+    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
+    const Word4 v_5 = fetch<Word4>(pointer_to(v_4));
+    const u32 v_6 = word_of(v_5, 0);
+    const u32 v_7 = word_of(v_5, 1);
+    const u32 v_8 = word_of(v_5, 2);
+    const u32 v_9 = word_of(v_5, 3);
+    const i64 v_10 = v_4 + 16;
+    const Word4 v_11 = fetch<Word4>(pointer_to(v_10));
+    const u32 v_12 = word_of(v_11, 0);
+    const u32 v_13 = word_of(v_11, 1);
+    const u32 v_14 = word_of(v_11, 2);
+    const u32 v_15 = word_of(v_11, 3);
+    const i64 v_16 = v_4 + 32;
+    const Word4 v_17 = fetch<Word4>(pointer_to(v_16));
+    const u32 v_18 = word_of(v_17, 0);
+    const u32 v_19 = word_of(v_17, 1);
+    const u32 v_20 = word_of(v_17, 2);
+    const u32 v_21 = word_of(v_17, 3);
+    const i32 v_22 = dot_low(1260588695, v_6, 16384);
+    const i32 v_23 = dot_high(9798, v_6, v_22);
     const i32 out_24 = v_23 >> 15;
-    const i32 v_25 = dot_high(244776960, v_5, 0);
-    const i32 v_26 = dot_low(642140963, v_6, v_25);
-    const i32 v_27 = v_26 + 16384;
-    const i32 out_28 = v_27 >> 15;
-    const i32 v_29 = dot_low(9798, v_7, 0);
-    const i32 v_30 = dot_high(1260588695, v_6, v_29);
-    const i32 v_31 = v_30 + 16384;
-    const i32 out_32 = v_31 >> 15;
-    const i32 v_33 = dot_low(244776960, v_7, 0);
-    const i32 v_34 = dot_high(642140963, v_7, v_33);
-    const i32 v_35 = v_34 + 16384;
+    const i32 v_25 = dot_low(642140963, v_7, 16384);
+    const i32 v_26 = dot_high(244776960, v_6, v_25);
+    const i32 out_27 = v_26 >> 15;
+    const i32 v_28 = dot_high(1260588695, v_7, 16384);
+    const i32 v_29 = dot_low(9798, v_8, v_28);
+    const i32 out_30 = v_29 >> 15;
+    const i32 v_31 = dot_high(642140963, v_8, 16384);
+    const i32 v_32 = dot_low(244776960, v_8, v_31);
+    const i32 out_33 = v_32 >> 15;
+    const i32 v_34 = dot_low(1260588695, v_9, 16384);
+    const i32 v_35 = dot_high(9798, v_9, v_34);
     const i32 out_36 = v_35 >> 15;
-    const i32 v_37 = dot_high(9798, v_8, 0);
-    const i32 v_38 = dot_low(1260588695, v_8, v_37);
-    const i32 v_39 = v_38 + 16384;
-    const i32 out_40 = v_39 >> 15;
-    const i32 v_41 = dot_high(244776960, v_8, 0);
-    const i32 v_42 = dot_low(642140963, v_11, v_41);
-    const i32 v_43 = v_42 + 16384;
-    const i32 out_44 = v_43 >> 15;
-    const i32 v_45 = dot_low(9798, v_12, 0);
-    const i32 v_46 = dot_high(1260588695, v_11, v_45);
-    const i32 v_47 = v_46 + 16384;
+    const i32 v_37 = dot_low(642140963, v_12, 16384);
+    const i32 v_38 = dot_high(244776960, v_9, v_37);
+    const i32 out_39 = v_38 >> 15;
+    const i32 v_40 = dot_high(1260588695, v_12, 16384);
+    const i32 v_41 = dot_low(9798, v_13, v_40);
+    const i32 out_42 = v_41 >> 15;
+    const i32 v_43 = dot_high(642140963, v_13, 16384);
+    const i32 v_44 = dot_low(244776960, v_13, v_43);
+    const i32 out_45 = v_44 >> 15;
+    const i32 v_46 = dot_low(1260588695, v_14, 16384);
+    const i32 v_47 = dot_high(9798, v_14, v_46);
     const i32 out_48 = v_47 >> 15;
-    const i32 v_49 = dot_low(244776960, v_12, 0);
-    const i32 v_50 = dot_high(642140963, v_12, v_49);
-    const i32 v_51 = v_50 + 16384;
-    const i32 out_52 = v_51 >> 15;
-    const i32 v_53 = dot_high(9798, v_13, 0);
-    const i32 v_54 = dot_low(1260588695, v_13, v_53);
-    const i32 v_55 = v_54 + 16384;
-    const i32 out_56 = v_55 >> 15;
-    const i32 v_57 = dot_high(244776960, v_13, 0);
-    const i32 v_58 = dot_low(642140963, v_14, v_57);
-    const i32 v_59 = v_58 + 16384;
+    const i32 v_49 = dot_low(642140963, v_15, 16384);
+    const i32 v_50 = dot_high(244776960, v_14, v_49);
+    const i32 out_51 = v_50 >> 15;
+    const i32 v_52 = dot_high(1260588695, v_15, 16384);
+    const i32 v_53 = dot_low(9798, v_18, v_52);
+    const i32 out_54 = v_53 >> 15;
+    const i32 v_55 = dot_high(642140963, v_18, 16384);
+    const i32 v_56 = dot_low(244776960, v_18, v_55);
+    const i32 out_57 = v_56 >> 15;
+    const i32 v_58 = dot_low(1260588695, v_19, 16384);
+    const i32 v_59 = dot_high(9798, v_19, v_58);
     const i32 out_60 = v_59 >> 15;
-    const i32 v_61 = dot_low(9798, v_17, 0);
-    const i32 v_62 = dot_high(1260588695, v_14, v_61);
-    const i32 v_63 = v_62 + 16384;
-    const i32 out_64 = v_63 >> 15;
-    const i32 v_65 = dot_low(244776960, v_17, 0);
-    const i32 v_66 = dot_high(642140963, v_17, v_65);
-    const i32 v_67 = v_66 + 16384;
-    const i32 out_68 = v_67 >> 15;
-    const i32 v_69 = dot_high(9798, v_18, 0);
-    const i32 v_70 = dot_low(1260588695, v_18, v_69);
-    const i32 v_71 = v_70 + 16384;
-    const i32 out_72 = v_71 >> 15;
-    const i32 v_73 = dot_high(244776960, v_18, 0);
-    const i32 v_74 = dot_low(642140963, v_19, v_73);
-    const i32 v_75 = v_74 + 16384;
-    const i32 out_76 = v_75 >> 15;
-    const i32 v_77 = dot_low(9798, v_20, 0);
-    const i32 v_78 = dot_high(1260588695, v_19, v_77);
-    const i32 v_79 = v_78 + 16384;
-    const i32 out_80 = v_79 >> 15;
-    const i32 v_81 = dot_low(244776960, v_20, 0);
-    const i32 v_82 = dot_high(642140963, v_20, v_81);
-    const i32 v_83 = v_82 + 16384;
-    const i32 out_84 = v_83 >> 15;
-    const i64 v_85 = v_2 + (i64)x;
-    const u32 v_86 = permute(out_24, out_28, 64);
-    const u32 v_87 = permute(out_32, out_36, 64);
-    const u32 v_88 = permute(out_40, out_44, 64);
-    const u32 v_89 = permute(out_48, out_52, 64);
-    const u32 v_90 = permute(out_56, out_60, 64);
-    const u32 v_91 = permute(out_64, out_68, 64);
-    const u32 v_92 = permute(out_72, out_76, 64);
-    const u32 v_93 = permute(out_80, out_84, 64);
-    const u32 v_94 = permute(v_86, v_87, 21520);
-    const u32 v_95 = permute(v_88, v_89, 21520);
-    const u32 v_96 = permute(v_90, v_91, 21520);
-    const u32 v_97 = permute(v_92, v_93, 21520);
-    store_words(buffers.out_1 + v_85, v_94, v_95, v_96, v_97);
+    const i32 v_61 = dot_low(642140963, v_20, 16384);
+    const i32 v_62 = dot_high(244776960, v_19, v_61);
+    const i32 out_63 = v_62 >> 15;
+    const i32 v_64 = dot_high(1260588695, v_20, 16384);
+    const i32 v_65 = dot_low(9798, v_21, v_64);
+    const i32 out_66 = v_65 >> 15;
+    const i32 v_67 = dot_high(642140963, v_21, 16384);
+    const i32 v_68 = dot_low(244776960, v_21, v_67);
+    const i32 out_69 = v_68 >> 15;
+    const i64 v_70 = v_1 + (i64)x;
+    const u32 v_71 = permute(out_24, out_27, 64);
+    const u32 v_72 = permute(out_30, out_33, 64);
+    const u32 v_73 = permute(v_71, v_72, 21520);
+    const u32 v_74 = permute(out_36, out_39, 64);
+    const u32 v_75 = permute(out_42, out_45, 64);
+    const u32 v_76 = permute(v_74, v_75, 21520);
+    const u32 v_77 = permute(out_48, out_51, 64);
+    const u32 v_78 = permute(out_54, out_57, 64);
+    const u32 v_79 = permute(v_77, v_78, 21520);
+    const u32 v_80 = permute(out_60, out_63, 64);
+    const u32 v_81 = permute(out_66, out_69, 64);
+    const u32 v_82 = permute(v_80, v_81, 21520);
+    store_words(buffers.out_1 + v_70, v_73, v_76, v_79, v_82);
     return true;
 }
 
@@ -250,13 +233,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_12;
-    buffers.out_1 += sample * args.out_step_13;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_12);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_13);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 bgr_to_gray_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

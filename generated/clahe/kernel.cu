@@ -13,16 +13,17 @@ namespace clahe_general_1_source {
 struct Args {
     i64 src_row_stride_2;
     i64 src_pixel_stride_3;
-    i64 groups_7;
-    i64 chunks_8;
-    i64 table2_row_stride_9;
-    i64 src_step_10;
-    i64 table2_step_11;
+    i64 block_groups_4;
+    i64 groups_8;
+    i64 chunks_9;
+    i64 table2_row_stride_10;
+    i64 src_step_11;
+    i64 table2_step_12;
     i32 src_height_0;
     i32 src_width_1;
-    i32 groups_across_4;
-    i32 grid_width_5;
-    i32 tile_height_6;
+    i32 groups_across_5;
+    i32 grid_width_6;
+    i32 tile_height_7;
 };
 
 struct Buffers {
@@ -43,25 +44,25 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, u32* bins, i32 y,
 }
 
 OPSPEC_FN void gather(const Args& args, const Buffers& buffers, u32* bins, i64 region, i64 chunk, u32 thread) {
-    const i32 top = region / args.grid_width_5 * args.tile_height_6;
-    const i32 left = region % args.grid_width_5 * args.groups_across_4;
-    const u64 end = min_of<i64>((chunk + 1) * 65536, args.groups_7);
-    for (u64 group = chunk * 65536 + thread; group < end; group += 256) {
-        const i32 y = top + group / (u64)args.groups_across_4;
-        const i32 column = group % (u64)args.groups_across_4 * 1;
-        const i32 x = left + column, count = min_of<i32>(1, args.groups_across_4 - column);
+    const i32 top = region / args.grid_width_6 * args.tile_height_7;
+    const i32 left = region % args.grid_width_6 * args.groups_across_5;
+    const u64 end = min_of<i64>((chunk + 1) * args.block_groups_4, args.groups_8);
+    for (u64 group = chunk * args.block_groups_4 + thread; group < end; group += 256) {
+        const i32 row = group / args.groups_across_5, y = top + row;
+        const i32 column = (group - (u64)row * args.groups_across_5) * 1;
+        const i32 x = left + column, count = min_of<i32>(1, args.groups_across_5 - column);
         if (false) continue;
         OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, bins, y, x + i);
     }
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
-    const i64 region = block / args.chunks_8, chunk = block % args.chunks_8;
-    i64* const table = (i64*)(buffers.table2_1 + (i64)region * args.table2_row_stride_9);
+    const i64 region = block / args.chunks_9, chunk = block % args.chunks_9;
+    i64* const table = (i64*)(buffers.table2_1 + (i64)region * args.table2_row_stride_10);
     OPSPEC_SHARED u32 counts[8192];
-    OPSPEC_THREADS(256) for (u32 i = thread; i < 8192; i += 256) counts[i] = 0;
+    OPSPEC_THREADS(256) clear<8192, 256>(counts, thread);
     barrier();
-    OPSPEC_THREADS(256) gather(args, buffers, counts + thread % 32, region, chunk, thread);
+    OPSPEC_THREADS(256) gather(args, buffers, counts + opaque(thread % 32), region, chunk, thread);
     barrier();
     OPSPEC_THREADS(256) for (u32 i = thread; i < 256; i += 256) {
         u32 count = 0;
@@ -72,13 +73,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_10;
-    buffers.table2_1 += sample * args.table2_step_11;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_11);
+    buffers.table2_1 = opaque(buffers.table2_1 + sample * args.table2_step_12);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(256)
+extern "C" __global__ void OPSPEC_BLOCK(256, 0)
 clahe_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* table2_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table2_1}, sample, blockIdx.x, gridDim.x);
@@ -157,13 +158,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table2_0 += sample * args.table2_step_11;
-    buffers.table3_1 += sample * args.table3_step_12;
+    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_11);
+    buffers.table3_1 = opaque(buffers.table3_1 + sample * args.table3_step_12);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(32)
+extern "C" __global__ void OPSPEC_BLOCK(32, 0)
 clahe_general_2(const __grid_constant__ Args args, i64 samples, const u8* table2_0, u8* table3_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table2_0, table3_1}, sample, blockIdx.x, gridDim.x);
@@ -255,13 +256,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table3_0 += sample * args.table3_step_13;
-    buffers.table4_1 += sample * args.table4_step_14;
+    buffers.table3_0 = opaque(buffers.table3_0 + sample * args.table3_step_13);
+    buffers.table4_1 = opaque(buffers.table4_1 + sample * args.table4_step_14);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 clahe_general_3(const __grid_constant__ Args args, i64 samples, const u8* table3_0, u8* table4_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table3_0, table4_1}, sample, blockIdx.x, gridDim.x);
@@ -363,13 +364,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table4_0 += sample * args.table4_step_13;
-    buffers.table5_1 += sample * args.table5_step_14;
+    buffers.table4_0 = opaque(buffers.table4_0 + sample * args.table4_step_13);
+    buffers.table5_1 = opaque(buffers.table5_1 + sample * args.table5_step_14);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 clahe_general_4(const __grid_constant__ Args args, i64 samples, const u8* table4_0, u8* table5_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table4_0, table5_1}, sample, blockIdx.x, gridDim.x);
@@ -441,34 +442,38 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_24 = (i64)v_17 * args.table5_row_stride_7;
     const i64 v_25 = v_24 + (i64)v_23 * args.table5_pixel_stride_8;
     const u32 v_26 = fetch<u8>(buffers.table5_1 + v_25);
-    const i64 v_27 = v_24 + (i64)1 * args.table5_channel_stride_9;
-    const i64 v_28 = v_27 + (i64)v_23 * args.table5_pixel_stride_8;
-    const u32 v_29 = fetch<u8>(buffers.table5_1 + v_28);
-    const i64 v_30 = v_24 + (i64)2 * args.table5_channel_stride_9;
-    const i64 v_31 = v_30 + (i64)v_23 * args.table5_pixel_stride_8;
-    const u32 v_32 = fetch<u8>(buffers.table5_1 + v_31);
-    const i64 v_33 = v_24 + (i64)3 * args.table5_channel_stride_9;
-    const i64 v_34 = v_33 + (i64)v_23 * args.table5_pixel_stride_8;
-    const u32 v_35 = fetch<u8>(buffers.table5_1 + v_34);
-    const f32 v_36 = uint8_to_f32(v_26, 0);
-    const f32 v_37 = v_18 * v_36;
-    const f32 v_38 = uint8_to_f32(v_29, 0);
-    const f32 v_39 = across_10 * v_38;
-    const f32 v_40 = v_37 + v_39;
-    const f32 v_41 = uint8_to_f32(v_32, 0);
-    const f32 v_42 = v_18 * v_41;
-    const f32 v_43 = uint8_to_f32(v_35, 0);
-    const f32 v_44 = across_10 * v_43;
-    const f32 v_45 = v_42 + v_44;
-    const f32 v_46 = v_19 * v_40;
-    const f32 v_47 = down_5 * v_45;
-    const f32 out_48 = v_46 + v_47;
-    const u32 v_49 = rounded_bits(out_48);
-    const i32 v_50 = uint16_of(v_49, 0);
-    const i32 v_51 = min_of<i32>(v_50, 255);
-    const i64 v_52 = (i64)y * args.out_row_stride_10;
-    const i64 v_53 = v_52 + (i64)x * args.out_pixel_stride_11;
-    store<u8>(buffers.out_2 + v_53, v_51);
+    const i32 a_27 = uint8_of(v_26, 0);
+    const i64 v_28 = v_24 + (i64)1 * args.table5_channel_stride_9;
+    const i64 v_29 = v_28 + (i64)v_23 * args.table5_pixel_stride_8;
+    const u32 v_30 = fetch<u8>(buffers.table5_1 + v_29);
+    const i32 b_31 = uint8_of(v_30, 0);
+    const i64 v_32 = v_24 + (i64)2 * args.table5_channel_stride_9;
+    const i64 v_33 = v_32 + (i64)v_23 * args.table5_pixel_stride_8;
+    const u32 v_34 = fetch<u8>(buffers.table5_1 + v_33);
+    const i32 c_35 = uint8_of(v_34, 0);
+    const i64 v_36 = v_24 + (i64)3 * args.table5_channel_stride_9;
+    const i64 v_37 = v_36 + (i64)v_23 * args.table5_pixel_stride_8;
+    const u32 v_38 = fetch<u8>(buffers.table5_1 + v_37);
+    const i32 d_39 = uint8_of(v_38, 0);
+    const f32 v_40 = (f32)a_27;
+    const f32 v_41 = v_18 * v_40;
+    const f32 v_42 = (f32)b_31;
+    const f32 v_43 = across_10 * v_42;
+    const f32 v_44 = v_41 + v_43;
+    const f32 v_45 = (f32)c_35;
+    const f32 v_46 = v_18 * v_45;
+    const f32 v_47 = (f32)d_39;
+    const f32 v_48 = across_10 * v_47;
+    const f32 v_49 = v_46 + v_48;
+    const f32 v_50 = v_19 * v_44;
+    const f32 v_51 = down_5 * v_49;
+    const f32 out_52 = v_50 + v_51;
+    const u32 v_53 = rounded_bits(out_52);
+    const i32 v_54 = uint16_of(v_53, 0);
+    const i32 v_55 = min_of<i32>(v_54, 255);
+    const i64 v_56 = (i64)y * args.out_row_stride_10;
+    const i64 v_57 = v_56 + (i64)x * args.out_pixel_stride_11;
+    store<u8>(buffers.out_2 + v_57, v_55);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -480,14 +485,14 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_14;
-    buffers.table5_1 += sample * args.table5_step_15;
-    buffers.out_2 += sample * args.out_step_16;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_14);
+    buffers.table5_1 = opaque(buffers.table5_1 + sample * args.table5_step_15);
+    buffers.out_2 = opaque(buffers.out_2 + sample * args.out_step_16);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 clahe_general_5(const __grid_constant__ Args args, i64 samples, const u8* src_0, const u8* table5_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table5_1, out_2}, sample, blockIdx.x, gridDim.x);
@@ -506,21 +511,24 @@ namespace clahe_aligned_1_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 groups_10;
-    i64 chunks_11;
-    i64 src_step_13;
-    i64 table2_step_14;
+    i64 block_groups_6;
+    i64 across_magic_9;
+    i64 groups_13;
+    i64 chunks_14;
+    i64 src_step_16;
+    i64 table2_step_17;
     i32 src_height_0;
     i32 src_width_1;
     i32 src_row_stride_2;
     i32 value_3;
     i32 value_4;
     i32 last_column_5;
-    i32 groups_across_6;
-    i32 tile_width_7;
-    i32 grid_width_8;
-    i32 tile_height_9;
-    i32 table2_row_stride_12;
+    i32 groups_across_7;
+    i32 tile_width_8;
+    i32 across_shift_10;
+    i32 grid_width_11;
+    i32 tile_height_12;
+    i32 table2_row_stride_15;
 };
 
 struct Buffers {
@@ -543,63 +551,62 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, u32* bins, i32 y,
 // 16 positions at once.
 OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, i32 x) {
     const bool v_1 = y < args.value_3;
-    if (!v_1) return false;
     const bool v_2 = x < args.value_4;
-    if (!v_2) return false;
-    const i32 v_3 = reflect101_near(y, args.src_height_0);
-    const i64 v_4 = (i64)v_3 * args.src_row_stride_2;
+    const bool v_3 = v_1 & v_2;
+    if (!v_3) return false;
+    const i32 v_4 = reflect101_near(y, args.src_height_0);
     const i64 v_5 = (i64)x;
     const i32 v_6 = v_5 & 3;
     const i64 v_7 = v_5 & (-4);
-    const i64 v_8 = v_4 + (i64)v_7;
-    const u32 v_9 = fetch<u32>(buffers.src_0 + v_8);
-    const i64 v_10 = v_8 + 4;
-    const u32 v_11 = fetch<u32>(buffers.src_0 + v_10);
-    const i32 v_12 = v_6 * 8;
-    const u32 v_13 = funnel(v_9, v_11, v_12);
-    const i32 v_14 = uint8_of(v_13, 0);
-    const i32 v_15 = uint8_of(v_13, 1);
-    const i32 v_16 = uint8_of(v_13, 2);
-    const i32 v_17 = uint8_of(v_13, 3);
-    const i64 v_18 = v_8 + 8;
-    const u32 v_19 = fetch<u32>(buffers.src_0 + v_18);
-    const u32 v_20 = funnel(v_11, v_19, v_12);
-    const i32 v_21 = uint8_of(v_20, 0);
-    const i32 v_22 = uint8_of(v_20, 1);
-    const i32 v_23 = uint8_of(v_20, 2);
-    const i32 v_24 = uint8_of(v_20, 3);
-    const i64 v_25 = v_8 + 12;
-    const u32 v_26 = fetch<u32>(buffers.src_0 + v_25);
-    const u32 v_27 = funnel(v_19, v_26, v_12);
-    const i32 v_28 = uint8_of(v_27, 0);
-    const i32 v_29 = uint8_of(v_27, 1);
-    const i32 v_30 = uint8_of(v_27, 2);
-    const i32 v_31 = uint8_of(v_27, 3);
-    const bool v_32 = 0 < v_6;
-    const i64 v_33 = v_8 + 16;
-    const u32 v_34 = v_32 ? fetch<u32>(buffers.src_0 + v_33) : 0;
-    const u32 v_35 = funnel(v_26, v_34, v_12);
-    const i32 v_36 = uint8_of(v_35, 0);
-    const i32 v_37 = uint8_of(v_35, 1);
-    const i32 v_38 = uint8_of(v_35, 2);
-    const i32 v_39 = uint8_of(v_35, 3);
-    const i32 v_40 = v_14 * 32;
+    const i64 v_8 = address_of(buffers.src_0 + v_7);
+    const i64 v_9 = v_8 + (i64)v_4 * args.src_row_stride_2;
+    const u32 v_10 = fetch<u32>(pointer_to(v_9));
+    const i64 v_11 = v_9 + 4;
+    const u32 v_12 = fetch<u32>(pointer_to(v_11));
+    const i32 v_13 = v_6 * 8;
+    const u32 v_14 = funnel(v_10, v_12, v_13);
+    const i32 v_15 = uint8_of(v_14, 0);
+    const i32 v_16 = uint8_of(v_14, 1);
+    const i32 v_17 = uint8_of(v_14, 2);
+    const i32 v_18 = uint8_of(v_14, 3);
+    const i64 v_19 = v_9 + 8;
+    const u32 v_20 = fetch<u32>(pointer_to(v_19));
+    const u32 v_21 = funnel(v_12, v_20, v_13);
+    const i32 v_22 = uint8_of(v_21, 0);
+    const i32 v_23 = uint8_of(v_21, 1);
+    const i32 v_24 = uint8_of(v_21, 2);
+    const i32 v_25 = uint8_of(v_21, 3);
+    const i64 v_26 = v_9 + 12;
+    const u32 v_27 = fetch<u32>(pointer_to(v_26));
+    const u32 v_28 = funnel(v_20, v_27, v_13);
+    const i32 v_29 = uint8_of(v_28, 0);
+    const i32 v_30 = uint8_of(v_28, 1);
+    const i32 v_31 = uint8_of(v_28, 2);
+    const i32 v_32 = uint8_of(v_28, 3);
+    const bool v_33 = 0 < v_6;
+    const i64 v_34 = v_9 + 16;
+    const u32 v_35 = v_33 ? fetch<u32>(pointer_to(v_34)) : 0;
+    const u32 v_36 = funnel(v_27, v_35, v_13);
+    const i32 v_37 = uint8_of(v_36, 0);
+    const i32 v_38 = uint8_of(v_36, 1);
+    const i32 v_39 = uint8_of(v_36, 2);
+    const i32 v_40 = uint8_of(v_36, 3);
     const i32 v_41 = v_15 * 32;
     const i32 v_42 = v_16 * 32;
     const i32 v_43 = v_17 * 32;
-    const i32 v_44 = v_21 * 32;
+    const i32 v_44 = v_18 * 32;
     const i32 v_45 = v_22 * 32;
     const i32 v_46 = v_23 * 32;
     const i32 v_47 = v_24 * 32;
-    const i32 v_48 = v_28 * 32;
+    const i32 v_48 = v_25 * 32;
     const i32 v_49 = v_29 * 32;
     const i32 v_50 = v_30 * 32;
     const i32 v_51 = v_31 * 32;
-    const i32 v_52 = v_36 * 32;
+    const i32 v_52 = v_32 * 32;
     const i32 v_53 = v_37 * 32;
     const i32 v_54 = v_38 * 32;
     const i32 v_55 = v_39 * 32;
-    shared_add(bins + v_40, 1);
+    const i32 v_56 = v_40 * 32;
     shared_add(bins + v_41, 1);
     shared_add(bins + v_42, 1);
     shared_add(bins + v_43, 1);
@@ -615,29 +622,30 @@ OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, 
     shared_add(bins + v_53, 1);
     shared_add(bins + v_54, 1);
     shared_add(bins + v_55, 1);
+    shared_add(bins + v_56, 1);
     return true;
 }
 
 OPSPEC_FN void gather(const Args& args, const Buffers& buffers, u32* bins, i64 region, i64 chunk, u32 thread) {
-    const i32 top = region / args.grid_width_8 * args.tile_height_9;
-    const i32 left = region % args.grid_width_8 * args.tile_width_7;
-    const u32 end = min_of<i64>((chunk + 1) * 4096, args.groups_10);
-    for (u32 group = chunk * 4096 + thread; group < end; group += 256) {
-        const i32 y = top + group / (u32)args.groups_across_6;
-        const i32 column = group % (u32)args.groups_across_6 * 16;
-        const i32 x = left + column, count = min_of<i32>(16, args.tile_width_7 - column);
+    const i32 top = region / args.grid_width_11 * args.tile_height_12;
+    const i32 left = region % args.grid_width_11 * args.tile_width_8;
+    const u32 end = min_of<i64>((chunk + 1) * args.block_groups_6, args.groups_13);
+    for (u32 group = chunk * args.block_groups_6 + thread; group < end; group += 256) {
+        const i32 row = divide_by_magic(group, args.across_magic_9, args.across_shift_10), y = top + row;
+        const i32 column = (group - (u32)row * args.groups_across_7) * 16;
+        const i32 x = left + column, count = min_of<i32>(16, args.tile_width_8 - column);
         if (count == 16 && x >= 0 && x < args.last_column_5 && tile(args, buffers, bins, y, x)) continue;
         OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, bins, y, x + i);
     }
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
-    const i64 region = block / args.chunks_11, chunk = block % args.chunks_11;
-    i64* const table = (i64*)(buffers.table2_1 + (i64)region * args.table2_row_stride_12);
+    const i64 region = block / args.chunks_14, chunk = block % args.chunks_14;
+    i64* const table = (i64*)(buffers.table2_1 + (i64)region * args.table2_row_stride_15);
     OPSPEC_SHARED u32 counts[8192];
-    OPSPEC_THREADS(256) for (u32 i = thread; i < 8192; i += 256) counts[i] = 0;
+    OPSPEC_THREADS(256) clear<8192, 256>(counts, thread);
     barrier();
-    OPSPEC_THREADS(256) gather(args, buffers, counts + thread % 32, region, chunk, thread);
+    OPSPEC_THREADS(256) gather(args, buffers, counts + opaque(thread % 32), region, chunk, thread);
     barrier();
     OPSPEC_THREADS(256) for (u32 i = thread; i < 256; i += 256) {
         u32 count = 0;
@@ -648,13 +656,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_13;
-    buffers.table2_1 += sample * args.table2_step_14;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_16);
+    buffers.table2_1 = opaque(buffers.table2_1 + sample * args.table2_step_17);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(256)
+extern "C" __global__ void OPSPEC_BLOCK(256, 0)
 clahe_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* table2_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table2_1}, sample, blockIdx.x, gridDim.x);

@@ -45,54 +45,57 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.src_row_stride_0;
     const i64 v_2 = v_1 + (i64)x * args.src_pixel_stride_1;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
-    const i64 v_4 = v_1 + (i64)1 * args.src_channel_stride_2;
-    const i64 v_5 = v_4 + (i64)x * args.src_pixel_stride_1;
-    const u32 v_6 = fetch<u8>(buffers.src_0 + v_5);
-    const i64 v_7 = v_1 + (i64)2 * args.src_channel_stride_2;
-    const i64 v_8 = v_7 + (i64)x * args.src_pixel_stride_1;
-    const u32 v_9 = fetch<u8>(buffers.src_0 + v_8);
-    const f32 v_10 = uint8_to_f32(v_3, 0);
-    const f32 v_11 = args.matrix_3 * v_10;
-    const f32 v_12 = uint8_to_f32(v_6, 0);
-    const f32 v_13 = args.matrix_4 * v_12;
-    const f32 v_14 = uint8_to_f32(v_9, 0);
-    const f32 v_15 = args.matrix_5 * v_14;
-    const f32 v_16 = v_11 + v_13;
-    const f32 v_17 = v_15 + v_16;
-    const f32 mixed_18 = args.matrix_6 + v_17;
-    const f32 v_19 = args.matrix_7 * v_10;
-    const f32 v_20 = args.matrix_8 * v_12;
-    const f32 v_21 = args.matrix_9 * v_14;
-    const f32 v_22 = v_19 + v_20;
-    const f32 v_23 = v_21 + v_22;
-    const f32 mixed_24 = args.matrix_10 + v_23;
-    const f32 v_25 = args.matrix_11 * v_10;
-    const f32 v_26 = args.matrix_12 * v_12;
-    const f32 v_27 = args.matrix_13 * v_14;
-    const f32 v_28 = v_25 + v_26;
-    const f32 v_29 = v_27 + v_28;
-    const f32 mixed_30 = args.matrix_14 + v_29;
-    const f32 v_31 = at_least(mixed_18, 0.0f);
-    const f32 v_32 = at_most(v_31, 255.0f);
-    const u32 v_33 = rounded_bits(v_32);
-    const i32 v_34 = uint16_of(v_33, 0);
-    const f32 v_35 = at_least(mixed_24, 0.0f);
-    const f32 v_36 = at_most(v_35, 255.0f);
-    const u32 v_37 = rounded_bits(v_36);
-    const i32 v_38 = uint16_of(v_37, 0);
-    const f32 v_39 = at_least(mixed_30, 0.0f);
-    const f32 v_40 = at_most(v_39, 255.0f);
-    const u32 v_41 = rounded_bits(v_40);
-    const i32 v_42 = uint16_of(v_41, 0);
-    const i64 v_43 = (i64)y * args.out_row_stride_15;
-    const i64 v_44 = v_43 + (i64)x * args.out_pixel_stride_16;
-    const i64 v_45 = v_43 + (i64)1 * args.out_channel_stride_17;
-    const i64 v_46 = v_45 + (i64)x * args.out_pixel_stride_16;
-    const i64 v_47 = v_43 + (i64)2 * args.out_channel_stride_17;
-    const i64 v_48 = v_47 + (i64)x * args.out_pixel_stride_16;
-    store<u8>(buffers.out_1 + v_44, v_34);
-    store<u8>(buffers.out_1 + v_46, v_38);
-    store<u8>(buffers.out_1 + v_48, v_42);
+    const i32 v_4 = uint8_of(v_3, 0);
+    const i64 v_5 = v_1 + (i64)1 * args.src_channel_stride_2;
+    const i64 v_6 = v_5 + (i64)x * args.src_pixel_stride_1;
+    const u32 v_7 = fetch<u8>(buffers.src_0 + v_6);
+    const i32 v_8 = uint8_of(v_7, 0);
+    const i64 v_9 = v_1 + (i64)2 * args.src_channel_stride_2;
+    const i64 v_10 = v_9 + (i64)x * args.src_pixel_stride_1;
+    const u32 v_11 = fetch<u8>(buffers.src_0 + v_10);
+    const i32 v_12 = uint8_of(v_11, 0);
+    const f32 v_13 = (f32)v_4;
+    const f32 v_14 = args.matrix_3 * v_13;
+    const f32 v_15 = (f32)v_8;
+    const f32 v_16 = args.matrix_4 * v_15;
+    const f32 v_17 = (f32)v_12;
+    const f32 v_18 = args.matrix_5 * v_17;
+    const f32 v_19 = v_14 + v_16;
+    const f32 v_20 = v_18 + v_19;
+    const f32 mixed_21 = args.matrix_6 + v_20;
+    const f32 v_22 = args.matrix_7 * v_13;
+    const f32 v_23 = args.matrix_8 * v_15;
+    const f32 v_24 = args.matrix_9 * v_17;
+    const f32 v_25 = v_22 + v_23;
+    const f32 v_26 = v_24 + v_25;
+    const f32 mixed_27 = args.matrix_10 + v_26;
+    const f32 v_28 = args.matrix_11 * v_13;
+    const f32 v_29 = args.matrix_12 * v_15;
+    const f32 v_30 = args.matrix_13 * v_17;
+    const f32 v_31 = v_28 + v_29;
+    const f32 v_32 = v_30 + v_31;
+    const f32 mixed_33 = args.matrix_14 + v_32;
+    const f32 v_34 = at_least(mixed_21, 0.0f);
+    const f32 v_35 = at_most(v_34, 255.0f);
+    const u32 v_36 = rounded_bits(v_35);
+    const i32 v_37 = uint16_of(v_36, 0);
+    const f32 v_38 = at_least(mixed_27, 0.0f);
+    const f32 v_39 = at_most(v_38, 255.0f);
+    const u32 v_40 = rounded_bits(v_39);
+    const i32 v_41 = uint16_of(v_40, 0);
+    const f32 v_42 = at_least(mixed_33, 0.0f);
+    const f32 v_43 = at_most(v_42, 255.0f);
+    const u32 v_44 = rounded_bits(v_43);
+    const i32 v_45 = uint16_of(v_44, 0);
+    const i64 v_46 = (i64)y * args.out_row_stride_15;
+    const i64 v_47 = v_46 + (i64)x * args.out_pixel_stride_16;
+    const i64 v_48 = v_46 + (i64)1 * args.out_channel_stride_17;
+    const i64 v_49 = v_48 + (i64)x * args.out_pixel_stride_16;
+    const i64 v_50 = v_46 + (i64)2 * args.out_channel_stride_17;
+    const i64 v_51 = v_50 + (i64)x * args.out_pixel_stride_16;
+    store<u8>(buffers.out_1 + v_47, v_37);
+    store<u8>(buffers.out_1 + v_49, v_41);
+    store<u8>(buffers.out_1 + v_51, v_45);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -104,19 +107,380 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_20;
-    buffers.out_1 += sample * args.out_step_21;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_20);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_21);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 color_twist_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
 }
 #else
 OPSPEC_HOST_ENTRY(color_twist_general_1)
+#endif
+
+}
+
+namespace color_twist_aligned_1_source {
+
+// color_twist, kernel 1 of 1 (aligned): map src uint8x3 -> out uint8x3
+// Generated by opspec.
+#include "opspec.h"
+
+// Computed on the host, once per call.
+struct Args {
+    i64 edge_magic_16;
+    i64 across_magic_21;
+    i64 src_step_24;
+    i64 out_step_25;
+    i32 src_row_stride_0;
+    f32 matrix_1;
+    f32 matrix_2;
+    f32 matrix_3;
+    f32 matrix_4;
+    f32 matrix_5;
+    f32 matrix_6;
+    f32 matrix_7;
+    f32 matrix_8;
+    f32 matrix_9;
+    f32 matrix_10;
+    f32 matrix_11;
+    f32 matrix_12;
+    i32 out_row_stride_13;
+    i32 edge_blocks_14;
+    i32 edge_pixels_15;
+    i32 edge_shift_17;
+    i32 edge_columns_18;
+    i32 tiled_columns_19;
+    i32 tiles_20;
+    i32 across_shift_22;
+    i32 across_23;
+};
+
+struct Buffers {
+    const u8* src_0;
+    u8* out_1;
+};
+
+// Any one pixel.
+OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
+    const i64 v_1 = (i64)y * args.src_row_stride_0;
+    const i64 v_2 = v_1 + (i64)x * 3;
+    const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
+    const i32 v_4 = uint8_of(v_3, 0);
+    const i64 v_5 = v_2 + 1;
+    const u32 v_6 = fetch<u8>(buffers.src_0 + v_5);
+    const i32 v_7 = uint8_of(v_6, 0);
+    const i64 v_8 = v_2 + 2;
+    const u32 v_9 = fetch<u8>(buffers.src_0 + v_8);
+    const i32 v_10 = uint8_of(v_9, 0);
+    const f32 v_11 = (f32)v_4;
+    const f32 v_12 = args.matrix_1 * v_11;
+    const f32 v_13 = (f32)v_7;
+    const f32 v_14 = args.matrix_2 * v_13;
+    const f32 v_15 = (f32)v_10;
+    const f32 v_16 = args.matrix_3 * v_15;
+    const f32 v_17 = v_12 + v_14;
+    const f32 v_18 = v_16 + v_17;
+    const f32 mixed_19 = args.matrix_4 + v_18;
+    const f32 v_20 = args.matrix_5 * v_11;
+    const f32 v_21 = args.matrix_6 * v_13;
+    const f32 v_22 = args.matrix_7 * v_15;
+    const f32 v_23 = v_20 + v_21;
+    const f32 v_24 = v_22 + v_23;
+    const f32 mixed_25 = args.matrix_8 + v_24;
+    const f32 v_26 = args.matrix_9 * v_11;
+    const f32 v_27 = args.matrix_10 * v_13;
+    const f32 v_28 = args.matrix_11 * v_15;
+    const f32 v_29 = v_26 + v_27;
+    const f32 v_30 = v_28 + v_29;
+    const f32 mixed_31 = args.matrix_12 + v_30;
+    const f32 v_32 = at_least(mixed_19, 0.0f);
+    const f32 v_33 = at_most(v_32, 255.0f);
+    const u32 v_34 = rounded_bits(v_33);
+    const i32 v_35 = uint16_of(v_34, 0);
+    const f32 v_36 = at_least(mixed_25, 0.0f);
+    const f32 v_37 = at_most(v_36, 255.0f);
+    const u32 v_38 = rounded_bits(v_37);
+    const i32 v_39 = uint16_of(v_38, 0);
+    const f32 v_40 = at_least(mixed_31, 0.0f);
+    const f32 v_41 = at_most(v_40, 255.0f);
+    const u32 v_42 = rounded_bits(v_41);
+    const i32 v_43 = uint16_of(v_42, 0);
+    const i64 v_44 = (i64)y * args.out_row_stride_13;
+    const i64 v_45 = v_44 + (i64)x * 3;
+    const i64 v_46 = v_45 + 1;
+    const i64 v_47 = v_45 + 2;
+    store<u8>(buffers.out_1 + v_45, v_35);
+    store<u8>(buffers.out_1 + v_46, v_39);
+    store<u8>(buffers.out_1 + v_47, v_43);
+}
+
+// 8 x 1 pixels at once.
+OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
+    const i64 v_1 = (i64)y * args.out_row_stride_13;
+    const i64 v_2 = (i64)x * 3;
+    const i64 v_3 = address_of(buffers.src_0 + v_2);
+    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
+    const Word2 v_5 = fetch<Word2>(pointer_to(v_4));
+    const u32 v_6 = word_of(v_5, 0);
+    const u32 v_7 = word_of(v_5, 1);
+    const i64 v_8 = v_4 + 8;
+    const Word2 v_9 = fetch<Word2>(pointer_to(v_8));
+    const u32 v_10 = word_of(v_9, 0);
+    const u32 v_11 = word_of(v_9, 1);
+    const i64 v_12 = v_4 + 16;
+    const Word2 v_13 = fetch<Word2>(pointer_to(v_12));
+    const u32 v_14 = word_of(v_13, 0);
+    const u32 v_15 = word_of(v_13, 1);
+    const f32 v_16 = uint8_to_f32(v_6, 0);
+    const f32 v_17 = args.matrix_1 * v_16;
+    const f32 v_18 = uint8_to_f32(v_6, 1);
+    const f32 v_19 = args.matrix_2 * v_18;
+    const f32 v_20 = uint8_to_f32(v_6, 2);
+    const f32 v_21 = args.matrix_3 * v_20;
+    const f32 v_22 = v_17 + v_19;
+    const f32 v_23 = v_21 + v_22;
+    const f32 mixed_24 = args.matrix_4 + v_23;
+    const f32 v_25 = args.matrix_5 * v_16;
+    const f32 v_26 = args.matrix_6 * v_18;
+    const f32 v_27 = args.matrix_7 * v_20;
+    const f32 v_28 = v_25 + v_26;
+    const f32 v_29 = v_27 + v_28;
+    const f32 mixed_30 = args.matrix_8 + v_29;
+    const f32 v_31 = args.matrix_9 * v_16;
+    const f32 v_32 = args.matrix_10 * v_18;
+    const f32 v_33 = args.matrix_11 * v_20;
+    const f32 v_34 = v_31 + v_32;
+    const f32 v_35 = v_33 + v_34;
+    const f32 mixed_36 = args.matrix_12 + v_35;
+    const i32 v_37 = round_to_int(mixed_24);
+    const i32 v_38 = round_to_int(mixed_30);
+    const i32 v_39 = round_to_int(mixed_36);
+    const f32 v_40 = uint8_to_f32(v_6, 3);
+    const f32 v_41 = args.matrix_1 * v_40;
+    const f32 v_42 = uint8_to_f32(v_7, 0);
+    const f32 v_43 = args.matrix_2 * v_42;
+    const f32 v_44 = uint8_to_f32(v_7, 1);
+    const f32 v_45 = args.matrix_3 * v_44;
+    const f32 v_46 = v_41 + v_43;
+    const f32 v_47 = v_45 + v_46;
+    const f32 mixed_48 = args.matrix_4 + v_47;
+    const f32 v_49 = args.matrix_5 * v_40;
+    const f32 v_50 = args.matrix_6 * v_42;
+    const f32 v_51 = args.matrix_7 * v_44;
+    const f32 v_52 = v_49 + v_50;
+    const f32 v_53 = v_51 + v_52;
+    const f32 mixed_54 = args.matrix_8 + v_53;
+    const f32 v_55 = args.matrix_9 * v_40;
+    const f32 v_56 = args.matrix_10 * v_42;
+    const f32 v_57 = args.matrix_11 * v_44;
+    const f32 v_58 = v_55 + v_56;
+    const f32 v_59 = v_57 + v_58;
+    const f32 mixed_60 = args.matrix_12 + v_59;
+    const i32 v_61 = round_to_int(mixed_48);
+    const i32 v_62 = round_to_int(mixed_54);
+    const i32 v_63 = round_to_int(mixed_60);
+    const f32 v_64 = uint8_to_f32(v_7, 2);
+    const f32 v_65 = args.matrix_1 * v_64;
+    const f32 v_66 = uint8_to_f32(v_7, 3);
+    const f32 v_67 = args.matrix_2 * v_66;
+    const f32 v_68 = uint8_to_f32(v_10, 0);
+    const f32 v_69 = args.matrix_3 * v_68;
+    const f32 v_70 = v_65 + v_67;
+    const f32 v_71 = v_69 + v_70;
+    const f32 mixed_72 = args.matrix_4 + v_71;
+    const f32 v_73 = args.matrix_5 * v_64;
+    const f32 v_74 = args.matrix_6 * v_66;
+    const f32 v_75 = args.matrix_7 * v_68;
+    const f32 v_76 = v_73 + v_74;
+    const f32 v_77 = v_75 + v_76;
+    const f32 mixed_78 = args.matrix_8 + v_77;
+    const f32 v_79 = args.matrix_9 * v_64;
+    const f32 v_80 = args.matrix_10 * v_66;
+    const f32 v_81 = args.matrix_11 * v_68;
+    const f32 v_82 = v_79 + v_80;
+    const f32 v_83 = v_81 + v_82;
+    const f32 mixed_84 = args.matrix_12 + v_83;
+    const i32 v_85 = round_to_int(mixed_72);
+    const i32 v_86 = round_to_int(mixed_78);
+    const i32 v_87 = round_to_int(mixed_84);
+    const f32 v_88 = uint8_to_f32(v_10, 1);
+    const f32 v_89 = args.matrix_1 * v_88;
+    const f32 v_90 = uint8_to_f32(v_10, 2);
+    const f32 v_91 = args.matrix_2 * v_90;
+    const f32 v_92 = uint8_to_f32(v_10, 3);
+    const f32 v_93 = args.matrix_3 * v_92;
+    const f32 v_94 = v_89 + v_91;
+    const f32 v_95 = v_93 + v_94;
+    const f32 mixed_96 = args.matrix_4 + v_95;
+    const f32 v_97 = args.matrix_5 * v_88;
+    const f32 v_98 = args.matrix_6 * v_90;
+    const f32 v_99 = args.matrix_7 * v_92;
+    const f32 v_100 = v_97 + v_98;
+    const f32 v_101 = v_99 + v_100;
+    const f32 mixed_102 = args.matrix_8 + v_101;
+    const f32 v_103 = args.matrix_9 * v_88;
+    const f32 v_104 = args.matrix_10 * v_90;
+    const f32 v_105 = args.matrix_11 * v_92;
+    const f32 v_106 = v_103 + v_104;
+    const f32 v_107 = v_105 + v_106;
+    const f32 mixed_108 = args.matrix_12 + v_107;
+    const i32 v_109 = round_to_int(mixed_96);
+    const i32 v_110 = round_to_int(mixed_102);
+    const i32 v_111 = round_to_int(mixed_108);
+    const f32 v_112 = uint8_to_f32(v_11, 0);
+    const f32 v_113 = args.matrix_1 * v_112;
+    const f32 v_114 = uint8_to_f32(v_11, 1);
+    const f32 v_115 = args.matrix_2 * v_114;
+    const f32 v_116 = uint8_to_f32(v_11, 2);
+    const f32 v_117 = args.matrix_3 * v_116;
+    const f32 v_118 = v_113 + v_115;
+    const f32 v_119 = v_117 + v_118;
+    const f32 mixed_120 = args.matrix_4 + v_119;
+    const f32 v_121 = args.matrix_5 * v_112;
+    const f32 v_122 = args.matrix_6 * v_114;
+    const f32 v_123 = args.matrix_7 * v_116;
+    const f32 v_124 = v_121 + v_122;
+    const f32 v_125 = v_123 + v_124;
+    const f32 mixed_126 = args.matrix_8 + v_125;
+    const f32 v_127 = args.matrix_9 * v_112;
+    const f32 v_128 = args.matrix_10 * v_114;
+    const f32 v_129 = args.matrix_11 * v_116;
+    const f32 v_130 = v_127 + v_128;
+    const f32 v_131 = v_129 + v_130;
+    const f32 mixed_132 = args.matrix_12 + v_131;
+    const i32 v_133 = round_to_int(mixed_120);
+    const i32 v_134 = round_to_int(mixed_126);
+    const i32 v_135 = round_to_int(mixed_132);
+    const f32 v_136 = uint8_to_f32(v_11, 3);
+    const f32 v_137 = args.matrix_1 * v_136;
+    const f32 v_138 = uint8_to_f32(v_14, 0);
+    const f32 v_139 = args.matrix_2 * v_138;
+    const f32 v_140 = uint8_to_f32(v_14, 1);
+    const f32 v_141 = args.matrix_3 * v_140;
+    const f32 v_142 = v_137 + v_139;
+    const f32 v_143 = v_141 + v_142;
+    const f32 mixed_144 = args.matrix_4 + v_143;
+    const f32 v_145 = args.matrix_5 * v_136;
+    const f32 v_146 = args.matrix_6 * v_138;
+    const f32 v_147 = args.matrix_7 * v_140;
+    const f32 v_148 = v_145 + v_146;
+    const f32 v_149 = v_147 + v_148;
+    const f32 mixed_150 = args.matrix_8 + v_149;
+    const f32 v_151 = args.matrix_9 * v_136;
+    const f32 v_152 = args.matrix_10 * v_138;
+    const f32 v_153 = args.matrix_11 * v_140;
+    const f32 v_154 = v_151 + v_152;
+    const f32 v_155 = v_153 + v_154;
+    const f32 mixed_156 = args.matrix_12 + v_155;
+    const i32 v_157 = round_to_int(mixed_144);
+    const i32 v_158 = round_to_int(mixed_150);
+    const i32 v_159 = round_to_int(mixed_156);
+    const f32 v_160 = uint8_to_f32(v_14, 2);
+    const f32 v_161 = args.matrix_1 * v_160;
+    const f32 v_162 = uint8_to_f32(v_14, 3);
+    const f32 v_163 = args.matrix_2 * v_162;
+    const f32 v_164 = uint8_to_f32(v_15, 0);
+    const f32 v_165 = args.matrix_3 * v_164;
+    const f32 v_166 = v_161 + v_163;
+    const f32 v_167 = v_165 + v_166;
+    const f32 mixed_168 = args.matrix_4 + v_167;
+    const f32 v_169 = args.matrix_5 * v_160;
+    const f32 v_170 = args.matrix_6 * v_162;
+    const f32 v_171 = args.matrix_7 * v_164;
+    const f32 v_172 = v_169 + v_170;
+    const f32 v_173 = v_171 + v_172;
+    const f32 mixed_174 = args.matrix_8 + v_173;
+    const f32 v_175 = args.matrix_9 * v_160;
+    const f32 v_176 = args.matrix_10 * v_162;
+    const f32 v_177 = args.matrix_11 * v_164;
+    const f32 v_178 = v_175 + v_176;
+    const f32 v_179 = v_177 + v_178;
+    const f32 mixed_180 = args.matrix_12 + v_179;
+    const i32 v_181 = round_to_int(mixed_168);
+    const i32 v_182 = round_to_int(mixed_174);
+    const i32 v_183 = round_to_int(mixed_180);
+    const f32 v_184 = uint8_to_f32(v_15, 1);
+    const f32 v_185 = args.matrix_1 * v_184;
+    const f32 v_186 = uint8_to_f32(v_15, 2);
+    const f32 v_187 = args.matrix_2 * v_186;
+    const f32 v_188 = uint8_to_f32(v_15, 3);
+    const f32 v_189 = args.matrix_3 * v_188;
+    const f32 v_190 = v_185 + v_187;
+    const f32 v_191 = v_189 + v_190;
+    const f32 mixed_192 = args.matrix_4 + v_191;
+    const f32 v_193 = args.matrix_5 * v_184;
+    const f32 v_194 = args.matrix_6 * v_186;
+    const f32 v_195 = args.matrix_7 * v_188;
+    const f32 v_196 = v_193 + v_194;
+    const f32 v_197 = v_195 + v_196;
+    const f32 mixed_198 = args.matrix_8 + v_197;
+    const f32 v_199 = args.matrix_9 * v_184;
+    const f32 v_200 = args.matrix_10 * v_186;
+    const f32 v_201 = args.matrix_11 * v_188;
+    const f32 v_202 = v_199 + v_200;
+    const f32 v_203 = v_201 + v_202;
+    const f32 mixed_204 = args.matrix_12 + v_203;
+    const i32 v_205 = round_to_int(mixed_192);
+    const i32 v_206 = round_to_int(mixed_198);
+    const i32 v_207 = round_to_int(mixed_204);
+    const i64 v_208 = v_1 + (i64)x * 3;
+    const u32 v_209 = saturated_bytes(v_37, v_38, v_39, v_61);
+    const u32 v_210 = saturated_bytes(v_62, v_63, v_85, v_86);
+    const u32 v_211 = saturated_bytes(v_87, v_109, v_110, v_111);
+    const u32 v_212 = saturated_bytes(v_133, v_134, v_135, v_157);
+    const u32 v_213 = saturated_bytes(v_158, v_159, v_181, v_182);
+    const u32 v_214 = saturated_bytes(v_183, v_205, v_206, v_207);
+    const i64 v_215 = v_208 + 8;
+    const i64 v_216 = v_208 + 16;
+    store_words(buffers.out_1 + v_208, v_209, v_210);
+    store_words(buffers.out_1 + v_215, v_211, v_212);
+    store_words(buffers.out_1 + v_216, v_213, v_214);
+    return true;
+}
+
+OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
+    i32 y, x, count = 1;
+    if (block < args.edge_blocks_14) {  // one pixel of the columns at the sides
+        const u32 index = (u32)block * 128 + thread;
+        if (index >= (u32)args.edge_pixels_15) return;
+        y = divide_by_magic(index, args.edge_magic_16, args.edge_shift_17);
+        x = index - y * args.edge_columns_18;
+        if (x >= 0) x += args.tiled_columns_19;
+    } else {
+        const u32 index = (u32)(block - args.edge_blocks_14) * 128 + thread;
+        if (index >= (u32)args.tiles_20) return;
+        const i32 row = divide_by_magic(index, args.across_magic_21, args.across_shift_22);
+        y = row;
+        x = 0 + (index - row * args.across_23) * 8;
+        tile_0(args, buffers, y, x);
+        return;
+    }
+    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, y + i / 8, x + i % 8);
+}
+
+OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
+    OPSPEC_THREADS(128) run_thread(args, buffers, (i32)block, thread);
+}
+
+OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_24);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_25);
+    run_block(args, buffers, block);
+}
+
+#ifdef __CUDACC__
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+color_twist_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
+    const i64 sample = grid_sample();
+    if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
+}
+#else
+OPSPEC_HOST_ENTRY(color_twist_aligned_1)
 #endif
 
 }

@@ -106,14 +106,14 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.base_0 += sample * args.base_step_11;
-    buffers.overlay_1 += sample * args.overlay_step_12;
-    buffers.out_2 += sample * args.out_step_13;
+    buffers.base_0 = opaque(buffers.base_0 + sample * args.base_step_11);
+    buffers.overlay_1 = opaque(buffers.overlay_1 + sample * args.overlay_step_12);
+    buffers.out_2 = opaque(buffers.out_2 + sample * args.out_step_13);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 compositor_general_1(const __grid_constant__ Args args, i64 samples, const u8* base_0, const u8* overlay_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {base_0, overlay_1, out_2}, sample, blockIdx.x, gridDim.x);
@@ -214,11 +214,11 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
 
 // 4 x 1 pixels at once.
 OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
-    const i64 v_1 = (i64)y * args.overlay_row_stride_0;
-    const i64 v_2 = (i64)y * args.base_row_stride_1;
-    const i64 v_3 = (i64)y * args.out_row_stride_2;
-    const i64 v_4 = v_1 + (i64)x * 4;
-    const Word4 v_5 = fetch<Word4>(buffers.overlay_1 + v_4);
+    const i64 v_1 = (i64)y * args.out_row_stride_2;
+    const i64 v_2 = (i64)x * 4;
+    const i64 v_3 = address_of(buffers.overlay_1 + v_2);
+    const i64 v_4 = v_3 + (i64)y * args.overlay_row_stride_0;
+    const Word4 v_5 = fetch<Word4>(pointer_to(v_4));
     const u32 v_6 = word_of(v_5, 0);
     const i32 v_7 = uint8_of(v_6, 0);
     const i32 v_8 = uint8_of(v_6, 1);
@@ -227,130 +227,111 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_11 = v_7 * alpha_10;
     const i32 v_12 = v_8 * alpha_10;
     const i32 v_13 = v_9 * alpha_10;
-    const i64 v_14 = v_2 + (i64)x * 4;
-    const Word4 v_15 = fetch<Word4>(buffers.base_0 + v_14);
-    const u32 v_16 = word_of(v_15, 0);
-    const i32 v_17 = uint8_of(v_16, 0);
-    const i32 v_18 = uint8_of(v_16, 1);
-    const i32 v_19 = uint8_of(v_16, 2);
-    const i32 v_20 = -alpha_10;
-    const i32 v_21 = v_20 + 255;
-    const i32 v_22 = v_17 * v_21;
-    const i32 v_23 = v_18 * v_21;
-    const i32 v_24 = v_19 * v_21;
-    const i32 blend_25 = v_11 + v_22;
-    const i32 blend_26 = v_12 + v_23;
-    const i32 blend_27 = v_13 + v_24;
-    const i32 v_28 = blend_25 + 127;
+    const i64 v_14 = address_of(buffers.base_0 + v_2);
+    const i64 v_15 = v_14 + (i64)y * args.base_row_stride_1;
+    const Word4 v_16 = fetch<Word4>(pointer_to(v_15));
+    const u32 v_17 = word_of(v_16, 0);
+    const i32 v_18 = uint8_of(v_17, 0);
+    const i32 v_19 = uint8_of(v_17, 1);
+    const i32 v_20 = uint8_of(v_17, 2);
+    const i32 v_21 = -alpha_10;
+    const i32 v_22 = v_21 + 255;
+    const i32 v_23 = v_18 * v_22;
+    const i32 v_24 = v_19 * v_22;
+    const i32 v_25 = v_20 * v_22;
+    const i32 blend_26 = v_11 + v_23;
+    const i32 blend_27 = v_12 + v_24;
+    const i32 blend_28 = v_13 + v_25;
     const i32 v_29 = blend_26 + 127;
     const i32 v_30 = blend_27 + 127;
-    const u32 v_31 = word_of(v_5, 1);
-    const i32 v_32 = uint8_of(v_31, 0);
-    const i32 v_33 = uint8_of(v_31, 1);
-    const i32 v_34 = uint8_of(v_31, 2);
-    const i32 alpha_35 = uint8_of(v_31, 3);
-    const i32 v_36 = v_32 * alpha_35;
-    const i32 v_37 = v_33 * alpha_35;
-    const i32 v_38 = v_34 * alpha_35;
-    const u32 v_39 = word_of(v_15, 1);
-    const i32 v_40 = uint8_of(v_39, 0);
-    const i32 v_41 = uint8_of(v_39, 1);
-    const i32 v_42 = uint8_of(v_39, 2);
-    const i32 v_43 = -alpha_35;
-    const i32 v_44 = v_43 + 255;
-    const i32 v_45 = v_40 * v_44;
-    const i32 v_46 = v_41 * v_44;
-    const i32 v_47 = v_42 * v_44;
-    const i32 blend_48 = v_36 + v_45;
+    const i32 v_31 = blend_28 + 127;
+    const u32 v_32 = word_of(v_5, 1);
+    const i32 v_33 = uint8_of(v_32, 0);
+    const i32 v_34 = uint8_of(v_32, 1);
+    const i32 v_35 = uint8_of(v_32, 2);
+    const i32 alpha_36 = uint8_of(v_32, 3);
+    const i32 v_37 = v_33 * alpha_36;
+    const i32 v_38 = v_34 * alpha_36;
+    const i32 v_39 = v_35 * alpha_36;
+    const u32 v_40 = word_of(v_16, 1);
+    const i32 v_41 = uint8_of(v_40, 0);
+    const i32 v_42 = uint8_of(v_40, 1);
+    const i32 v_43 = uint8_of(v_40, 2);
+    const i32 v_44 = -alpha_36;
+    const i32 v_45 = v_44 + 255;
+    const i32 v_46 = v_41 * v_45;
+    const i32 v_47 = v_42 * v_45;
+    const i32 v_48 = v_43 * v_45;
     const i32 blend_49 = v_37 + v_46;
     const i32 blend_50 = v_38 + v_47;
-    const i32 v_51 = blend_48 + 127;
+    const i32 blend_51 = v_39 + v_48;
     const i32 v_52 = blend_49 + 127;
     const i32 v_53 = blend_50 + 127;
-    const u32 v_54 = word_of(v_5, 2);
-    const i32 v_55 = uint8_of(v_54, 0);
-    const i32 v_56 = uint8_of(v_54, 1);
-    const i32 v_57 = uint8_of(v_54, 2);
-    const i32 alpha_58 = uint8_of(v_54, 3);
-    const i32 v_59 = v_55 * alpha_58;
-    const i32 v_60 = v_56 * alpha_58;
-    const i32 v_61 = v_57 * alpha_58;
-    const u32 v_62 = word_of(v_15, 2);
-    const i32 v_63 = uint8_of(v_62, 0);
-    const i32 v_64 = uint8_of(v_62, 1);
-    const i32 v_65 = uint8_of(v_62, 2);
-    const i32 v_66 = -alpha_58;
-    const i32 v_67 = v_66 + 255;
-    const i32 v_68 = v_63 * v_67;
-    const i32 v_69 = v_64 * v_67;
-    const i32 v_70 = v_65 * v_67;
-    const i32 blend_71 = v_59 + v_68;
+    const i32 v_54 = blend_51 + 127;
+    const u32 v_55 = word_of(v_5, 2);
+    const i32 v_56 = uint8_of(v_55, 0);
+    const i32 v_57 = uint8_of(v_55, 1);
+    const i32 v_58 = uint8_of(v_55, 2);
+    const i32 alpha_59 = uint8_of(v_55, 3);
+    const i32 v_60 = v_56 * alpha_59;
+    const i32 v_61 = v_57 * alpha_59;
+    const i32 v_62 = v_58 * alpha_59;
+    const u32 v_63 = word_of(v_16, 2);
+    const i32 v_64 = uint8_of(v_63, 0);
+    const i32 v_65 = uint8_of(v_63, 1);
+    const i32 v_66 = uint8_of(v_63, 2);
+    const i32 v_67 = -alpha_59;
+    const i32 v_68 = v_67 + 255;
+    const i32 v_69 = v_64 * v_68;
+    const i32 v_70 = v_65 * v_68;
+    const i32 v_71 = v_66 * v_68;
     const i32 blend_72 = v_60 + v_69;
     const i32 blend_73 = v_61 + v_70;
-    const i32 v_74 = blend_71 + 127;
+    const i32 blend_74 = v_62 + v_71;
     const i32 v_75 = blend_72 + 127;
     const i32 v_76 = blend_73 + 127;
-    const u32 v_77 = word_of(v_5, 3);
-    const i32 v_78 = uint8_of(v_77, 0);
-    const i32 v_79 = uint8_of(v_77, 1);
-    const i32 v_80 = uint8_of(v_77, 2);
-    const i32 alpha_81 = uint8_of(v_77, 3);
-    const i32 v_82 = v_78 * alpha_81;
-    const i32 v_83 = v_79 * alpha_81;
-    const i32 v_84 = v_80 * alpha_81;
-    const u32 v_85 = word_of(v_15, 3);
-    const i32 v_86 = uint8_of(v_85, 0);
-    const i32 v_87 = uint8_of(v_85, 1);
-    const i32 v_88 = uint8_of(v_85, 2);
-    const i32 v_89 = -alpha_81;
-    const i32 v_90 = v_89 + 255;
-    const i32 v_91 = v_86 * v_90;
-    const i32 v_92 = v_87 * v_90;
-    const i32 v_93 = v_88 * v_90;
-    const i32 blend_94 = v_82 + v_91;
+    const i32 v_77 = blend_74 + 127;
+    const u32 v_78 = word_of(v_5, 3);
+    const i32 v_79 = uint8_of(v_78, 0);
+    const i32 v_80 = uint8_of(v_78, 1);
+    const i32 v_81 = uint8_of(v_78, 2);
+    const i32 alpha_82 = uint8_of(v_78, 3);
+    const i32 v_83 = v_79 * alpha_82;
+    const i32 v_84 = v_80 * alpha_82;
+    const i32 v_85 = v_81 * alpha_82;
+    const u32 v_86 = word_of(v_16, 3);
+    const i32 v_87 = uint8_of(v_86, 0);
+    const i32 v_88 = uint8_of(v_86, 1);
+    const i32 v_89 = uint8_of(v_86, 2);
+    const i32 v_90 = -alpha_82;
+    const i32 v_91 = v_90 + 255;
+    const i32 v_92 = v_87 * v_91;
+    const i32 v_93 = v_88 * v_91;
+    const i32 v_94 = v_89 * v_91;
     const i32 blend_95 = v_83 + v_92;
     const i32 blend_96 = v_84 + v_93;
-    const i32 v_97 = blend_94 + 127;
+    const i32 blend_97 = v_85 + v_94;
     const i32 v_98 = blend_95 + 127;
     const i32 v_99 = blend_96 + 127;
-    const i32 out_100 = multiply_high(v_28, 16843010);
+    const i32 v_100 = blend_97 + 127;
     const i32 out_101 = multiply_high(v_29, 16843010);
     const i32 out_102 = multiply_high(v_30, 16843010);
-    const i32 v_103 = min_of<i32>(out_100, 255);
-    const i32 v_104 = min_of<i32>(out_101, 255);
-    const i32 v_105 = min_of<i32>(out_102, 255);
-    const i32 out_106 = multiply_high(v_51, 16843010);
-    const i32 out_107 = multiply_high(v_52, 16843010);
-    const i32 out_108 = multiply_high(v_53, 16843010);
-    const i32 v_109 = min_of<i32>(out_106, 255);
-    const i32 v_110 = min_of<i32>(out_107, 255);
-    const i32 v_111 = min_of<i32>(out_108, 255);
-    const i32 out_112 = multiply_high(v_74, 16843010);
-    const i32 out_113 = multiply_high(v_75, 16843010);
-    const i32 out_114 = multiply_high(v_76, 16843010);
-    const i32 v_115 = min_of<i32>(out_112, 255);
-    const i32 v_116 = min_of<i32>(out_113, 255);
-    const i32 v_117 = min_of<i32>(out_114, 255);
-    const i32 out_118 = multiply_high(v_97, 16843010);
-    const i32 out_119 = multiply_high(v_98, 16843010);
-    const i32 out_120 = multiply_high(v_99, 16843010);
-    const i32 v_121 = min_of<i32>(out_118, 255);
-    const i32 v_122 = min_of<i32>(out_119, 255);
-    const i32 v_123 = min_of<i32>(out_120, 255);
-    const i64 v_124 = v_3 + (i64)x * 4;
-    const u32 v_125 = permute(v_103, v_104, 64);
-    const u32 v_126 = permute(v_105, 255, 64);
-    const u32 v_127 = permute(v_109, v_110, 64);
-    const u32 v_128 = permute(v_111, 255, 64);
-    const u32 v_129 = permute(v_115, v_116, 64);
-    const u32 v_130 = permute(v_117, 255, 64);
-    const u32 v_131 = permute(v_121, v_122, 64);
-    const u32 v_132 = permute(v_123, 255, 64);
-    const u32 v_133 = permute(v_125, v_126, 21520);
-    const u32 v_134 = permute(v_127, v_128, 21520);
-    const u32 v_135 = permute(v_129, v_130, 21520);
-    const u32 v_136 = permute(v_131, v_132, 21520);
-    store_words(buffers.out_2 + v_124, v_133, v_134, v_135, v_136);
+    const i32 out_103 = multiply_high(v_31, 16843010);
+    const i32 out_104 = multiply_high(v_52, 16843010);
+    const i32 out_105 = multiply_high(v_53, 16843010);
+    const i32 out_106 = multiply_high(v_54, 16843010);
+    const i32 out_107 = multiply_high(v_75, 16843010);
+    const i32 out_108 = multiply_high(v_76, 16843010);
+    const i32 out_109 = multiply_high(v_77, 16843010);
+    const i32 out_110 = multiply_high(v_98, 16843010);
+    const i32 out_111 = multiply_high(v_99, 16843010);
+    const i32 out_112 = multiply_high(v_100, 16843010);
+    const i64 v_113 = v_1 + (i64)x * 4;
+    const u32 v_114 = saturated_bytes(out_101, out_102, out_103, 255);
+    const u32 v_115 = saturated_bytes(out_104, out_105, out_106, 255);
+    const u32 v_116 = saturated_bytes(out_107, out_108, out_109, 255);
+    const u32 v_117 = saturated_bytes(out_110, out_111, out_112, 255);
+    store_words(buffers.out_2 + v_113, v_114, v_115, v_116, v_117);
     return true;
 }
 
@@ -379,14 +360,14 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.base_0 += sample * args.base_step_13;
-    buffers.overlay_1 += sample * args.overlay_step_14;
-    buffers.out_2 += sample * args.out_step_15;
+    buffers.base_0 = opaque(buffers.base_0 + sample * args.base_step_13);
+    buffers.overlay_1 = opaque(buffers.overlay_1 + sample * args.overlay_step_14);
+    buffers.out_2 = opaque(buffers.out_2 + sample * args.out_step_15);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 compositor_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* base_0, const u8* overlay_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {base_0, overlay_1, out_2}, sample, blockIdx.x, gridDim.x);

@@ -33,13 +33,14 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.src_row_stride_0;
     const i64 v_2 = v_1 + (i64)x * args.src_pixel_stride_1;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
-    const f32 v_4 = uint8_to_f32(v_3, 0);
-    const f32 v_5 = args.scale_2 * v_4;
-    const f32 out_6 = args.offset_3 + v_5;
-    const u32 v_7 = f32_bits(out_6);
-    const i64 v_8 = (i64)y * args.out_row_stride_4;
-    const i64 v_9 = v_8 + (i64)x * args.out_pixel_stride_5;
-    store<u32>(buffers.out_1 + v_9, v_7);
+    const i32 v_4 = uint8_of(v_3, 0);
+    const f32 v_5 = (f32)v_4;
+    const f32 v_6 = args.scale_2 * v_5;
+    const f32 out_7 = args.offset_3 + v_6;
+    const u32 v_8 = f32_bits(out_7);
+    const i64 v_9 = (i64)y * args.out_row_stride_4;
+    const i64 v_10 = v_9 + (i64)x * args.out_pixel_stride_5;
+    store<u32>(buffers.out_1 + v_10, v_8);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -51,13 +52,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_8;
-    buffers.out_1 += sample * args.out_step_9;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_8);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_9);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 convert_to_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -104,39 +105,41 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.src_row_stride_0;
     const i64 v_2 = v_1 + (i64)x;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
-    const f32 v_4 = uint8_to_f32(v_3, 0);
-    const f32 v_5 = args.scale_1 * v_4;
-    const f32 out_6 = args.offset_2 + v_5;
-    const u32 v_7 = f32_bits(out_6);
-    const i64 v_8 = (i64)y * args.out_row_stride_3;
-    const i64 v_9 = v_8 + (i64)x * 4;
-    store<u32>(buffers.out_1 + v_9, v_7);
+    const i32 v_4 = uint8_of(v_3, 0);
+    const f32 v_5 = (f32)v_4;
+    const f32 v_6 = args.scale_1 * v_5;
+    const f32 out_7 = args.offset_2 + v_6;
+    const u32 v_8 = f32_bits(out_7);
+    const i64 v_9 = (i64)y * args.out_row_stride_3;
+    const i64 v_10 = v_9 + (i64)x * 4;
+    store<u32>(buffers.out_1 + v_10, v_8);
 }
 
 // 4 x 1 pixels at once.
 OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
-    const i64 v_1 = (i64)y * args.src_row_stride_0;
-    const i64 v_2 = (i64)y * args.out_row_stride_3;
-    const i64 v_3 = v_1 + (i64)x;
-    const u32 v_4 = fetch<u32>(buffers.src_0 + v_3);
-    const f32 v_5 = uint8_to_f32(v_4, 0);
-    const f32 v_6 = args.scale_1 * v_5;
-    const f32 out_7 = args.offset_2 + v_6;
-    const f32 v_8 = uint8_to_f32(v_4, 1);
-    const f32 v_9 = args.scale_1 * v_8;
-    const f32 out_10 = args.offset_2 + v_9;
-    const f32 v_11 = uint8_to_f32(v_4, 2);
-    const f32 v_12 = args.scale_1 * v_11;
-    const f32 out_13 = args.offset_2 + v_12;
-    const f32 v_14 = uint8_to_f32(v_4, 3);
-    const f32 v_15 = args.scale_1 * v_14;
-    const f32 out_16 = args.offset_2 + v_15;
-    const u32 v_17 = f32_bits(out_7);
-    const u32 v_18 = f32_bits(out_10);
-    const u32 v_19 = f32_bits(out_13);
-    const u32 v_20 = f32_bits(out_16);
-    const i64 v_21 = v_2 + (i64)x * 4;
-    store_words(buffers.out_1 + v_21, v_17, v_18, v_19, v_20);
+    const i64 v_1 = (i64)y * args.out_row_stride_3;
+    const i64 v_2 = (i64)x;
+    const i64 v_3 = address_of(buffers.src_0 + v_2);
+    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
+    const u32 v_5 = fetch<u32>(pointer_to(v_4));
+    const f32 v_6 = uint8_to_f32(v_5, 0);
+    const f32 v_7 = args.scale_1 * v_6;
+    const f32 out_8 = args.offset_2 + v_7;
+    const f32 v_9 = uint8_to_f32(v_5, 1);
+    const f32 v_10 = args.scale_1 * v_9;
+    const f32 out_11 = args.offset_2 + v_10;
+    const f32 v_12 = uint8_to_f32(v_5, 2);
+    const f32 v_13 = args.scale_1 * v_12;
+    const f32 out_14 = args.offset_2 + v_13;
+    const f32 v_15 = uint8_to_f32(v_5, 3);
+    const f32 v_16 = args.scale_1 * v_15;
+    const f32 out_17 = args.offset_2 + v_16;
+    const u32 v_18 = f32_bits(out_8);
+    const u32 v_19 = f32_bits(out_11);
+    const u32 v_20 = f32_bits(out_14);
+    const u32 v_21 = f32_bits(out_17);
+    const i64 v_22 = v_1 + (i64)x * 4;
+    store_words(buffers.out_1 + v_22, v_18, v_19, v_20, v_21);
     return true;
 }
 
@@ -165,13 +168,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_14;
-    buffers.out_1 += sample * args.out_step_15;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_14);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_15);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 convert_to_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

@@ -13,14 +13,15 @@ namespace equalize_hist_general_1_source {
 struct Args {
     i64 src_row_stride_0;
     i64 src_pixel_stride_1;
-    i64 groups_5;
-    i64 chunks_6;
-    i64 table2_row_stride_7;
-    i64 src_step_8;
-    i64 table2_step_9;
-    i32 groups_across_2;
-    i32 grid_width_3;
-    i32 tile_height_4;
+    i64 block_groups_2;
+    i64 groups_6;
+    i64 chunks_7;
+    i64 table2_row_stride_8;
+    i64 src_step_9;
+    i64 table2_step_10;
+    i32 groups_across_3;
+    i32 grid_width_4;
+    i32 tile_height_5;
 };
 
 struct Buffers {
@@ -39,25 +40,25 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, u32* bins, i32 y,
 }
 
 OPSPEC_FN void gather(const Args& args, const Buffers& buffers, u32* bins, i64 region, i64 chunk, u32 thread) {
-    const i32 top = region / args.grid_width_3 * args.tile_height_4;
-    const i32 left = region % args.grid_width_3 * args.groups_across_2;
-    const u64 end = min_of<i64>((chunk + 1) * 65536, args.groups_5);
-    for (u64 group = chunk * 65536 + thread; group < end; group += 256) {
-        const i32 y = top + group / (u64)args.groups_across_2;
-        const i32 column = group % (u64)args.groups_across_2 * 1;
-        const i32 x = left + column, count = min_of<i32>(1, args.groups_across_2 - column);
+    const i32 top = region / args.grid_width_4 * args.tile_height_5;
+    const i32 left = region % args.grid_width_4 * args.groups_across_3;
+    const u64 end = min_of<i64>((chunk + 1) * args.block_groups_2, args.groups_6);
+    for (u64 group = chunk * args.block_groups_2 + thread; group < end; group += 256) {
+        const i32 row = group / args.groups_across_3, y = top + row;
+        const i32 column = (group - (u64)row * args.groups_across_3) * 1;
+        const i32 x = left + column, count = min_of<i32>(1, args.groups_across_3 - column);
         if (false) continue;
         OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, bins, y, x + i);
     }
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
-    const i64 region = block / args.chunks_6, chunk = block % args.chunks_6;
-    i64* const table = (i64*)(buffers.table2_1 + (i64)region * args.table2_row_stride_7);
+    const i64 region = block / args.chunks_7, chunk = block % args.chunks_7;
+    i64* const table = (i64*)(buffers.table2_1 + (i64)region * args.table2_row_stride_8);
     OPSPEC_SHARED u32 counts[8192];
-    OPSPEC_THREADS(256) for (u32 i = thread; i < 8192; i += 256) counts[i] = 0;
+    OPSPEC_THREADS(256) clear<8192, 256>(counts, thread);
     barrier();
-    OPSPEC_THREADS(256) gather(args, buffers, counts + thread % 32, region, chunk, thread);
+    OPSPEC_THREADS(256) gather(args, buffers, counts + opaque(thread % 32), region, chunk, thread);
     barrier();
     OPSPEC_THREADS(256) for (u32 i = thread; i < 256; i += 256) {
         u32 count = 0;
@@ -68,13 +69,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_8;
-    buffers.table2_1 += sample * args.table2_step_9;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_9);
+    buffers.table2_1 = opaque(buffers.table2_1 + sample * args.table2_step_10);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(256)
+extern "C" __global__ void OPSPEC_BLOCK(256, 0)
 equalize_hist_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* table2_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table2_1}, sample, blockIdx.x, gridDim.x);
@@ -136,13 +137,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table2_0 += sample * args.table2_step_4;
-    buffers.table3_1 += sample * args.table3_step_5;
+    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_4);
+    buffers.table3_1 = opaque(buffers.table3_1 + sample * args.table3_step_5);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(32)
+extern "C" __global__ void OPSPEC_BLOCK(32, 0)
 equalize_hist_general_2(const __grid_constant__ Args args, i64 samples, const u8* table2_0, u8* table3_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table2_0, table3_1}, sample, blockIdx.x, gridDim.x);
@@ -217,13 +218,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table3_0 += sample * args.table3_step_6;
-    buffers.table4_1 += sample * args.table4_step_7;
+    buffers.table3_0 = opaque(buffers.table3_0 + sample * args.table3_step_6);
+    buffers.table4_1 = opaque(buffers.table4_1 + sample * args.table4_step_7);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 equalize_hist_general_3(const __grid_constant__ Args args, i64 samples, const u8* table3_0, u8* table4_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table3_0, table4_1}, sample, blockIdx.x, gridDim.x);
@@ -283,14 +284,14 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_7;
-    buffers.table4_1 += sample * args.table4_step_8;
-    buffers.out_2 += sample * args.out_step_9;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_7);
+    buffers.table4_1 = opaque(buffers.table4_1 + sample * args.table4_step_8);
+    buffers.out_2 = opaque(buffers.out_2 + sample * args.out_step_9);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 equalize_hist_general_4(const __grid_constant__ Args args, i64 samples, const u8* src_0, const u8* table4_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table4_1, out_2}, sample, blockIdx.x, gridDim.x);
@@ -309,17 +310,20 @@ namespace equalize_hist_aligned_1_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 groups_6;
-    i64 chunks_7;
-    i64 src_step_9;
-    i64 table2_step_10;
+    i64 block_groups_2;
+    i64 across_magic_5;
+    i64 groups_9;
+    i64 chunks_10;
+    i64 src_step_12;
+    i64 table2_step_13;
     i32 src_row_stride_0;
     i32 last_column_1;
-    i32 groups_across_2;
-    i32 tile_width_3;
-    i32 grid_width_4;
-    i32 tile_height_5;
-    i32 table2_row_stride_8;
+    i32 groups_across_3;
+    i32 tile_width_4;
+    i32 across_shift_6;
+    i32 grid_width_7;
+    i32 tile_height_8;
+    i32 table2_row_stride_11;
 };
 
 struct Buffers {
@@ -339,46 +343,46 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, u32* bins, i32 y,
 
 // 16 positions at once.
 OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, i32 x) {
-    const i64 v_1 = (i64)y * args.src_row_stride_0;
-    const i64 v_2 = v_1 + (i64)x;
-    const Word4 v_3 = fetch<Word4>(buffers.src_0 + v_2);
-    const u32 v_4 = word_of(v_3, 0);
-    const i32 v_5 = uint8_of(v_4, 0);
-    const i32 v_6 = uint8_of(v_4, 1);
-    const i32 v_7 = uint8_of(v_4, 2);
-    const i32 v_8 = uint8_of(v_4, 3);
-    const u32 v_9 = word_of(v_3, 1);
-    const i32 v_10 = uint8_of(v_9, 0);
-    const i32 v_11 = uint8_of(v_9, 1);
-    const i32 v_12 = uint8_of(v_9, 2);
-    const i32 v_13 = uint8_of(v_9, 3);
-    const u32 v_14 = word_of(v_3, 2);
-    const i32 v_15 = uint8_of(v_14, 0);
-    const i32 v_16 = uint8_of(v_14, 1);
-    const i32 v_17 = uint8_of(v_14, 2);
-    const i32 v_18 = uint8_of(v_14, 3);
-    const u32 v_19 = word_of(v_3, 3);
-    const i32 v_20 = uint8_of(v_19, 0);
-    const i32 v_21 = uint8_of(v_19, 1);
-    const i32 v_22 = uint8_of(v_19, 2);
-    const i32 v_23 = uint8_of(v_19, 3);
-    const i32 v_24 = v_5 * 32;
+    const i64 v_1 = (i64)x;
+    const i64 v_2 = address_of(buffers.src_0 + v_1);
+    const i64 v_3 = v_2 + (i64)y * args.src_row_stride_0;
+    const Word4 v_4 = fetch<Word4>(pointer_to(v_3));
+    const u32 v_5 = word_of(v_4, 0);
+    const i32 v_6 = uint8_of(v_5, 0);
+    const i32 v_7 = uint8_of(v_5, 1);
+    const i32 v_8 = uint8_of(v_5, 2);
+    const i32 v_9 = uint8_of(v_5, 3);
+    const u32 v_10 = word_of(v_4, 1);
+    const i32 v_11 = uint8_of(v_10, 0);
+    const i32 v_12 = uint8_of(v_10, 1);
+    const i32 v_13 = uint8_of(v_10, 2);
+    const i32 v_14 = uint8_of(v_10, 3);
+    const u32 v_15 = word_of(v_4, 2);
+    const i32 v_16 = uint8_of(v_15, 0);
+    const i32 v_17 = uint8_of(v_15, 1);
+    const i32 v_18 = uint8_of(v_15, 2);
+    const i32 v_19 = uint8_of(v_15, 3);
+    const u32 v_20 = word_of(v_4, 3);
+    const i32 v_21 = uint8_of(v_20, 0);
+    const i32 v_22 = uint8_of(v_20, 1);
+    const i32 v_23 = uint8_of(v_20, 2);
+    const i32 v_24 = uint8_of(v_20, 3);
     const i32 v_25 = v_6 * 32;
     const i32 v_26 = v_7 * 32;
     const i32 v_27 = v_8 * 32;
-    const i32 v_28 = v_10 * 32;
+    const i32 v_28 = v_9 * 32;
     const i32 v_29 = v_11 * 32;
     const i32 v_30 = v_12 * 32;
     const i32 v_31 = v_13 * 32;
-    const i32 v_32 = v_15 * 32;
+    const i32 v_32 = v_14 * 32;
     const i32 v_33 = v_16 * 32;
     const i32 v_34 = v_17 * 32;
     const i32 v_35 = v_18 * 32;
-    const i32 v_36 = v_20 * 32;
+    const i32 v_36 = v_19 * 32;
     const i32 v_37 = v_21 * 32;
     const i32 v_38 = v_22 * 32;
     const i32 v_39 = v_23 * 32;
-    shared_add(bins + v_24, 1);
+    const i32 v_40 = v_24 * 32;
     shared_add(bins + v_25, 1);
     shared_add(bins + v_26, 1);
     shared_add(bins + v_27, 1);
@@ -394,29 +398,30 @@ OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, 
     shared_add(bins + v_37, 1);
     shared_add(bins + v_38, 1);
     shared_add(bins + v_39, 1);
+    shared_add(bins + v_40, 1);
     return true;
 }
 
 OPSPEC_FN void gather(const Args& args, const Buffers& buffers, u32* bins, i64 region, i64 chunk, u32 thread) {
-    const i32 top = region / args.grid_width_4 * args.tile_height_5;
-    const i32 left = region % args.grid_width_4 * args.tile_width_3;
-    const u32 end = min_of<i64>((chunk + 1) * 4096, args.groups_6);
-    for (u32 group = chunk * 4096 + thread; group < end; group += 256) {
-        const i32 y = top + group / (u32)args.groups_across_2;
-        const i32 column = group % (u32)args.groups_across_2 * 16;
-        const i32 x = left + column, count = min_of<i32>(16, args.tile_width_3 - column);
+    const i32 top = region / args.grid_width_7 * args.tile_height_8;
+    const i32 left = region % args.grid_width_7 * args.tile_width_4;
+    const u32 end = min_of<i64>((chunk + 1) * args.block_groups_2, args.groups_9);
+    for (u32 group = chunk * args.block_groups_2 + thread; group < end; group += 256) {
+        const i32 row = divide_by_magic(group, args.across_magic_5, args.across_shift_6), y = top + row;
+        const i32 column = (group - (u32)row * args.groups_across_3) * 16;
+        const i32 x = left + column, count = min_of<i32>(16, args.tile_width_4 - column);
         if (count == 16 && x >= 0 && x < args.last_column_1 && tile(args, buffers, bins, y, x)) continue;
         OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, bins, y, x + i);
     }
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
-    const i64 region = block / args.chunks_7, chunk = block % args.chunks_7;
-    i64* const table = (i64*)(buffers.table2_1 + (i64)region * args.table2_row_stride_8);
+    const i64 region = block / args.chunks_10, chunk = block % args.chunks_10;
+    i64* const table = (i64*)(buffers.table2_1 + (i64)region * args.table2_row_stride_11);
     OPSPEC_SHARED u32 counts[8192];
-    OPSPEC_THREADS(256) for (u32 i = thread; i < 8192; i += 256) counts[i] = 0;
+    OPSPEC_THREADS(256) clear<8192, 256>(counts, thread);
     barrier();
-    OPSPEC_THREADS(256) gather(args, buffers, counts + thread % 32, region, chunk, thread);
+    OPSPEC_THREADS(256) gather(args, buffers, counts + opaque(thread % 32), region, chunk, thread);
     barrier();
     OPSPEC_THREADS(256) for (u32 i = thread; i < 256; i += 256) {
         u32 count = 0;
@@ -427,13 +432,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_9;
-    buffers.table2_1 += sample * args.table2_step_10;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_12);
+    buffers.table2_1 = opaque(buffers.table2_1 + sample * args.table2_step_13);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(256)
+extern "C" __global__ void OPSPEC_BLOCK(256, 0)
 equalize_hist_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* table2_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table2_1}, sample, blockIdx.x, gridDim.x);
@@ -492,42 +497,42 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
 
 // 8 x 4 pixels at once.
 OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
-    const i64 v_1 = (i64)y * args.src_row_stride_0;
-    const i64 v_2 = (i64)y * args.out_row_stride_1;
-    const i32 v_3 = y + 1;
-    const i32 v_4 = y + 2;
-    const i32 v_5 = y + 3;
-    const i64 v_6 = v_1 + (i64)x;
-    const Word2 v_7 = fetch<Word2>(buffers.src_0 + v_6);
-    const u32 v_8 = word_of(v_7, 0);
-    const i32 v_9 = uint8_of(v_8, 0);
-    const i64 v_10 = (i64)v_9;
-    const u32 v_11 = fetch<u8>(buffers.table4_1 + v_10);
-    const i32 v_12 = uint8_of(v_8, 1);
-    const i64 v_13 = (i64)v_12;
-    const u32 v_14 = fetch<u8>(buffers.table4_1 + v_13);
-    const i32 v_15 = uint8_of(v_8, 2);
-    const i64 v_16 = (i64)v_15;
-    const u32 v_17 = fetch<u8>(buffers.table4_1 + v_16);
-    const i32 v_18 = uint8_of(v_8, 3);
-    const i64 v_19 = (i64)v_18;
-    const u32 v_20 = fetch<u8>(buffers.table4_1 + v_19);
-    const u32 v_21 = word_of(v_7, 1);
-    const i32 v_22 = uint8_of(v_21, 0);
-    const i64 v_23 = (i64)v_22;
-    const u32 v_24 = fetch<u8>(buffers.table4_1 + v_23);
-    const i32 v_25 = uint8_of(v_21, 1);
-    const i64 v_26 = (i64)v_25;
-    const u32 v_27 = fetch<u8>(buffers.table4_1 + v_26);
-    const i32 v_28 = uint8_of(v_21, 2);
-    const i64 v_29 = (i64)v_28;
-    const u32 v_30 = fetch<u8>(buffers.table4_1 + v_29);
-    const i32 v_31 = uint8_of(v_21, 3);
-    const i64 v_32 = (i64)v_31;
-    const u32 v_33 = fetch<u8>(buffers.table4_1 + v_32);
-    const i64 v_34 = (i64)v_3 * args.src_row_stride_0;
-    const i64 v_35 = v_34 + (i64)x;
-    const Word2 v_36 = fetch<Word2>(buffers.src_0 + v_35);
+    const i64 v_1 = (i64)y * args.out_row_stride_1;
+    const i32 v_2 = y + 1;
+    const i32 v_3 = y + 2;
+    const i32 v_4 = y + 3;
+    const i64 v_5 = (i64)x;
+    const i64 v_6 = address_of(buffers.src_0 + v_5);
+    const i64 v_7 = v_6 + (i64)y * args.src_row_stride_0;
+    const Word2 v_8 = fetch<Word2>(pointer_to(v_7));
+    const u32 v_9 = word_of(v_8, 0);
+    const i32 v_10 = uint8_of(v_9, 0);
+    const i64 v_11 = (i64)v_10;
+    const u32 v_12 = fetch<u8>(buffers.table4_1 + v_11);
+    const i32 v_13 = uint8_of(v_9, 1);
+    const i64 v_14 = (i64)v_13;
+    const u32 v_15 = fetch<u8>(buffers.table4_1 + v_14);
+    const i32 v_16 = uint8_of(v_9, 2);
+    const i64 v_17 = (i64)v_16;
+    const u32 v_18 = fetch<u8>(buffers.table4_1 + v_17);
+    const i32 v_19 = uint8_of(v_9, 3);
+    const i64 v_20 = (i64)v_19;
+    const u32 v_21 = fetch<u8>(buffers.table4_1 + v_20);
+    const u32 v_22 = word_of(v_8, 1);
+    const i32 v_23 = uint8_of(v_22, 0);
+    const i64 v_24 = (i64)v_23;
+    const u32 v_25 = fetch<u8>(buffers.table4_1 + v_24);
+    const i32 v_26 = uint8_of(v_22, 1);
+    const i64 v_27 = (i64)v_26;
+    const u32 v_28 = fetch<u8>(buffers.table4_1 + v_27);
+    const i32 v_29 = uint8_of(v_22, 2);
+    const i64 v_30 = (i64)v_29;
+    const u32 v_31 = fetch<u8>(buffers.table4_1 + v_30);
+    const i32 v_32 = uint8_of(v_22, 3);
+    const i64 v_33 = (i64)v_32;
+    const u32 v_34 = fetch<u8>(buffers.table4_1 + v_33);
+    const i64 v_35 = v_6 + (i64)v_2 * args.src_row_stride_0;
+    const Word2 v_36 = fetch<Word2>(pointer_to(v_35));
     const u32 v_37 = word_of(v_36, 0);
     const i32 v_38 = uint8_of(v_37, 0);
     const i64 v_39 = (i64)v_38;
@@ -554,99 +559,97 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_60 = uint8_of(v_50, 3);
     const i64 v_61 = (i64)v_60;
     const u32 v_62 = fetch<u8>(buffers.table4_1 + v_61);
-    const i64 v_63 = (i64)v_4 * args.src_row_stride_0;
-    const i64 v_64 = v_63 + (i64)x;
-    const Word2 v_65 = fetch<Word2>(buffers.src_0 + v_64);
-    const u32 v_66 = word_of(v_65, 0);
-    const i32 v_67 = uint8_of(v_66, 0);
-    const i64 v_68 = (i64)v_67;
-    const u32 v_69 = fetch<u8>(buffers.table4_1 + v_68);
-    const i32 v_70 = uint8_of(v_66, 1);
-    const i64 v_71 = (i64)v_70;
-    const u32 v_72 = fetch<u8>(buffers.table4_1 + v_71);
-    const i32 v_73 = uint8_of(v_66, 2);
-    const i64 v_74 = (i64)v_73;
-    const u32 v_75 = fetch<u8>(buffers.table4_1 + v_74);
-    const i32 v_76 = uint8_of(v_66, 3);
-    const i64 v_77 = (i64)v_76;
-    const u32 v_78 = fetch<u8>(buffers.table4_1 + v_77);
-    const u32 v_79 = word_of(v_65, 1);
-    const i32 v_80 = uint8_of(v_79, 0);
-    const i64 v_81 = (i64)v_80;
-    const u32 v_82 = fetch<u8>(buffers.table4_1 + v_81);
-    const i32 v_83 = uint8_of(v_79, 1);
-    const i64 v_84 = (i64)v_83;
-    const u32 v_85 = fetch<u8>(buffers.table4_1 + v_84);
-    const i32 v_86 = uint8_of(v_79, 2);
-    const i64 v_87 = (i64)v_86;
-    const u32 v_88 = fetch<u8>(buffers.table4_1 + v_87);
-    const i32 v_89 = uint8_of(v_79, 3);
-    const i64 v_90 = (i64)v_89;
-    const u32 v_91 = fetch<u8>(buffers.table4_1 + v_90);
-    const i64 v_92 = (i64)v_5 * args.src_row_stride_0;
-    const i64 v_93 = v_92 + (i64)x;
-    const Word2 v_94 = fetch<Word2>(buffers.src_0 + v_93);
-    const u32 v_95 = word_of(v_94, 0);
-    const i32 v_96 = uint8_of(v_95, 0);
-    const i64 v_97 = (i64)v_96;
-    const u32 v_98 = fetch<u8>(buffers.table4_1 + v_97);
-    const i32 v_99 = uint8_of(v_95, 1);
-    const i64 v_100 = (i64)v_99;
-    const u32 v_101 = fetch<u8>(buffers.table4_1 + v_100);
-    const i32 v_102 = uint8_of(v_95, 2);
-    const i64 v_103 = (i64)v_102;
-    const u32 v_104 = fetch<u8>(buffers.table4_1 + v_103);
-    const i32 v_105 = uint8_of(v_95, 3);
-    const i64 v_106 = (i64)v_105;
-    const u32 v_107 = fetch<u8>(buffers.table4_1 + v_106);
-    const u32 v_108 = word_of(v_94, 1);
-    const i32 v_109 = uint8_of(v_108, 0);
-    const i64 v_110 = (i64)v_109;
-    const u32 v_111 = fetch<u8>(buffers.table4_1 + v_110);
-    const i32 v_112 = uint8_of(v_108, 1);
-    const i64 v_113 = (i64)v_112;
-    const u32 v_114 = fetch<u8>(buffers.table4_1 + v_113);
-    const i32 v_115 = uint8_of(v_108, 2);
-    const i64 v_116 = (i64)v_115;
-    const u32 v_117 = fetch<u8>(buffers.table4_1 + v_116);
-    const i32 v_118 = uint8_of(v_108, 3);
-    const i64 v_119 = (i64)v_118;
-    const u32 v_120 = fetch<u8>(buffers.table4_1 + v_119);
-    const i64 v_121 = v_2 + (i64)x;
-    const u32 v_122 = permute(v_11, v_14, 64);
-    const u32 v_123 = permute(v_17, v_20, 64);
-    const u32 v_124 = permute(v_24, v_27, 64);
-    const u32 v_125 = permute(v_30, v_33, 64);
-    const u32 v_126 = permute(v_122, v_123, 21520);
-    const u32 v_127 = permute(v_124, v_125, 21520);
-    const i64 v_128 = (i64)v_3 * args.out_row_stride_1;
-    const i64 v_129 = v_128 + (i64)x;
-    const u32 v_130 = permute(v_40, v_43, 64);
-    const u32 v_131 = permute(v_46, v_49, 64);
-    const u32 v_132 = permute(v_53, v_56, 64);
-    const u32 v_133 = permute(v_59, v_62, 64);
-    const u32 v_134 = permute(v_130, v_131, 21520);
-    const u32 v_135 = permute(v_132, v_133, 21520);
-    const i64 v_136 = (i64)v_4 * args.out_row_stride_1;
-    const i64 v_137 = v_136 + (i64)x;
-    const u32 v_138 = permute(v_69, v_72, 64);
-    const u32 v_139 = permute(v_75, v_78, 64);
-    const u32 v_140 = permute(v_82, v_85, 64);
-    const u32 v_141 = permute(v_88, v_91, 64);
-    const u32 v_142 = permute(v_138, v_139, 21520);
-    const u32 v_143 = permute(v_140, v_141, 21520);
-    const i64 v_144 = (i64)v_5 * args.out_row_stride_1;
-    const i64 v_145 = v_144 + (i64)x;
-    const u32 v_146 = permute(v_98, v_101, 64);
-    const u32 v_147 = permute(v_104, v_107, 64);
-    const u32 v_148 = permute(v_111, v_114, 64);
-    const u32 v_149 = permute(v_117, v_120, 64);
-    const u32 v_150 = permute(v_146, v_147, 21520);
-    const u32 v_151 = permute(v_148, v_149, 21520);
-    store_words(buffers.out_2 + v_121, v_126, v_127);
-    store_words(buffers.out_2 + v_129, v_134, v_135);
-    store_words(buffers.out_2 + v_137, v_142, v_143);
-    store_words(buffers.out_2 + v_145, v_150, v_151);
+    const i64 v_63 = v_6 + (i64)v_3 * args.src_row_stride_0;
+    const Word2 v_64 = fetch<Word2>(pointer_to(v_63));
+    const u32 v_65 = word_of(v_64, 0);
+    const i32 v_66 = uint8_of(v_65, 0);
+    const i64 v_67 = (i64)v_66;
+    const u32 v_68 = fetch<u8>(buffers.table4_1 + v_67);
+    const i32 v_69 = uint8_of(v_65, 1);
+    const i64 v_70 = (i64)v_69;
+    const u32 v_71 = fetch<u8>(buffers.table4_1 + v_70);
+    const i32 v_72 = uint8_of(v_65, 2);
+    const i64 v_73 = (i64)v_72;
+    const u32 v_74 = fetch<u8>(buffers.table4_1 + v_73);
+    const i32 v_75 = uint8_of(v_65, 3);
+    const i64 v_76 = (i64)v_75;
+    const u32 v_77 = fetch<u8>(buffers.table4_1 + v_76);
+    const u32 v_78 = word_of(v_64, 1);
+    const i32 v_79 = uint8_of(v_78, 0);
+    const i64 v_80 = (i64)v_79;
+    const u32 v_81 = fetch<u8>(buffers.table4_1 + v_80);
+    const i32 v_82 = uint8_of(v_78, 1);
+    const i64 v_83 = (i64)v_82;
+    const u32 v_84 = fetch<u8>(buffers.table4_1 + v_83);
+    const i32 v_85 = uint8_of(v_78, 2);
+    const i64 v_86 = (i64)v_85;
+    const u32 v_87 = fetch<u8>(buffers.table4_1 + v_86);
+    const i32 v_88 = uint8_of(v_78, 3);
+    const i64 v_89 = (i64)v_88;
+    const u32 v_90 = fetch<u8>(buffers.table4_1 + v_89);
+    const i64 v_91 = v_6 + (i64)v_4 * args.src_row_stride_0;
+    const Word2 v_92 = fetch<Word2>(pointer_to(v_91));
+    const u32 v_93 = word_of(v_92, 0);
+    const i32 v_94 = uint8_of(v_93, 0);
+    const i64 v_95 = (i64)v_94;
+    const u32 v_96 = fetch<u8>(buffers.table4_1 + v_95);
+    const i32 v_97 = uint8_of(v_93, 1);
+    const i64 v_98 = (i64)v_97;
+    const u32 v_99 = fetch<u8>(buffers.table4_1 + v_98);
+    const i32 v_100 = uint8_of(v_93, 2);
+    const i64 v_101 = (i64)v_100;
+    const u32 v_102 = fetch<u8>(buffers.table4_1 + v_101);
+    const i32 v_103 = uint8_of(v_93, 3);
+    const i64 v_104 = (i64)v_103;
+    const u32 v_105 = fetch<u8>(buffers.table4_1 + v_104);
+    const u32 v_106 = word_of(v_92, 1);
+    const i32 v_107 = uint8_of(v_106, 0);
+    const i64 v_108 = (i64)v_107;
+    const u32 v_109 = fetch<u8>(buffers.table4_1 + v_108);
+    const i32 v_110 = uint8_of(v_106, 1);
+    const i64 v_111 = (i64)v_110;
+    const u32 v_112 = fetch<u8>(buffers.table4_1 + v_111);
+    const i32 v_113 = uint8_of(v_106, 2);
+    const i64 v_114 = (i64)v_113;
+    const u32 v_115 = fetch<u8>(buffers.table4_1 + v_114);
+    const i32 v_116 = uint8_of(v_106, 3);
+    const i64 v_117 = (i64)v_116;
+    const u32 v_118 = fetch<u8>(buffers.table4_1 + v_117);
+    const i64 v_119 = v_1 + (i64)x;
+    const u32 v_120 = permute(v_12, v_15, 64);
+    const u32 v_121 = permute(v_18, v_21, 64);
+    const u32 v_122 = permute(v_120, v_121, 21520);
+    const u32 v_123 = permute(v_25, v_28, 64);
+    const u32 v_124 = permute(v_31, v_34, 64);
+    const u32 v_125 = permute(v_123, v_124, 21520);
+    const i64 v_126 = (i64)v_2 * args.out_row_stride_1;
+    const i64 v_127 = v_126 + (i64)x;
+    const u32 v_128 = permute(v_40, v_43, 64);
+    const u32 v_129 = permute(v_46, v_49, 64);
+    const u32 v_130 = permute(v_128, v_129, 21520);
+    const u32 v_131 = permute(v_53, v_56, 64);
+    const u32 v_132 = permute(v_59, v_62, 64);
+    const u32 v_133 = permute(v_131, v_132, 21520);
+    const i64 v_134 = (i64)v_3 * args.out_row_stride_1;
+    const i64 v_135 = v_134 + (i64)x;
+    const u32 v_136 = permute(v_68, v_71, 64);
+    const u32 v_137 = permute(v_74, v_77, 64);
+    const u32 v_138 = permute(v_136, v_137, 21520);
+    const u32 v_139 = permute(v_81, v_84, 64);
+    const u32 v_140 = permute(v_87, v_90, 64);
+    const u32 v_141 = permute(v_139, v_140, 21520);
+    const i64 v_142 = (i64)v_4 * args.out_row_stride_1;
+    const i64 v_143 = v_142 + (i64)x;
+    const u32 v_144 = permute(v_96, v_99, 64);
+    const u32 v_145 = permute(v_102, v_105, 64);
+    const u32 v_146 = permute(v_144, v_145, 21520);
+    const u32 v_147 = permute(v_109, v_112, 64);
+    const u32 v_148 = permute(v_115, v_118, 64);
+    const u32 v_149 = permute(v_147, v_148, 21520);
+    store_words(buffers.out_2 + v_119, v_122, v_125);
+    store_words(buffers.out_2 + v_127, v_130, v_133);
+    store_words(buffers.out_2 + v_135, v_138, v_141);
+    store_words(buffers.out_2 + v_143, v_146, v_149);
     return true;
 }
 
@@ -675,14 +678,14 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_13;
-    buffers.table4_1 += sample * args.table4_step_14;
-    buffers.out_2 += sample * args.out_step_15;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_13);
+    buffers.table4_1 = opaque(buffers.table4_1 + sample * args.table4_step_14);
+    buffers.out_2 = opaque(buffers.out_2 + sample * args.out_step_15);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 equalize_hist_aligned_4(const __grid_constant__ Args args, i64 samples, const u8* src_0, const u8* table4_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table4_1, out_2}, sample, blockIdx.x, gridDim.x);

@@ -52,47 +52,56 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_11 = (i64)v_3 * args.src_row_stride_2;
     const i64 v_12 = v_11 + (i64)v_4 * args.src_pixel_stride_3;
     const u32 v_13 = fetch<u8>(buffers.src_0 + v_12);
-    const i64 v_14 = v_11 + (i64)v_6 * args.src_pixel_stride_3;
-    const u32 v_15 = fetch<u8>(buffers.src_0 + v_14);
-    const i64 v_16 = v_11 + (i64)v_7 * args.src_pixel_stride_3;
-    const u32 v_17 = fetch<u8>(buffers.src_0 + v_16);
-    const i64 v_18 = (i64)v_9 * args.src_row_stride_2;
-    const i64 v_19 = v_18 + (i64)v_4 * args.src_pixel_stride_3;
-    const u32 v_20 = fetch<u8>(buffers.src_0 + v_19);
-    const i64 v_21 = v_18 + (i64)v_6 * args.src_pixel_stride_3;
-    const u32 v_22 = fetch<u8>(buffers.src_0 + v_21);
-    const i64 v_23 = v_18 + (i64)v_7 * args.src_pixel_stride_3;
-    const u32 v_24 = fetch<u8>(buffers.src_0 + v_23);
-    const i64 v_25 = (i64)v_10 * args.src_row_stride_2;
-    const i64 v_26 = v_25 + (i64)v_4 * args.src_pixel_stride_3;
-    const u32 v_27 = fetch<u8>(buffers.src_0 + v_26);
-    const i64 v_28 = v_25 + (i64)v_6 * args.src_pixel_stride_3;
+    const i32 v_14 = uint8_of(v_13, 0);
+    const f32 v_15 = (f32)v_14;
+    const f32 value_16 = OPSPEC_MATH(fmaf)(args.weights_4, v_15, 0.0f);
+    const i64 v_17 = v_11 + (i64)v_6 * args.src_pixel_stride_3;
+    const u32 v_18 = fetch<u8>(buffers.src_0 + v_17);
+    const i32 v_19 = uint8_of(v_18, 0);
+    const f32 v_20 = (f32)v_19;
+    const f32 value_21 = OPSPEC_MATH(fmaf)(args.weights_5, v_20, value_16);
+    const i64 v_22 = v_11 + (i64)v_7 * args.src_pixel_stride_3;
+    const u32 v_23 = fetch<u8>(buffers.src_0 + v_22);
+    const i32 v_24 = uint8_of(v_23, 0);
+    const f32 v_25 = (f32)v_24;
+    const f32 value_26 = OPSPEC_MATH(fmaf)(args.weights_6, v_25, value_21);
+    const i64 v_27 = (i64)v_9 * args.src_row_stride_2;
+    const i64 v_28 = v_27 + (i64)v_4 * args.src_pixel_stride_3;
     const u32 v_29 = fetch<u8>(buffers.src_0 + v_28);
-    const i64 v_30 = v_25 + (i64)v_7 * args.src_pixel_stride_3;
-    const u32 v_31 = fetch<u8>(buffers.src_0 + v_30);
-    const f32 v_32 = uint8_to_f32(v_13, 0);
-    const f32 value_33 = OPSPEC_MATH(fmaf)(args.weights_4, v_32, 0.0f);
-    const f32 v_34 = uint8_to_f32(v_15, 0);
-    const f32 value_35 = OPSPEC_MATH(fmaf)(args.weights_5, v_34, value_33);
-    const f32 v_36 = uint8_to_f32(v_17, 0);
-    const f32 value_37 = OPSPEC_MATH(fmaf)(args.weights_6, v_36, value_35);
-    const f32 v_38 = uint8_to_f32(v_20, 0);
-    const f32 value_39 = OPSPEC_MATH(fmaf)(args.weights_7, v_38, value_37);
-    const f32 v_40 = uint8_to_f32(v_22, 0);
-    const f32 value_41 = OPSPEC_MATH(fmaf)(args.weights_8, v_40, value_39);
-    const f32 v_42 = uint8_to_f32(v_24, 0);
-    const f32 value_43 = OPSPEC_MATH(fmaf)(args.weights_9, v_42, value_41);
-    const f32 v_44 = uint8_to_f32(v_27, 0);
-    const f32 value_45 = OPSPEC_MATH(fmaf)(args.weights_10, v_44, value_43);
-    const f32 v_46 = uint8_to_f32(v_29, 0);
-    const f32 value_47 = OPSPEC_MATH(fmaf)(args.weights_11, v_46, value_45);
-    const f32 v_48 = uint8_to_f32(v_31, 0);
-    const f32 value_49 = OPSPEC_MATH(fmaf)(args.weights_12, v_48, value_47);
-    const i32 v_50 = round_small(value_49);
-    const i32 v_51 = clamp_from_zero(v_50, 255);
-    const i64 v_52 = (i64)y * args.out_row_stride_13;
-    const i64 v_53 = v_52 + (i64)x * args.out_pixel_stride_14;
-    store<u8>(buffers.out_1 + v_53, v_51);
+    const i32 v_30 = uint8_of(v_29, 0);
+    const f32 v_31 = (f32)v_30;
+    const f32 value_32 = OPSPEC_MATH(fmaf)(args.weights_7, v_31, value_26);
+    const i64 v_33 = v_27 + (i64)v_6 * args.src_pixel_stride_3;
+    const u32 v_34 = fetch<u8>(buffers.src_0 + v_33);
+    const i32 v_35 = uint8_of(v_34, 0);
+    const f32 v_36 = (f32)v_35;
+    const f32 value_37 = OPSPEC_MATH(fmaf)(args.weights_8, v_36, value_32);
+    const i64 v_38 = v_27 + (i64)v_7 * args.src_pixel_stride_3;
+    const u32 v_39 = fetch<u8>(buffers.src_0 + v_38);
+    const i32 v_40 = uint8_of(v_39, 0);
+    const f32 v_41 = (f32)v_40;
+    const f32 value_42 = OPSPEC_MATH(fmaf)(args.weights_9, v_41, value_37);
+    const i64 v_43 = (i64)v_10 * args.src_row_stride_2;
+    const i64 v_44 = v_43 + (i64)v_4 * args.src_pixel_stride_3;
+    const u32 v_45 = fetch<u8>(buffers.src_0 + v_44);
+    const i32 v_46 = uint8_of(v_45, 0);
+    const f32 v_47 = (f32)v_46;
+    const f32 value_48 = OPSPEC_MATH(fmaf)(args.weights_10, v_47, value_42);
+    const i64 v_49 = v_43 + (i64)v_6 * args.src_pixel_stride_3;
+    const u32 v_50 = fetch<u8>(buffers.src_0 + v_49);
+    const i32 v_51 = uint8_of(v_50, 0);
+    const f32 v_52 = (f32)v_51;
+    const f32 value_53 = OPSPEC_MATH(fmaf)(args.weights_11, v_52, value_48);
+    const i64 v_54 = v_43 + (i64)v_7 * args.src_pixel_stride_3;
+    const u32 v_55 = fetch<u8>(buffers.src_0 + v_54);
+    const i32 v_56 = uint8_of(v_55, 0);
+    const f32 v_57 = (f32)v_56;
+    const f32 value_58 = OPSPEC_MATH(fmaf)(args.weights_12, v_57, value_53);
+    const i32 v_59 = round_small(value_58);
+    const i32 v_60 = clamp_from_zero(v_59, 255);
+    const i64 v_61 = (i64)y * args.out_row_stride_13;
+    const i64 v_62 = v_61 + (i64)x * args.out_pixel_stride_14;
+    store<u8>(buffers.out_1 + v_62, v_60);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -104,13 +113,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_17;
-    buffers.out_1 += sample * args.out_step_18;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_17);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_18);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 filter2d_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

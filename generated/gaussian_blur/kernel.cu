@@ -13,17 +13,19 @@ namespace gaussian_blur_general_1_source {
 struct Args {
     i64 src_row_stride_2;
     i64 src_pixel_stride_3;
-    i64 out_row_stride_7;
-    i64 out_pixel_stride_8;
-    i64 area_10;
-    i64 src_step_11;
-    i64 out_step_12;
+    i64 out_row_stride_9;
+    i64 out_pixel_stride_10;
+    i64 area_12;
+    i64 src_step_13;
+    i64 out_step_14;
     i32 src_height_0;
     i32 src_width_1;
-    i32 side_4;
-    i32 side_5;
-    i32 weight_6;
-    i32 width_9;
+    i32 value_4;
+    i32 value_5;
+    i32 side_6;
+    i32 weight_7;
+    i32 side_8;
+    i32 width_11;
 };
 
 struct Buffers {
@@ -106,64 +108,62 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const u32 v_71 = fetch<u8>(buffers.src_0 + v_70);
     const i64 v_72 = v_63 + (i64)v_11 * args.src_pixel_stride_3;
     const u32 v_73 = fetch<u8>(buffers.src_0 + v_72);
-    const i32 v_74 = dot_low(args.side_4, v_21, 0);
-    const i32 v_75 = dot_low(args.side_5, v_23, v_74);
-    const i32 v_76 = dot_low(args.weight_6, v_25, v_75);
-    const i32 v_77 = dot_low(args.side_5, v_27, v_76);
-    const i32 v_78 = dot_low(args.side_4, v_29, v_77);
-    const i32 v_79 = args.side_4 * v_78;
-    const i32 v_80 = dot_low(args.side_4, v_32, 0);
-    const i32 v_81 = dot_low(args.side_5, v_34, v_80);
-    const i32 v_82 = dot_low(args.weight_6, v_36, v_81);
-    const i32 v_83 = dot_low(args.side_5, v_38, v_82);
-    const i32 v_84 = dot_low(args.side_4, v_40, v_83);
-    const i32 v_85 = args.side_5 * v_84;
-    const i32 v_86 = dot_low(args.side_4, v_43, 0);
-    const i32 v_87 = dot_low(args.side_5, v_45, v_86);
-    const i32 v_88 = dot_low(args.weight_6, v_47, v_87);
-    const i32 v_89 = dot_low(args.side_5, v_49, v_88);
-    const i32 v_90 = dot_low(args.side_4, v_51, v_89);
-    const i32 v_91 = args.weight_6 * v_90;
-    const i32 v_92 = dot_low(args.side_4, v_54, 0);
-    const i32 v_93 = dot_low(args.side_5, v_56, v_92);
-    const i32 v_94 = dot_low(args.weight_6, v_58, v_93);
-    const i32 v_95 = dot_low(args.side_5, v_60, v_94);
-    const i32 v_96 = dot_low(args.side_4, v_62, v_95);
-    const i32 v_97 = args.side_5 * v_96;
-    const i32 v_98 = dot_low(args.side_4, v_65, 0);
-    const i32 v_99 = dot_low(args.side_5, v_67, v_98);
-    const i32 v_100 = dot_low(args.weight_6, v_69, v_99);
-    const i32 v_101 = dot_low(args.side_5, v_71, v_100);
-    const i32 v_102 = dot_low(args.side_4, v_73, v_101);
-    const i32 v_103 = args.side_4 * v_102;
-    const i32 v_104 = v_79 + v_85;
-    const i32 v_105 = v_91 + v_104;
-    const i32 v_106 = v_97 + v_105;
-    const i32 v_107 = v_103 + v_106;
-    const i32 v_108 = v_107 + 32768;
-    const i32 out_109 = v_108 >> 16;
-    const i32 v_110 = min_of<i32>(out_109, 255);
-    const i64 v_111 = (i64)y * args.out_row_stride_7;
-    const i64 v_112 = v_111 + (i64)x * args.out_pixel_stride_8;
-    store<u8>(buffers.out_1 + v_112, v_110);
+    const u32 v_74 = permute(v_27, v_29, 64);
+    const i32 v_75 = dot_low(args.value_4, v_74, 0);
+    const u32 v_76 = permute(v_23, v_25, 64);
+    const i32 v_77 = dot_low(args.value_5, v_76, v_75);
+    const i32 v_78 = dot_low(args.side_6, v_21, v_77);
+    const u32 v_79 = permute(v_38, v_40, 64);
+    const i32 v_80 = dot_low(args.value_4, v_79, 0);
+    const u32 v_81 = permute(v_34, v_36, 64);
+    const i32 v_82 = dot_low(args.value_5, v_81, v_80);
+    const i32 v_83 = dot_low(args.side_6, v_32, v_82);
+    const u32 v_84 = permute(v_49, v_51, 64);
+    const i32 v_85 = dot_low(args.value_4, v_84, 0);
+    const u32 v_86 = permute(v_45, v_47, 64);
+    const i32 v_87 = dot_low(args.value_5, v_86, v_85);
+    const i32 v_88 = dot_low(args.side_6, v_43, v_87);
+    const i32 v_89 = args.weight_7 * v_88;
+    const u32 v_90 = permute(v_60, v_62, 64);
+    const i32 v_91 = dot_low(args.value_4, v_90, 0);
+    const u32 v_92 = permute(v_56, v_58, 64);
+    const i32 v_93 = dot_low(args.value_5, v_92, v_91);
+    const i32 v_94 = dot_low(args.side_6, v_54, v_93);
+    const u32 v_95 = permute(v_71, v_73, 64);
+    const i32 v_96 = dot_low(args.value_4, v_95, 0);
+    const u32 v_97 = permute(v_67, v_69, 64);
+    const i32 v_98 = dot_low(args.value_5, v_97, v_96);
+    const i32 v_99 = dot_low(args.side_6, v_65, v_98);
+    const i32 v_100 = v_78 + v_99;
+    const i32 v_101 = args.side_6 * v_100;
+    const i32 v_102 = v_83 + v_94;
+    const i32 v_103 = args.side_8 * v_102;
+    const i32 v_104 = v_101 + v_103;
+    const i32 v_105 = v_89 + v_104;
+    const i32 v_106 = v_105 + 32768;
+    const i32 out_107 = v_106 >> 16;
+    const i32 v_108 = min_of<i32>(out_107, 255);
+    const i64 v_109 = (i64)y * args.out_row_stride_9;
+    const i64 v_110 = v_109 + (i64)x * args.out_pixel_stride_10;
+    store<u8>(buffers.out_1 + v_110, v_108);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
     OPSPEC_THREADS(128) {
         const i64 index = block * 128 + thread;
-        if (index >= args.area_10) return;
-        pixel(args, buffers, (u64)index / args.width_9, (u64)index % args.width_9);
+        if (index >= args.area_12) return;
+        pixel(args, buffers, (u64)index / args.width_11, (u64)index % args.width_11);
     }
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_11;
-    buffers.out_1 += sample * args.out_step_12;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_13);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_14);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 gaussian_blur_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

@@ -13,14 +13,15 @@ namespace histogram_general_1_source {
 struct Args {
     i64 src_row_stride_0;
     i64 src_pixel_stride_1;
-    i64 groups_5;
-    i64 chunks_6;
-    i64 table2_row_stride_7;
-    i64 src_step_8;
-    i64 table2_step_9;
-    i32 groups_across_2;
-    i32 grid_width_3;
-    i32 tile_height_4;
+    i64 block_groups_2;
+    i64 groups_6;
+    i64 chunks_7;
+    i64 table2_row_stride_8;
+    i64 src_step_9;
+    i64 table2_step_10;
+    i32 groups_across_3;
+    i32 grid_width_4;
+    i32 tile_height_5;
 };
 
 struct Buffers {
@@ -39,25 +40,25 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, u32* bins, i32 y,
 }
 
 OPSPEC_FN void gather(const Args& args, const Buffers& buffers, u32* bins, i64 region, i64 chunk, u32 thread) {
-    const i32 top = region / args.grid_width_3 * args.tile_height_4;
-    const i32 left = region % args.grid_width_3 * args.groups_across_2;
-    const u64 end = min_of<i64>((chunk + 1) * 65536, args.groups_5);
-    for (u64 group = chunk * 65536 + thread; group < end; group += 256) {
-        const i32 y = top + group / (u64)args.groups_across_2;
-        const i32 column = group % (u64)args.groups_across_2 * 1;
-        const i32 x = left + column, count = min_of<i32>(1, args.groups_across_2 - column);
+    const i32 top = region / args.grid_width_4 * args.tile_height_5;
+    const i32 left = region % args.grid_width_4 * args.groups_across_3;
+    const u64 end = min_of<i64>((chunk + 1) * args.block_groups_2, args.groups_6);
+    for (u64 group = chunk * args.block_groups_2 + thread; group < end; group += 256) {
+        const i32 row = group / args.groups_across_3, y = top + row;
+        const i32 column = (group - (u64)row * args.groups_across_3) * 1;
+        const i32 x = left + column, count = min_of<i32>(1, args.groups_across_3 - column);
         if (false) continue;
         OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, bins, y, x + i);
     }
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
-    const i64 region = block / args.chunks_6, chunk = block % args.chunks_6;
-    i64* const table = (i64*)(buffers.table2_1 + (i64)region * args.table2_row_stride_7);
+    const i64 region = block / args.chunks_7, chunk = block % args.chunks_7;
+    i64* const table = (i64*)(buffers.table2_1 + (i64)region * args.table2_row_stride_8);
     OPSPEC_SHARED u32 counts[8192];
-    OPSPEC_THREADS(256) for (u32 i = thread; i < 8192; i += 256) counts[i] = 0;
+    OPSPEC_THREADS(256) clear<8192, 256>(counts, thread);
     barrier();
-    OPSPEC_THREADS(256) gather(args, buffers, counts + thread % 32, region, chunk, thread);
+    OPSPEC_THREADS(256) gather(args, buffers, counts + opaque(thread % 32), region, chunk, thread);
     barrier();
     OPSPEC_THREADS(256) for (u32 i = thread; i < 256; i += 256) {
         u32 count = 0;
@@ -68,13 +69,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_8;
-    buffers.table2_1 += sample * args.table2_step_9;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_9);
+    buffers.table2_1 = opaque(buffers.table2_1 + sample * args.table2_step_10);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(256)
+extern "C" __global__ void OPSPEC_BLOCK(256, 0)
 histogram_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* table2_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table2_1}, sample, blockIdx.x, gridDim.x);
@@ -127,13 +128,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table2_0 += sample * args.table2_step_5;
-    buffers.out_1 += sample * args.out_step_6;
+    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_5);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_6);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 histogram_general_2(const __grid_constant__ Args args, i64 samples, const u8* table2_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table2_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -152,17 +153,20 @@ namespace histogram_aligned_1_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 groups_6;
-    i64 chunks_7;
-    i64 src_step_9;
-    i64 table2_step_10;
+    i64 block_groups_2;
+    i64 across_magic_5;
+    i64 groups_9;
+    i64 chunks_10;
+    i64 src_step_12;
+    i64 table2_step_13;
     i32 src_row_stride_0;
     i32 last_column_1;
-    i32 groups_across_2;
-    i32 tile_width_3;
-    i32 grid_width_4;
-    i32 tile_height_5;
-    i32 table2_row_stride_8;
+    i32 groups_across_3;
+    i32 tile_width_4;
+    i32 across_shift_6;
+    i32 grid_width_7;
+    i32 tile_height_8;
+    i32 table2_row_stride_11;
 };
 
 struct Buffers {
@@ -182,46 +186,46 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, u32* bins, i32 y,
 
 // 16 positions at once.
 OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, i32 x) {
-    const i64 v_1 = (i64)y * args.src_row_stride_0;
-    const i64 v_2 = v_1 + (i64)x;
-    const Word4 v_3 = fetch<Word4>(buffers.src_0 + v_2);
-    const u32 v_4 = word_of(v_3, 0);
-    const i32 v_5 = uint8_of(v_4, 0);
-    const i32 v_6 = uint8_of(v_4, 1);
-    const i32 v_7 = uint8_of(v_4, 2);
-    const i32 v_8 = uint8_of(v_4, 3);
-    const u32 v_9 = word_of(v_3, 1);
-    const i32 v_10 = uint8_of(v_9, 0);
-    const i32 v_11 = uint8_of(v_9, 1);
-    const i32 v_12 = uint8_of(v_9, 2);
-    const i32 v_13 = uint8_of(v_9, 3);
-    const u32 v_14 = word_of(v_3, 2);
-    const i32 v_15 = uint8_of(v_14, 0);
-    const i32 v_16 = uint8_of(v_14, 1);
-    const i32 v_17 = uint8_of(v_14, 2);
-    const i32 v_18 = uint8_of(v_14, 3);
-    const u32 v_19 = word_of(v_3, 3);
-    const i32 v_20 = uint8_of(v_19, 0);
-    const i32 v_21 = uint8_of(v_19, 1);
-    const i32 v_22 = uint8_of(v_19, 2);
-    const i32 v_23 = uint8_of(v_19, 3);
-    const i32 v_24 = v_5 * 32;
+    const i64 v_1 = (i64)x;
+    const i64 v_2 = address_of(buffers.src_0 + v_1);
+    const i64 v_3 = v_2 + (i64)y * args.src_row_stride_0;
+    const Word4 v_4 = fetch<Word4>(pointer_to(v_3));
+    const u32 v_5 = word_of(v_4, 0);
+    const i32 v_6 = uint8_of(v_5, 0);
+    const i32 v_7 = uint8_of(v_5, 1);
+    const i32 v_8 = uint8_of(v_5, 2);
+    const i32 v_9 = uint8_of(v_5, 3);
+    const u32 v_10 = word_of(v_4, 1);
+    const i32 v_11 = uint8_of(v_10, 0);
+    const i32 v_12 = uint8_of(v_10, 1);
+    const i32 v_13 = uint8_of(v_10, 2);
+    const i32 v_14 = uint8_of(v_10, 3);
+    const u32 v_15 = word_of(v_4, 2);
+    const i32 v_16 = uint8_of(v_15, 0);
+    const i32 v_17 = uint8_of(v_15, 1);
+    const i32 v_18 = uint8_of(v_15, 2);
+    const i32 v_19 = uint8_of(v_15, 3);
+    const u32 v_20 = word_of(v_4, 3);
+    const i32 v_21 = uint8_of(v_20, 0);
+    const i32 v_22 = uint8_of(v_20, 1);
+    const i32 v_23 = uint8_of(v_20, 2);
+    const i32 v_24 = uint8_of(v_20, 3);
     const i32 v_25 = v_6 * 32;
     const i32 v_26 = v_7 * 32;
     const i32 v_27 = v_8 * 32;
-    const i32 v_28 = v_10 * 32;
+    const i32 v_28 = v_9 * 32;
     const i32 v_29 = v_11 * 32;
     const i32 v_30 = v_12 * 32;
     const i32 v_31 = v_13 * 32;
-    const i32 v_32 = v_15 * 32;
+    const i32 v_32 = v_14 * 32;
     const i32 v_33 = v_16 * 32;
     const i32 v_34 = v_17 * 32;
     const i32 v_35 = v_18 * 32;
-    const i32 v_36 = v_20 * 32;
+    const i32 v_36 = v_19 * 32;
     const i32 v_37 = v_21 * 32;
     const i32 v_38 = v_22 * 32;
     const i32 v_39 = v_23 * 32;
-    shared_add(bins + v_24, 1);
+    const i32 v_40 = v_24 * 32;
     shared_add(bins + v_25, 1);
     shared_add(bins + v_26, 1);
     shared_add(bins + v_27, 1);
@@ -237,29 +241,30 @@ OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, 
     shared_add(bins + v_37, 1);
     shared_add(bins + v_38, 1);
     shared_add(bins + v_39, 1);
+    shared_add(bins + v_40, 1);
     return true;
 }
 
 OPSPEC_FN void gather(const Args& args, const Buffers& buffers, u32* bins, i64 region, i64 chunk, u32 thread) {
-    const i32 top = region / args.grid_width_4 * args.tile_height_5;
-    const i32 left = region % args.grid_width_4 * args.tile_width_3;
-    const u32 end = min_of<i64>((chunk + 1) * 4096, args.groups_6);
-    for (u32 group = chunk * 4096 + thread; group < end; group += 256) {
-        const i32 y = top + group / (u32)args.groups_across_2;
-        const i32 column = group % (u32)args.groups_across_2 * 16;
-        const i32 x = left + column, count = min_of<i32>(16, args.tile_width_3 - column);
+    const i32 top = region / args.grid_width_7 * args.tile_height_8;
+    const i32 left = region % args.grid_width_7 * args.tile_width_4;
+    const u32 end = min_of<i64>((chunk + 1) * args.block_groups_2, args.groups_9);
+    for (u32 group = chunk * args.block_groups_2 + thread; group < end; group += 256) {
+        const i32 row = divide_by_magic(group, args.across_magic_5, args.across_shift_6), y = top + row;
+        const i32 column = (group - (u32)row * args.groups_across_3) * 16;
+        const i32 x = left + column, count = min_of<i32>(16, args.tile_width_4 - column);
         if (count == 16 && x >= 0 && x < args.last_column_1 && tile(args, buffers, bins, y, x)) continue;
         OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, bins, y, x + i);
     }
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
-    const i64 region = block / args.chunks_7, chunk = block % args.chunks_7;
-    i64* const table = (i64*)(buffers.table2_1 + (i64)region * args.table2_row_stride_8);
+    const i64 region = block / args.chunks_10, chunk = block % args.chunks_10;
+    i64* const table = (i64*)(buffers.table2_1 + (i64)region * args.table2_row_stride_11);
     OPSPEC_SHARED u32 counts[8192];
-    OPSPEC_THREADS(256) for (u32 i = thread; i < 8192; i += 256) counts[i] = 0;
+    OPSPEC_THREADS(256) clear<8192, 256>(counts, thread);
     barrier();
-    OPSPEC_THREADS(256) gather(args, buffers, counts + thread % 32, region, chunk, thread);
+    OPSPEC_THREADS(256) gather(args, buffers, counts + opaque(thread % 32), region, chunk, thread);
     barrier();
     OPSPEC_THREADS(256) for (u32 i = thread; i < 256; i += 256) {
         u32 count = 0;
@@ -270,13 +275,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_9;
-    buffers.table2_1 += sample * args.table2_step_10;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_12);
+    buffers.table2_1 = opaque(buffers.table2_1 + sample * args.table2_step_13);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(256)
+extern "C" __global__ void OPSPEC_BLOCK(256, 0)
 histogram_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* table2_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table2_1}, sample, blockIdx.x, gridDim.x);
@@ -404,13 +409,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table2_0 += sample * args.table2_step_12;
-    buffers.out_1 += sample * args.out_step_13;
+    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_12);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_13);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 histogram_aligned_2(const __grid_constant__ Args args, i64 samples, const u8* table2_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table2_0, out_1}, sample, blockIdx.x, gridDim.x);

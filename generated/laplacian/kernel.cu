@@ -47,54 +47,52 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_15 = v_11 + (i64)v_5 * args.src_pixel_stride_3;
     const u32 v_16 = fetch<u8>(buffers.src_0 + v_15);
     const i32 v_17 = uint8_of(v_16, 0);
-    const i32 v_18 = v_17 * (-2);
-    const i64 v_19 = v_11 + (i64)v_7 * args.src_pixel_stride_3;
-    const u32 v_20 = fetch<u8>(buffers.src_0 + v_19);
-    const i32 v_21 = uint8_of(v_20, 0);
-    const i32 v_22 = v_14 + v_18;
-    const i32 v_23 = v_21 + v_22;
-    const i64 v_24 = (i64)v_8 * args.src_row_stride_2;
-    const i64 v_25 = v_24 + (i64)v_4 * args.src_pixel_stride_3;
+    const i64 v_18 = v_11 + (i64)v_7 * args.src_pixel_stride_3;
+    const u32 v_19 = fetch<u8>(buffers.src_0 + v_18);
+    const i32 v_20 = uint8_of(v_19, 0);
+    const i64 v_21 = (i64)v_8 * args.src_row_stride_2;
+    const i64 v_22 = v_21 + (i64)v_4 * args.src_pixel_stride_3;
+    const u32 v_23 = fetch<u8>(buffers.src_0 + v_22);
+    const i32 v_24 = uint8_of(v_23, 0);
+    const i64 v_25 = v_21 + (i64)v_5 * args.src_pixel_stride_3;
     const u32 v_26 = fetch<u8>(buffers.src_0 + v_25);
     const i32 v_27 = uint8_of(v_26, 0);
-    const i64 v_28 = v_24 + (i64)v_5 * args.src_pixel_stride_3;
-    const u32 v_29 = fetch<u8>(buffers.src_0 + v_28);
-    const i32 v_30 = uint8_of(v_29, 0);
-    const i32 v_31 = v_30 * (-2);
-    const i64 v_32 = v_24 + (i64)v_7 * args.src_pixel_stride_3;
-    const u32 v_33 = fetch<u8>(buffers.src_0 + v_32);
-    const i32 v_34 = uint8_of(v_33, 0);
-    const i32 v_35 = v_27 + v_31;
-    const i32 v_36 = v_34 + v_35;
-    const i32 v_37 = v_36 * 2;
-    const i64 v_38 = (i64)v_10 * args.src_row_stride_2;
-    const i64 v_39 = v_38 + (i64)v_4 * args.src_pixel_stride_3;
+    const i32 v_28 = v_27 * (-2);
+    const i64 v_29 = v_21 + (i64)v_7 * args.src_pixel_stride_3;
+    const u32 v_30 = fetch<u8>(buffers.src_0 + v_29);
+    const i32 v_31 = uint8_of(v_30, 0);
+    const i32 v_32 = v_24 + v_28;
+    const i32 v_33 = v_31 + v_32;
+    const i32 v_34 = v_33 * 2;
+    const i64 v_35 = (i64)v_10 * args.src_row_stride_2;
+    const i64 v_36 = v_35 + (i64)v_4 * args.src_pixel_stride_3;
+    const u32 v_37 = fetch<u8>(buffers.src_0 + v_36);
+    const i32 v_38 = uint8_of(v_37, 0);
+    const i64 v_39 = v_35 + (i64)v_5 * args.src_pixel_stride_3;
     const u32 v_40 = fetch<u8>(buffers.src_0 + v_39);
     const i32 v_41 = uint8_of(v_40, 0);
-    const i64 v_42 = v_38 + (i64)v_5 * args.src_pixel_stride_3;
+    const i64 v_42 = v_35 + (i64)v_7 * args.src_pixel_stride_3;
     const u32 v_43 = fetch<u8>(buffers.src_0 + v_42);
     const i32 v_44 = uint8_of(v_43, 0);
-    const i32 v_45 = v_44 * (-2);
-    const i64 v_46 = v_38 + (i64)v_7 * args.src_pixel_stride_3;
-    const u32 v_47 = fetch<u8>(buffers.src_0 + v_46);
-    const i32 v_48 = uint8_of(v_47, 0);
-    const i32 v_49 = v_41 + v_45;
-    const i32 v_50 = v_48 + v_49;
-    const i32 v_51 = v_23 + v_37;
-    const i32 v_52 = v_50 + v_51;
-    const i32 v_53 = dot_low(2, v_16, v_14);
-    const i32 v_54 = v_21 + v_53;
-    const i32 v_55 = dot_low(2, v_29, v_27);
-    const i32 v_56 = v_34 + v_55;
-    const i32 v_57 = v_56 * (-2);
-    const i32 v_58 = dot_low(2, v_43, v_41);
-    const i32 v_59 = v_48 + v_58;
-    const i32 v_60 = v_54 + v_57;
-    const i32 v_61 = v_59 + v_60;
-    const i32 out_62 = v_52 + v_61;
-    const i64 v_63 = (i64)y * args.out_row_stride_4;
-    const i64 v_64 = v_63 + (i64)x * args.out_pixel_stride_5;
-    store<u16>(buffers.out_1 + v_64, out_62);
+    const i32 v_45 = v_24 + v_31;
+    const i32 v_46 = dot_low(2, v_26, v_45);
+    const i32 v_47 = v_17 + v_41;
+    const i32 v_48 = v_46 + v_47;
+    const i32 v_49 = v_48 * (-2);
+    const i32 v_50 = v_38 + v_44;
+    const i32 v_51 = v_20 + v_50;
+    const i32 v_52 = v_14 + v_51;
+    const i32 v_53 = v_44 + v_52;
+    const i32 v_54 = v_38 + v_53;
+    const i32 v_55 = v_20 + v_54;
+    const i32 v_56 = v_14 + v_55;
+    const i32 v_57 = v_49 + v_56;
+    const i32 v_58 = v_34 + v_57;
+    const u32 v_59 = permute(v_16, v_40, 64);
+    const i32 out_60 = dot_low(131074, v_59, v_58);
+    const i64 v_61 = (i64)y * args.out_row_stride_4;
+    const i64 v_62 = v_61 + (i64)x * args.out_pixel_stride_5;
+    store<u16>(buffers.out_1 + v_62, out_60);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -106,13 +104,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_8;
-    buffers.out_1 += sample * args.out_step_9;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_8);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_9);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 laplacian_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

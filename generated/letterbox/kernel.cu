@@ -54,65 +54,67 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const f32 v_14 = (f32)v_13;
     const i32 v_15 = floor_to_int(v_14);
     const i32 row_16 = min_of<i32>(v_15, 2147483645);
-    const f32 down_17 = fraction(v_14);
-    const f64 v_18 = (f64)v_9;
-    const f64 v_19 = v_18 + 0.5;
-    const f64 v_20 = v_19 * args.value_5;
-    const f64 v_21 = v_20 - 0.5;
-    const f32 v_22 = (f32)v_21;
-    const f32 v_23 = float_max(v_22, 0.0f);
-    const f32 v_24 = float_min(v_23, args.value_6);
-    const i32 v_25 = floor_to_int(v_24);
-    const i32 column_26 = min_of<i32>(v_25, 2147483645);
-    const f32 across_27 = fraction(v_24);
-    const i32 v_28 = replicate<i32>(row_16, args.src_height_7);
-    const i32 v_29 = replicate<i32>(column_26, args.src_width_8);
-    const i32 v_30 = column_26 + 1;
-    const i32 v_31 = replicate<i32>(v_30, args.src_width_8);
-    const i32 v_32 = row_16 + 1;
-    const i32 v_33 = replicate<i32>(v_32, args.src_height_7);
-    const f32 v_34 = 1.0f - down_17;
-    const f32 v_35 = 1.0f - across_27;
-    const f32 v_36 = v_35 * 2048.0f;
-    const f32 v_37 = across_27 * 2048.0f;
-    const f32 v_38 = v_34 * 2048.0f;
-    const f32 v_39 = down_17 * 2048.0f;
-    const i64 v_40 = (i64)v_28 * args.src_row_stride_9;
-    const i64 v_41 = v_40 + (i64)v_29 * args.src_pixel_stride_10;
-    const u32 v_42 = fetch<u8>(buffers.src_0 + v_41);
-    const i64 v_43 = v_40 + (i64)v_31 * args.src_pixel_stride_10;
-    const u32 v_44 = fetch<u8>(buffers.src_0 + v_43);
-    const i64 v_45 = (i64)v_33 * args.src_row_stride_9;
-    const i64 v_46 = v_45 + (i64)v_29 * args.src_pixel_stride_10;
-    const u32 v_47 = fetch<u8>(buffers.src_0 + v_46);
-    const i64 v_48 = v_45 + (i64)v_31 * args.src_pixel_stride_10;
-    const u32 v_49 = fetch<u8>(buffers.src_0 + v_48);
-    const u32 v_50 = rounded_bits(v_36);
-    const i32 v_51 = uint16_of(v_50, 0);
-    const u32 v_52 = rounded_bits(v_37);
+    const f64 v_17 = (f64)v_9;
+    const f64 v_18 = v_17 + 0.5;
+    const f64 v_19 = v_18 * args.value_5;
+    const f64 v_20 = v_19 - 0.5;
+    const f32 v_21 = (f32)v_20;
+    const f32 v_22 = float_max(v_21, 0.0f);
+    const f32 v_23 = float_min(v_22, args.value_6);
+    const i32 v_24 = floor_to_int(v_23);
+    const i32 column_25 = min_of<i32>(v_24, 2147483645);
+    const i32 v_26 = replicate<i32>(row_16, args.src_height_7);
+    const i32 v_27 = replicate<i32>(column_25, args.src_width_8);
+    const i32 v_28 = column_25 + 1;
+    const i32 v_29 = replicate<i32>(v_28, args.src_width_8);
+    const i32 v_30 = row_16 + 1;
+    const i32 v_31 = replicate<i32>(v_30, args.src_height_7);
+    const i64 v_32 = (i64)v_26 * args.src_row_stride_9;
+    const i64 v_33 = v_32 + (i64)v_27 * args.src_pixel_stride_10;
+    const u32 v_34 = fetch<u8>(buffers.src_0 + v_33);
+    const i64 v_35 = v_32 + (i64)v_29 * args.src_pixel_stride_10;
+    const u32 v_36 = fetch<u8>(buffers.src_0 + v_35);
+    const i64 v_37 = (i64)v_31 * args.src_row_stride_9;
+    const i64 v_38 = v_37 + (i64)v_27 * args.src_pixel_stride_10;
+    const u32 v_39 = fetch<u8>(buffers.src_0 + v_38);
+    const i64 v_40 = v_37 + (i64)v_29 * args.src_pixel_stride_10;
+    const u32 v_41 = fetch<u8>(buffers.src_0 + v_40);
+    const u32 v_42 = permute(v_34, v_36, 64);
+    const u32 v_43 = permute(v_39, v_41, 64);
+    const f32 down_44 = finite_fraction(v_14);
+    const f32 across_45 = finite_fraction(v_23);
+    const f32 v_46 = 1.0f - down_44;
+    const f32 v_47 = 1.0f - across_45;
+    const f32 v_48 = v_47 * 2048.0f;
+    const u32 v_49 = rounded_bits(v_48);
+    const i32 v_50 = uint16_of(v_49, 0);
+    const f32 v_51 = across_45 * 2048.0f;
+    const u32 v_52 = rounded_bits(v_51);
     const i32 v_53 = uint16_of(v_52, 0);
-    const u32 v_54 = rounded_bits(v_38);
-    const i32 v_55 = uint16_of(v_54, 0);
-    const u32 v_56 = rounded_bits(v_39);
-    const i32 v_57 = uint16_of(v_56, 0);
-    const i32 v_58 = dot_low(v_51, v_42, 0);
-    const i32 blend_59 = dot_low(v_53, v_44, v_58);
-    const i32 v_60 = blend_59 >> 4;
-    const i32 v_61 = v_55 * v_60;
-    const i32 v_62 = v_61 >> 16;
-    const i32 v_63 = dot_low(v_51, v_47, 0);
-    const i32 blend_64 = dot_low(v_53, v_49, v_63);
-    const i32 v_65 = blend_64 >> 4;
-    const i32 v_66 = v_57 * v_65;
-    const i32 v_67 = v_66 >> 16;
-    const i32 v_68 = v_62 + v_67;
-    const i32 v_69 = v_68 + 2;
-    const i32 out_70 = v_69 >> 2;
-    const i32 v_71 = v_7 ? out_70 : args.fill_11;
-    const i32 v_72 = min_of<i32>(v_71, 255);
-    const i64 v_73 = (i64)y * args.out_row_stride_12;
-    const i64 v_74 = v_73 + (i64)x * args.out_pixel_stride_13;
-    store<u8>(buffers.out_1 + v_74, v_72);
+    const f32 v_54 = v_46 * 2048.0f;
+    const u32 v_55 = rounded_bits(v_54);
+    const i32 v_56 = uint16_of(v_55, 0);
+    const f32 v_57 = down_44 * 2048.0f;
+    const u32 v_58 = rounded_bits(v_57);
+    const i32 v_59 = uint16_of(v_58, 0);
+    const i32 v_60 = v_53 * 65536;
+    const i32 v_61 = v_50 + v_60;
+    const i32 blend_62 = dot_low(v_61, v_42, 0);
+    const i32 v_63 = blend_62 >> 4;
+    const i32 v_64 = v_56 * v_63;
+    const i32 blend_65 = dot_low(v_61, v_43, 0);
+    const i32 v_66 = blend_65 >> 4;
+    const i32 v_67 = v_59 * v_66;
+    const i32 v_68 = v_67 >> 16;
+    const i32 v_69 = v_64 + 131072;
+    const i32 v_70 = v_69 >> 16;
+    const i32 v_71 = v_68 + v_70;
+    const i32 out_72 = v_71 >> 2;
+    const i32 v_73 = v_7 ? out_72 : args.fill_11;
+    const i32 v_74 = min_of<i32>(v_73, 255);
+    const i64 v_75 = (i64)y * args.out_row_stride_12;
+    const i64 v_76 = v_75 + (i64)x * args.out_pixel_stride_13;
+    store<u8>(buffers.out_1 + v_76, v_74);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -124,13 +126,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_16;
-    buffers.out_1 += sample * args.out_step_17;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_16);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_17);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 letterbox_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

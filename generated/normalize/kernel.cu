@@ -33,15 +33,16 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.src_row_stride_0;
     const i64 v_2 = v_1 + (i64)x * args.src_pixel_stride_1;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
-    const f32 v_4 = uint8_to_f32(v_3, 0);
-    const f32 v_5 = v_4 * (-2.3191758e-10f);
-    const f32 v_6 = OPSPEC_MATH(fmaf)(v_4, 0.003921569f, v_5);
-    const f32 v_7 = v_6 - args.mean_2;
-    const f32 out_8 = v_7 / args.std_3;
-    const u32 v_9 = f32_bits(out_8);
-    const i64 v_10 = (i64)y * args.out_row_stride_4;
-    const i64 v_11 = v_10 + (i64)x * args.out_pixel_stride_5;
-    store<u32>(buffers.out_1 + v_11, v_9);
+    const i32 v_4 = uint8_of(v_3, 0);
+    const f32 v_5 = (f32)v_4;
+    const f32 v_6 = v_5 * (-2.3191758e-10f);
+    const f32 v_7 = OPSPEC_MATH(fmaf)(v_5, 0.003921569f, v_6);
+    const f32 v_8 = v_7 - args.mean_2;
+    const f32 out_9 = v_8 / args.std_3;
+    const u32 v_10 = f32_bits(out_9);
+    const i64 v_11 = (i64)y * args.out_row_stride_4;
+    const i64 v_12 = v_11 + (i64)x * args.out_pixel_stride_5;
+    store<u32>(buffers.out_1 + v_12, v_10);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -53,13 +54,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_8;
-    buffers.out_1 += sample * args.out_step_9;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_8);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_9);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 normalize_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -106,49 +107,51 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.src_row_stride_0;
     const i64 v_2 = v_1 + (i64)x;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
-    const f32 v_4 = uint8_to_f32(v_3, 0);
-    const f32 v_5 = v_4 * (-2.3191758e-10f);
-    const f32 v_6 = OPSPEC_MATH(fmaf)(v_4, 0.003921569f, v_5);
-    const f32 v_7 = v_6 - args.mean_1;
-    const f32 out_8 = v_7 / args.std_2;
-    const u32 v_9 = f32_bits(out_8);
-    const i64 v_10 = (i64)y * args.out_row_stride_3;
-    const i64 v_11 = v_10 + (i64)x * 4;
-    store<u32>(buffers.out_1 + v_11, v_9);
-}
-
-// 4 x 1 pixels at once.
-OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
-    const i64 v_1 = (i64)y * args.src_row_stride_0;
-    const i64 v_2 = (i64)y * args.out_row_stride_3;
-    const i64 v_3 = v_1 + (i64)x;
-    const u32 v_4 = fetch<u32>(buffers.src_0 + v_3);
-    const f32 v_5 = uint8_to_f32(v_4, 0);
+    const i32 v_4 = uint8_of(v_3, 0);
+    const f32 v_5 = (f32)v_4;
     const f32 v_6 = v_5 * (-2.3191758e-10f);
     const f32 v_7 = OPSPEC_MATH(fmaf)(v_5, 0.003921569f, v_6);
     const f32 v_8 = v_7 - args.mean_1;
     const f32 out_9 = v_8 / args.std_2;
-    const f32 v_10 = uint8_to_f32(v_4, 1);
-    const f32 v_11 = v_10 * (-2.3191758e-10f);
-    const f32 v_12 = OPSPEC_MATH(fmaf)(v_10, 0.003921569f, v_11);
-    const f32 v_13 = v_12 - args.mean_1;
-    const f32 out_14 = v_13 / args.std_2;
-    const f32 v_15 = uint8_to_f32(v_4, 2);
-    const f32 v_16 = v_15 * (-2.3191758e-10f);
-    const f32 v_17 = OPSPEC_MATH(fmaf)(v_15, 0.003921569f, v_16);
-    const f32 v_18 = v_17 - args.mean_1;
-    const f32 out_19 = v_18 / args.std_2;
-    const f32 v_20 = uint8_to_f32(v_4, 3);
-    const f32 v_21 = v_20 * (-2.3191758e-10f);
-    const f32 v_22 = OPSPEC_MATH(fmaf)(v_20, 0.003921569f, v_21);
-    const f32 v_23 = v_22 - args.mean_1;
-    const f32 out_24 = v_23 / args.std_2;
-    const u32 v_25 = f32_bits(out_9);
-    const u32 v_26 = f32_bits(out_14);
-    const u32 v_27 = f32_bits(out_19);
-    const u32 v_28 = f32_bits(out_24);
-    const i64 v_29 = v_2 + (i64)x * 4;
-    store_words(buffers.out_1 + v_29, v_25, v_26, v_27, v_28);
+    const u32 v_10 = f32_bits(out_9);
+    const i64 v_11 = (i64)y * args.out_row_stride_3;
+    const i64 v_12 = v_11 + (i64)x * 4;
+    store<u32>(buffers.out_1 + v_12, v_10);
+}
+
+// 4 x 1 pixels at once.
+OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
+    const i64 v_1 = (i64)y * args.out_row_stride_3;
+    const i64 v_2 = (i64)x;
+    const i64 v_3 = address_of(buffers.src_0 + v_2);
+    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
+    const u32 v_5 = fetch<u32>(pointer_to(v_4));
+    const f32 v_6 = uint8_to_f32(v_5, 0);
+    const f32 v_7 = v_6 * (-2.3191758e-10f);
+    const f32 v_8 = OPSPEC_MATH(fmaf)(v_6, 0.003921569f, v_7);
+    const f32 v_9 = v_8 - args.mean_1;
+    const f32 out_10 = v_9 / args.std_2;
+    const f32 v_11 = uint8_to_f32(v_5, 1);
+    const f32 v_12 = v_11 * (-2.3191758e-10f);
+    const f32 v_13 = OPSPEC_MATH(fmaf)(v_11, 0.003921569f, v_12);
+    const f32 v_14 = v_13 - args.mean_1;
+    const f32 out_15 = v_14 / args.std_2;
+    const f32 v_16 = uint8_to_f32(v_5, 2);
+    const f32 v_17 = v_16 * (-2.3191758e-10f);
+    const f32 v_18 = OPSPEC_MATH(fmaf)(v_16, 0.003921569f, v_17);
+    const f32 v_19 = v_18 - args.mean_1;
+    const f32 out_20 = v_19 / args.std_2;
+    const f32 v_21 = uint8_to_f32(v_5, 3);
+    const f32 v_22 = v_21 * (-2.3191758e-10f);
+    const f32 v_23 = OPSPEC_MATH(fmaf)(v_21, 0.003921569f, v_22);
+    const f32 v_24 = v_23 - args.mean_1;
+    const f32 out_25 = v_24 / args.std_2;
+    const u32 v_26 = f32_bits(out_10);
+    const u32 v_27 = f32_bits(out_15);
+    const u32 v_28 = f32_bits(out_20);
+    const u32 v_29 = f32_bits(out_25);
+    const i64 v_30 = v_1 + (i64)x * 4;
+    store_words(buffers.out_1 + v_30, v_26, v_27, v_28, v_29);
     return true;
 }
 
@@ -177,13 +180,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_14;
-    buffers.out_1 += sample * args.out_step_15;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_14);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_15);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 normalize_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

@@ -48,13 +48,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_7;
-    buffers.out_1 += sample * args.out_step_8;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_7);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_8);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 posterize_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -109,60 +109,61 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
 
 // 16 x 1 pixels at once.
 OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
-    const i64 v_1 = (i64)y * args.src_row_stride_0;
-    const i64 v_2 = (i64)y * args.out_row_stride_2;
-    const i64 v_3 = v_1 + (i64)x;
-    const Word4 v_4 = fetch<Word4>(buffers.src_0 + v_3);
-    const u32 v_5 = word_of(v_4, 0);
-    const i32 v_6 = uint8_of(v_5, 0);
-    const i32 out_7 = args.mask_1 & v_6;
-    const i32 v_8 = uint8_of(v_5, 1);
-    const i32 out_9 = args.mask_1 & v_8;
-    const i32 v_10 = uint8_of(v_5, 2);
-    const i32 out_11 = args.mask_1 & v_10;
-    const i32 v_12 = uint8_of(v_5, 3);
-    const i32 out_13 = args.mask_1 & v_12;
-    const u32 v_14 = word_of(v_4, 1);
-    const i32 v_15 = uint8_of(v_14, 0);
-    const i32 out_16 = args.mask_1 & v_15;
-    const i32 v_17 = uint8_of(v_14, 1);
-    const i32 out_18 = args.mask_1 & v_17;
-    const i32 v_19 = uint8_of(v_14, 2);
-    const i32 out_20 = args.mask_1 & v_19;
-    const i32 v_21 = uint8_of(v_14, 3);
-    const i32 out_22 = args.mask_1 & v_21;
-    const u32 v_23 = word_of(v_4, 2);
-    const i32 v_24 = uint8_of(v_23, 0);
-    const i32 out_25 = args.mask_1 & v_24;
-    const i32 v_26 = uint8_of(v_23, 1);
-    const i32 out_27 = args.mask_1 & v_26;
-    const i32 v_28 = uint8_of(v_23, 2);
-    const i32 out_29 = args.mask_1 & v_28;
-    const i32 v_30 = uint8_of(v_23, 3);
-    const i32 out_31 = args.mask_1 & v_30;
-    const u32 v_32 = word_of(v_4, 3);
-    const i32 v_33 = uint8_of(v_32, 0);
-    const i32 out_34 = args.mask_1 & v_33;
-    const i32 v_35 = uint8_of(v_32, 1);
-    const i32 out_36 = args.mask_1 & v_35;
-    const i32 v_37 = uint8_of(v_32, 2);
-    const i32 out_38 = args.mask_1 & v_37;
-    const i32 v_39 = uint8_of(v_32, 3);
-    const i32 out_40 = args.mask_1 & v_39;
-    const i64 v_41 = v_2 + (i64)x;
-    const u32 v_42 = permute(out_7, out_9, 64);
-    const u32 v_43 = permute(out_11, out_13, 64);
-    const u32 v_44 = permute(out_16, out_18, 64);
-    const u32 v_45 = permute(out_20, out_22, 64);
-    const u32 v_46 = permute(out_25, out_27, 64);
-    const u32 v_47 = permute(out_29, out_31, 64);
-    const u32 v_48 = permute(out_34, out_36, 64);
-    const u32 v_49 = permute(out_38, out_40, 64);
-    const u32 v_50 = permute(v_42, v_43, 21520);
-    const u32 v_51 = permute(v_44, v_45, 21520);
-    const u32 v_52 = permute(v_46, v_47, 21520);
-    const u32 v_53 = permute(v_48, v_49, 21520);
-    store_words(buffers.out_1 + v_41, v_50, v_51, v_52, v_53);
+    const i64 v_1 = (i64)y * args.out_row_stride_2;
+    const i64 v_2 = (i64)x;
+    const i64 v_3 = address_of(buffers.src_0 + v_2);
+    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
+    const Word4 v_5 = fetch<Word4>(pointer_to(v_4));
+    const u32 v_6 = word_of(v_5, 0);
+    const i32 v_7 = uint8_of(v_6, 0);
+    const i32 out_8 = args.mask_1 & v_7;
+    const i32 v_9 = uint8_of(v_6, 1);
+    const i32 out_10 = args.mask_1 & v_9;
+    const i32 v_11 = uint8_of(v_6, 2);
+    const i32 out_12 = args.mask_1 & v_11;
+    const i32 v_13 = uint8_of(v_6, 3);
+    const i32 out_14 = args.mask_1 & v_13;
+    const u32 v_15 = word_of(v_5, 1);
+    const i32 v_16 = uint8_of(v_15, 0);
+    const i32 out_17 = args.mask_1 & v_16;
+    const i32 v_18 = uint8_of(v_15, 1);
+    const i32 out_19 = args.mask_1 & v_18;
+    const i32 v_20 = uint8_of(v_15, 2);
+    const i32 out_21 = args.mask_1 & v_20;
+    const i32 v_22 = uint8_of(v_15, 3);
+    const i32 out_23 = args.mask_1 & v_22;
+    const u32 v_24 = word_of(v_5, 2);
+    const i32 v_25 = uint8_of(v_24, 0);
+    const i32 out_26 = args.mask_1 & v_25;
+    const i32 v_27 = uint8_of(v_24, 1);
+    const i32 out_28 = args.mask_1 & v_27;
+    const i32 v_29 = uint8_of(v_24, 2);
+    const i32 out_30 = args.mask_1 & v_29;
+    const i32 v_31 = uint8_of(v_24, 3);
+    const i32 out_32 = args.mask_1 & v_31;
+    const u32 v_33 = word_of(v_5, 3);
+    const i32 v_34 = uint8_of(v_33, 0);
+    const i32 out_35 = args.mask_1 & v_34;
+    const i32 v_36 = uint8_of(v_33, 1);
+    const i32 out_37 = args.mask_1 & v_36;
+    const i32 v_38 = uint8_of(v_33, 2);
+    const i32 out_39 = args.mask_1 & v_38;
+    const i32 v_40 = uint8_of(v_33, 3);
+    const i32 out_41 = args.mask_1 & v_40;
+    const i64 v_42 = v_1 + (i64)x;
+    const u32 v_43 = permute(out_8, out_10, 64);
+    const u32 v_44 = permute(out_12, out_14, 64);
+    const u32 v_45 = permute(v_43, v_44, 21520);
+    const u32 v_46 = permute(out_17, out_19, 64);
+    const u32 v_47 = permute(out_21, out_23, 64);
+    const u32 v_48 = permute(v_46, v_47, 21520);
+    const u32 v_49 = permute(out_26, out_28, 64);
+    const u32 v_50 = permute(out_30, out_32, 64);
+    const u32 v_51 = permute(v_49, v_50, 21520);
+    const u32 v_52 = permute(out_35, out_37, 64);
+    const u32 v_53 = permute(out_39, out_41, 64);
+    const u32 v_54 = permute(v_52, v_53, 21520);
+    store_words(buffers.out_1 + v_42, v_45, v_48, v_51, v_54);
     return true;
 }
 
@@ -191,13 +192,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_13;
-    buffers.out_1 += sample * args.out_step_14;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_13);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_14);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 posterize_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

@@ -40,64 +40,66 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const f32 v_5 = (f32)v_4;
     const i32 v_6 = floor_to_int(v_5);
     const i32 row_7 = min_of<i32>(v_6, 2147483645);
-    const f32 down_8 = fraction(v_5);
-    const f64 v_9 = (f64)x;
-    const f64 v_10 = v_9 + 0.5;
-    const f64 v_11 = v_10 * args.value_1;
-    const f64 v_12 = v_11 - 0.5;
-    const f32 v_13 = (f32)v_12;
-    const f32 v_14 = float_max(v_13, 0.0f);
-    const f32 v_15 = float_min(v_14, args.value_2);
-    const i32 v_16 = floor_to_int(v_15);
-    const i32 column_17 = min_of<i32>(v_16, 2147483645);
-    const f32 across_18 = fraction(v_15);
-    const i32 v_19 = replicate<i32>(row_7, args.src_height_3);
-    const i32 v_20 = replicate<i32>(column_17, args.src_width_4);
-    const i32 v_21 = column_17 + 1;
-    const i32 v_22 = replicate<i32>(v_21, args.src_width_4);
-    const i32 v_23 = row_7 + 1;
-    const i32 v_24 = replicate<i32>(v_23, args.src_height_3);
-    const f32 v_25 = 1.0f - down_8;
-    const f32 v_26 = 1.0f - across_18;
-    const f32 v_27 = v_26 * 2048.0f;
-    const f32 v_28 = across_18 * 2048.0f;
-    const f32 v_29 = v_25 * 2048.0f;
-    const f32 v_30 = down_8 * 2048.0f;
-    const i64 v_31 = (i64)v_19 * args.src_row_stride_5;
-    const i64 v_32 = v_31 + (i64)v_20 * args.src_pixel_stride_6;
-    const u32 v_33 = fetch<u8>(buffers.src_0 + v_32);
-    const i64 v_34 = v_31 + (i64)v_22 * args.src_pixel_stride_6;
-    const u32 v_35 = fetch<u8>(buffers.src_0 + v_34);
-    const i64 v_36 = (i64)v_24 * args.src_row_stride_5;
-    const i64 v_37 = v_36 + (i64)v_20 * args.src_pixel_stride_6;
-    const u32 v_38 = fetch<u8>(buffers.src_0 + v_37);
-    const i64 v_39 = v_36 + (i64)v_22 * args.src_pixel_stride_6;
-    const u32 v_40 = fetch<u8>(buffers.src_0 + v_39);
-    const u32 v_41 = rounded_bits(v_27);
-    const i32 v_42 = uint16_of(v_41, 0);
-    const u32 v_43 = rounded_bits(v_28);
+    const f64 v_8 = (f64)x;
+    const f64 v_9 = v_8 + 0.5;
+    const f64 v_10 = v_9 * args.value_1;
+    const f64 v_11 = v_10 - 0.5;
+    const f32 v_12 = (f32)v_11;
+    const f32 v_13 = float_max(v_12, 0.0f);
+    const f32 v_14 = float_min(v_13, args.value_2);
+    const i32 v_15 = floor_to_int(v_14);
+    const i32 column_16 = min_of<i32>(v_15, 2147483645);
+    const i32 v_17 = replicate<i32>(row_7, args.src_height_3);
+    const i32 v_18 = replicate<i32>(column_16, args.src_width_4);
+    const i32 v_19 = column_16 + 1;
+    const i32 v_20 = replicate<i32>(v_19, args.src_width_4);
+    const i32 v_21 = row_7 + 1;
+    const i32 v_22 = replicate<i32>(v_21, args.src_height_3);
+    const i64 v_23 = (i64)v_17 * args.src_row_stride_5;
+    const i64 v_24 = v_23 + (i64)v_18 * args.src_pixel_stride_6;
+    const u32 v_25 = fetch<u8>(buffers.src_0 + v_24);
+    const i64 v_26 = v_23 + (i64)v_20 * args.src_pixel_stride_6;
+    const u32 v_27 = fetch<u8>(buffers.src_0 + v_26);
+    const i64 v_28 = (i64)v_22 * args.src_row_stride_5;
+    const i64 v_29 = v_28 + (i64)v_18 * args.src_pixel_stride_6;
+    const u32 v_30 = fetch<u8>(buffers.src_0 + v_29);
+    const i64 v_31 = v_28 + (i64)v_20 * args.src_pixel_stride_6;
+    const u32 v_32 = fetch<u8>(buffers.src_0 + v_31);
+    const u32 v_33 = permute(v_25, v_27, 64);
+    const u32 v_34 = permute(v_30, v_32, 64);
+    const f32 down_35 = finite_fraction(v_5);
+    const f32 across_36 = finite_fraction(v_14);
+    const f32 v_37 = 1.0f - down_35;
+    const f32 v_38 = 1.0f - across_36;
+    const f32 v_39 = v_38 * 2048.0f;
+    const u32 v_40 = rounded_bits(v_39);
+    const i32 v_41 = uint16_of(v_40, 0);
+    const f32 v_42 = across_36 * 2048.0f;
+    const u32 v_43 = rounded_bits(v_42);
     const i32 v_44 = uint16_of(v_43, 0);
-    const u32 v_45 = rounded_bits(v_29);
-    const i32 v_46 = uint16_of(v_45, 0);
-    const u32 v_47 = rounded_bits(v_30);
-    const i32 v_48 = uint16_of(v_47, 0);
-    const i32 v_49 = dot_low(v_42, v_33, 0);
-    const i32 blend_50 = dot_low(v_44, v_35, v_49);
-    const i32 v_51 = blend_50 >> 4;
-    const i32 v_52 = v_46 * v_51;
-    const i32 v_53 = v_52 >> 16;
-    const i32 v_54 = dot_low(v_42, v_38, 0);
-    const i32 blend_55 = dot_low(v_44, v_40, v_54);
-    const i32 v_56 = blend_55 >> 4;
-    const i32 v_57 = v_48 * v_56;
-    const i32 v_58 = v_57 >> 16;
-    const i32 v_59 = v_53 + v_58;
-    const i32 v_60 = v_59 + 2;
-    const i32 out_61 = v_60 >> 2;
-    const i32 v_62 = min_of<i32>(out_61, 255);
-    const i64 v_63 = (i64)y * args.out_row_stride_7;
-    const i64 v_64 = v_63 + (i64)x * args.out_pixel_stride_8;
-    store<u8>(buffers.out_1 + v_64, v_62);
+    const f32 v_45 = v_37 * 2048.0f;
+    const u32 v_46 = rounded_bits(v_45);
+    const i32 v_47 = uint16_of(v_46, 0);
+    const f32 v_48 = down_35 * 2048.0f;
+    const u32 v_49 = rounded_bits(v_48);
+    const i32 v_50 = uint16_of(v_49, 0);
+    const i32 v_51 = v_44 * 65536;
+    const i32 v_52 = v_41 + v_51;
+    const i32 blend_53 = dot_low(v_52, v_33, 0);
+    const i32 v_54 = blend_53 >> 4;
+    const i32 v_55 = v_47 * v_54;
+    const i32 blend_56 = dot_low(v_52, v_34, 0);
+    const i32 v_57 = blend_56 >> 4;
+    const i32 v_58 = v_50 * v_57;
+    const i32 v_59 = v_58 >> 16;
+    const i32 v_60 = v_55 + 131072;
+    const i32 v_61 = v_60 >> 16;
+    const i32 v_62 = v_59 + v_61;
+    const i32 out_63 = v_62 >> 2;
+    const i32 v_64 = min_of<i32>(out_63, 255);
+    const i64 v_65 = (i64)y * args.out_row_stride_7;
+    const i64 v_66 = v_65 + (i64)x * args.out_pixel_stride_8;
+    store<u8>(buffers.out_1 + v_66, v_64);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -109,13 +111,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_11;
-    buffers.out_1 += sample * args.out_step_12;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_11);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_12);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 resize_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

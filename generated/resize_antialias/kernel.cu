@@ -67,12 +67,12 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table2_0 += sample * args.table2_step_8;
+    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_8);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 resize_antialias_general_1(const __grid_constant__ Args args, i64 samples, u8* table2_0) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table2_0}, sample, blockIdx.x, gridDim.x);
@@ -151,13 +151,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table2_0 += sample * args.table2_step_8;
-    buffers.table3_1 += sample * args.table3_step_9;
+    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_8);
+    buffers.table3_1 = opaque(buffers.table3_1 + sample * args.table3_step_9);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 resize_antialias_general_2(const __grid_constant__ Args args, i64 samples, const u8* table2_0, u8* table3_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table2_0, table3_1}, sample, blockIdx.x, gridDim.x);
@@ -232,12 +232,12 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table4_0 += sample * args.table4_step_8;
+    buffers.table4_0 = opaque(buffers.table4_0 + sample * args.table4_step_8);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 resize_antialias_general_3(const __grid_constant__ Args args, i64 samples, u8* table4_0) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table4_0}, sample, blockIdx.x, gridDim.x);
@@ -316,13 +316,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table4_0 += sample * args.table4_step_8;
-    buffers.table5_1 += sample * args.table5_step_9;
+    buffers.table4_0 = opaque(buffers.table4_0 + sample * args.table4_step_8);
+    buffers.table5_1 = opaque(buffers.table5_1 + sample * args.table5_step_9);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 resize_antialias_general_4(const __grid_constant__ Args args, i64 samples, const u8* table4_0, u8* table5_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table4_0, table5_1}, sample, blockIdx.x, gridDim.x);
@@ -384,22 +384,20 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     for (i32 at_16 = v_7; at_16 < v_11; ++at_16) {
         const i32 v_17 = at_16 - v_7;
         const i32 v_18 = replicate<i32>(v_17, args.value_6);
-        const i32 v_19 = replicate<i32>(at_16, args.src_width_2);
-        const i64 v_20 = (i64)v_18 * args.table3_row_stride_7;
-        const i64 v_21 = v_20 + (i64)x * args.table3_pixel_stride_8;
-        const u32 v_22 = fetch<u32>(buffers.table3_1 + v_21);
-        const i32 v_23 = int32_of(v_22, 0);
-        const i64 v_24 = v_12 + (i64)v_19 * args.src_pixel_stride_9;
-        const u32 v_25 = fetch<u8>(buffers.src_0 + v_24);
-        const i32 v_26 = uint8_of(v_25, 0);
-        const i32 v_27 = v_23 * v_26;
-        v_15 = v_15 + v_27;
+        const i64 v_19 = (i64)v_18 * args.table3_row_stride_7;
+        const i64 v_20 = v_19 + (i64)x * args.table3_pixel_stride_8;
+        const u32 v_21 = fetch<u32>(buffers.table3_1 + v_20);
+        const i32 v_22 = int32_of(v_21, 0);
+        const i64 v_23 = v_12 + (i64)at_16 * args.src_pixel_stride_9;
+        const u32 v_24 = fetch<u8>(buffers.src_0 + v_23);
+        const i32 v_25 = uint8_of(v_24, 0);
+        const i64 v_26 = wide_product(v_22, v_25);
+        v_15 = v_15 + v_26;
     }
-    const i64 v_28 = v_15 + 2097152;
-    const i64 v_29 = v_28 >> 22;
-    const i64 v_30 = max_of<i64>(v_29, 0);
-    const i32 v_31 = min_of<i64>(v_30, 255);
-    store<u8>(buffers.table6_2 + v_14, v_31);
+    const i64 v_27 = v_15 + 2097152;
+    const i32 v_28 = saturating_shift(v_27, 22);
+    const i32 v_29 = clamp_from_zero(v_28, 255);
+    store<u8>(buffers.table6_2 + v_14, v_29);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -411,14 +409,14 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_12;
-    buffers.table3_1 += sample * args.table3_step_13;
-    buffers.table6_2 += sample * args.table6_step_14;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_12);
+    buffers.table3_1 = opaque(buffers.table3_1 + sample * args.table3_step_13);
+    buffers.table6_2 = opaque(buffers.table6_2 + sample * args.table6_step_14);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 resize_antialias_general_5(const __grid_constant__ Args args, i64 samples, const u8* src_0, const u8* table3_1, u8* table6_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table3_1, table6_2}, sample, blockIdx.x, gridDim.x);
@@ -481,23 +479,21 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     for (i32 at_16 = v_7; at_16 < v_11; ++at_16) {
         const i32 v_17 = at_16 - v_7;
         const i32 v_18 = replicate<i32>(v_17, args.value_6);
-        const i32 v_19 = replicate<i32>(at_16, args.src_height_2);
-        const i64 v_20 = (i64)v_18 * args.table5_row_stride_7;
-        const i64 v_21 = v_20 + (i64)v_12 * args.table5_pixel_stride_8;
-        const u32 v_22 = fetch<u32>(buffers.table5_0 + v_21);
-        const i32 v_23 = int32_of(v_22, 0);
-        const i64 v_24 = (i64)v_19 * args.table6_row_stride_9;
-        const i64 v_25 = v_24 + (i64)x * args.table6_pixel_stride_10;
-        const u32 v_26 = fetch<u8>(buffers.table6_1 + v_25);
-        const i32 v_27 = uint8_of(v_26, 0);
-        const i32 v_28 = v_23 * v_27;
-        v_15 = v_15 + v_28;
+        const i64 v_19 = (i64)v_18 * args.table5_row_stride_7;
+        const i64 v_20 = v_19 + (i64)v_12 * args.table5_pixel_stride_8;
+        const u32 v_21 = fetch<u32>(buffers.table5_0 + v_20);
+        const i32 v_22 = int32_of(v_21, 0);
+        const i64 v_23 = (i64)at_16 * args.table6_row_stride_9;
+        const i64 v_24 = v_23 + (i64)x * args.table6_pixel_stride_10;
+        const u32 v_25 = fetch<u8>(buffers.table6_1 + v_24);
+        const i32 v_26 = uint8_of(v_25, 0);
+        const i64 v_27 = wide_product(v_22, v_26);
+        v_15 = v_15 + v_27;
     }
-    const i64 v_29 = v_15 + 2097152;
-    const i64 v_30 = v_29 >> 22;
-    const i64 v_31 = max_of<i64>(v_30, 0);
-    const i32 out_32 = min_of<i64>(v_31, 255);
-    store<u8>(buffers.out_2 + v_14, out_32);
+    const i64 v_28 = v_15 + 2097152;
+    const i32 v_29 = saturating_shift(v_28, 22);
+    const i32 out_30 = clamp_from_zero(v_29, 255);
+    store<u8>(buffers.out_2 + v_14, out_30);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -509,14 +505,14 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table5_0 += sample * args.table5_step_13;
-    buffers.table6_1 += sample * args.table6_step_14;
-    buffers.out_2 += sample * args.out_step_15;
+    buffers.table5_0 = opaque(buffers.table5_0 + sample * args.table5_step_13);
+    buffers.table6_1 = opaque(buffers.table6_1 + sample * args.table6_step_14);
+    buffers.out_2 = opaque(buffers.out_2 + sample * args.out_step_15);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 resize_antialias_general_6(const __grid_constant__ Args args, i64 samples, const u8* table5_0, const u8* table6_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table5_0, table6_1, out_2}, sample, blockIdx.x, gridDim.x);
@@ -584,23 +580,21 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     for (i32 at_16 = v_7; at_16 < v_11; ++at_16) {
         const i32 v_17 = at_16 - v_7;
         const i32 v_18 = replicate<i32>(v_17, args.value_5);
-        const i32 v_19 = replicate<i32>(at_16, args.src_height_2);
-        const i64 v_20 = (i64)v_18 * args.table5_row_stride_6;
-        const i64 v_21 = v_20 + (i64)v_12 * 4;
-        const u32 v_22 = fetch<u32>(buffers.table5_0 + v_21);
-        const i32 v_23 = int32_of(v_22, 0);
-        const i64 v_24 = (i64)v_19 * args.table6_row_stride_7;
-        const i64 v_25 = v_24 + (i64)x;
-        const u32 v_26 = fetch<u8>(buffers.table6_1 + v_25);
-        const i32 v_27 = uint8_of(v_26, 0);
-        const i32 v_28 = v_23 * v_27;
-        v_15 = v_15 + v_28;
+        const i64 v_19 = (i64)v_18 * args.table5_row_stride_6;
+        const i64 v_20 = v_19 + (i64)v_12 * 4;
+        const u32 v_21 = fetch<u32>(buffers.table5_0 + v_20);
+        const i32 v_22 = int32_of(v_21, 0);
+        const i64 v_23 = (i64)at_16 * args.table6_row_stride_7;
+        const i64 v_24 = v_23 + (i64)x;
+        const u32 v_25 = fetch<u8>(buffers.table6_1 + v_24);
+        const i32 v_26 = uint8_of(v_25, 0);
+        const i64 v_27 = wide_product(v_22, v_26);
+        v_15 = v_15 + v_27;
     }
-    const i64 v_29 = v_15 + 2097152;
-    const i64 v_30 = v_29 >> 22;
-    const i64 v_31 = max_of<i64>(v_30, 0);
-    const i32 out_32 = min_of<i64>(v_31, 255);
-    store<u8>(buffers.out_2 + v_14, out_32);
+    const i64 v_28 = v_15 + 2097152;
+    const i32 v_29 = saturating_shift(v_28, 22);
+    const i32 out_30 = clamp_from_zero(v_29, 255);
+    store<u8>(buffers.out_2 + v_14, out_30);
 }
 
 // 8 x 1 pixels at once.
@@ -618,92 +612,73 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_11 = min_of<i32>(args.src_height_2, v_10);
     const i32 v_12 = replicate<i32>(y, args.height_3);
     const i64 v_13 = (i64)y * args.out_row_stride_4;
-    const i64 v_14 = v_13 + (i64)x;
-    i64 v_15 = 0;
-    i64 v_16 = 0;
-    i64 v_17 = 0;
-    i64 v_18 = 0;
+    const i64 v_14 = (i64)v_12 * 4;
+    const i64 v_15 = address_of(buffers.table5_0 + v_14);
+    const i64 v_16 = (i64)x;
+    const i64 v_17 = address_of(buffers.table6_1 + v_16);
+    const i64 v_18 = v_13 + (i64)x;
     i64 v_19 = 0;
     i64 v_20 = 0;
     i64 v_21 = 0;
     i64 v_22 = 0;
-    for (i32 at_23 = v_7; at_23 < v_11; ++at_23) {
-        const i32 v_24 = at_23 - v_7;
-        const i32 v_25 = replicate<i32>(v_24, args.value_5);
-        const i32 v_26 = replicate<i32>(at_23, args.src_height_2);
-        const i64 v_27 = (i64)v_25 * args.table5_row_stride_6;
-        const i64 v_28 = v_27 + (i64)v_12 * 4;
-        const u32 v_29 = fetch<u32>(buffers.table5_0 + v_28);
-        const i32 v_30 = int32_of(v_29, 0);
-        const i64 v_31 = (i64)v_26 * args.table6_row_stride_7;
-        const i64 v_32 = v_31 + (i64)x;
-        const Word2 v_33 = fetch<Word2>(buffers.table6_1 + v_32);
-        const u32 v_34 = word_of(v_33, 0);
-        const i32 v_35 = uint8_of(v_34, 0);
-        const i32 v_36 = v_30 * v_35;
-        const i32 v_37 = uint8_of(v_34, 1);
-        const i32 v_38 = v_30 * v_37;
-        const i32 v_39 = uint8_of(v_34, 2);
-        const i32 v_40 = v_30 * v_39;
-        const i32 v_41 = uint8_of(v_34, 3);
-        const i32 v_42 = v_30 * v_41;
-        const u32 v_43 = word_of(v_33, 1);
-        const i32 v_44 = uint8_of(v_43, 0);
-        const i32 v_45 = v_30 * v_44;
-        const i32 v_46 = uint8_of(v_43, 1);
-        const i32 v_47 = v_30 * v_46;
-        const i32 v_48 = uint8_of(v_43, 2);
-        const i32 v_49 = v_30 * v_48;
-        const i32 v_50 = uint8_of(v_43, 3);
-        const i32 v_51 = v_30 * v_50;
-        v_15 = v_15 + v_36;
-        v_16 = v_16 + v_38;
-        v_17 = v_17 + v_40;
-        v_18 = v_18 + v_42;
+    i64 v_23 = 0;
+    i64 v_24 = 0;
+    i64 v_25 = 0;
+    i64 v_26 = 0;
+    for (i32 at_27 = v_7; at_27 < v_11; ++at_27) {
+        const i32 v_28 = at_27 - v_7;
+        const i32 v_29 = replicate<i32>(v_28, args.value_5);
+        const i64 v_30 = v_15 + (i64)v_29 * args.table5_row_stride_6;
+        const u32 v_31 = fetch<u32>(pointer_to(v_30));
+        const i32 v_32 = int32_of(v_31, 0);
+        const i64 v_33 = v_17 + (i64)at_27 * args.table6_row_stride_7;
+        const Word2 v_34 = fetch<Word2>(pointer_to(v_33));
+        const u32 v_35 = word_of(v_34, 0);
+        const i32 v_36 = uint8_of(v_35, 0);
+        const i32 v_37 = uint8_of(v_35, 1);
+        const i32 v_38 = uint8_of(v_35, 2);
+        const i32 v_39 = uint8_of(v_35, 3);
+        const u32 v_40 = word_of(v_34, 1);
+        const i32 v_41 = uint8_of(v_40, 0);
+        const i32 v_42 = uint8_of(v_40, 1);
+        const i32 v_43 = uint8_of(v_40, 2);
+        const i32 v_44 = uint8_of(v_40, 3);
+        const i64 v_45 = wide_product(v_32, v_36);
+        const i64 v_46 = wide_product(v_32, v_37);
+        const i64 v_47 = wide_product(v_32, v_38);
+        const i64 v_48 = wide_product(v_32, v_39);
+        const i64 v_49 = wide_product(v_32, v_41);
+        const i64 v_50 = wide_product(v_32, v_42);
+        const i64 v_51 = wide_product(v_32, v_43);
+        const i64 v_52 = wide_product(v_32, v_44);
         v_19 = v_19 + v_45;
-        v_20 = v_20 + v_47;
-        v_21 = v_21 + v_49;
-        v_22 = v_22 + v_51;
+        v_20 = v_20 + v_46;
+        v_21 = v_21 + v_47;
+        v_22 = v_22 + v_48;
+        v_23 = v_23 + v_49;
+        v_24 = v_24 + v_50;
+        v_25 = v_25 + v_51;
+        v_26 = v_26 + v_52;
     }
-    const i64 v_52 = v_15 + 2097152;
-    const i64 v_53 = v_52 >> 22;
-    const i64 v_54 = max_of<i64>(v_53, 0);
-    const i32 out_55 = min_of<i64>(v_54, 255);
-    const i64 v_56 = v_16 + 2097152;
-    const i64 v_57 = v_56 >> 22;
-    const i64 v_58 = max_of<i64>(v_57, 0);
-    const i32 out_59 = min_of<i64>(v_58, 255);
-    const i64 v_60 = v_17 + 2097152;
-    const i64 v_61 = v_60 >> 22;
-    const i64 v_62 = max_of<i64>(v_61, 0);
-    const i32 out_63 = min_of<i64>(v_62, 255);
-    const i64 v_64 = v_18 + 2097152;
-    const i64 v_65 = v_64 >> 22;
-    const i64 v_66 = max_of<i64>(v_65, 0);
-    const i32 out_67 = min_of<i64>(v_66, 255);
-    const i64 v_68 = v_19 + 2097152;
-    const i64 v_69 = v_68 >> 22;
-    const i64 v_70 = max_of<i64>(v_69, 0);
-    const i32 out_71 = min_of<i64>(v_70, 255);
-    const i64 v_72 = v_20 + 2097152;
-    const i64 v_73 = v_72 >> 22;
-    const i64 v_74 = max_of<i64>(v_73, 0);
-    const i32 out_75 = min_of<i64>(v_74, 255);
-    const i64 v_76 = v_21 + 2097152;
-    const i64 v_77 = v_76 >> 22;
-    const i64 v_78 = max_of<i64>(v_77, 0);
-    const i32 out_79 = min_of<i64>(v_78, 255);
-    const i64 v_80 = v_22 + 2097152;
-    const i64 v_81 = v_80 >> 22;
-    const i64 v_82 = max_of<i64>(v_81, 0);
-    const i32 out_83 = min_of<i64>(v_82, 255);
-    const u32 v_84 = permute(out_55, out_59, 64);
-    const u32 v_85 = permute(out_63, out_67, 64);
-    const u32 v_86 = permute(out_71, out_75, 64);
-    const u32 v_87 = permute(out_79, out_83, 64);
-    const u32 v_88 = permute(v_84, v_85, 21520);
-    const u32 v_89 = permute(v_86, v_87, 21520);
-    store_words(buffers.out_2 + v_14, v_88, v_89);
+    const i64 v_53 = v_19 + 2097152;
+    const i32 v_54 = saturating_shift(v_53, 22);
+    const i64 v_55 = v_20 + 2097152;
+    const i32 v_56 = saturating_shift(v_55, 22);
+    const i64 v_57 = v_21 + 2097152;
+    const i32 v_58 = saturating_shift(v_57, 22);
+    const i64 v_59 = v_22 + 2097152;
+    const i32 v_60 = saturating_shift(v_59, 22);
+    const i64 v_61 = v_23 + 2097152;
+    const i32 v_62 = saturating_shift(v_61, 22);
+    const i64 v_63 = v_24 + 2097152;
+    const i32 v_64 = saturating_shift(v_63, 22);
+    const i64 v_65 = v_25 + 2097152;
+    const i32 v_66 = saturating_shift(v_65, 22);
+    const i64 v_67 = v_26 + 2097152;
+    const i32 v_68 = saturating_shift(v_67, 22);
+    const u32 v_69 = saturated_bytes(v_54, v_56, v_58, v_60);
+    const u32 v_70 = saturated_bytes(v_62, v_64, v_66, v_68);
+    store_words(buffers.out_2 + v_18, v_69, v_70);
     return true;
 }
 
@@ -732,14 +707,14 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table5_0 += sample * args.table5_step_18;
-    buffers.table6_1 += sample * args.table6_step_19;
-    buffers.out_2 += sample * args.out_step_20;
+    buffers.table5_0 = opaque(buffers.table5_0 + sample * args.table5_step_18);
+    buffers.table6_1 = opaque(buffers.table6_1 + sample * args.table6_step_19);
+    buffers.out_2 = opaque(buffers.out_2 + sample * args.out_step_20);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 resize_antialias_aligned_6(const __grid_constant__ Args args, i64 samples, const u8* table5_0, const u8* table6_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table5_0, table6_1, out_2}, sample, blockIdx.x, gridDim.x);

@@ -43,35 +43,34 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_11 = v_10 + (i64)v_4 * args.src_pixel_stride_3;
     const u32 v_12 = fetch<u8>(buffers.src_0 + v_11);
     const i32 v_13 = uint8_of(v_12, 0);
-    const i32 v_14 = v_13 * (-1);
-    const i64 v_15 = v_10 + (i64)v_6 * args.src_pixel_stride_3;
-    const u32 v_16 = fetch<u8>(buffers.src_0 + v_15);
-    const i32 v_17 = uint8_of(v_16, 0);
-    const i32 v_18 = v_14 + v_17;
-    const i64 v_19 = (i64)v_7 * args.src_row_stride_2;
-    const i64 v_20 = v_19 + (i64)v_4 * args.src_pixel_stride_3;
-    const u32 v_21 = fetch<u8>(buffers.src_0 + v_20);
-    const i32 v_22 = uint8_of(v_21, 0);
-    const i32 v_23 = v_22 * (-1);
-    const i64 v_24 = v_19 + (i64)v_6 * args.src_pixel_stride_3;
-    const u32 v_25 = fetch<u8>(buffers.src_0 + v_24);
-    const i32 v_26 = uint8_of(v_25, 0);
-    const i32 v_27 = v_23 + v_26;
-    const i32 v_28 = v_27 * 2;
-    const i64 v_29 = (i64)v_9 * args.src_row_stride_2;
-    const i64 v_30 = v_29 + (i64)v_4 * args.src_pixel_stride_3;
-    const u32 v_31 = fetch<u8>(buffers.src_0 + v_30);
-    const i32 v_32 = uint8_of(v_31, 0);
-    const i32 v_33 = v_32 * (-1);
-    const i64 v_34 = v_29 + (i64)v_6 * args.src_pixel_stride_3;
-    const u32 v_35 = fetch<u8>(buffers.src_0 + v_34);
-    const i32 v_36 = uint8_of(v_35, 0);
-    const i32 v_37 = v_33 + v_36;
-    const i32 v_38 = v_18 + v_28;
-    const i32 out_39 = v_37 + v_38;
-    const i64 v_40 = (i64)y * args.out_row_stride_4;
-    const i64 v_41 = v_40 + (i64)x * args.out_pixel_stride_5;
-    store<u16>(buffers.out_1 + v_41, out_39);
+    const i64 v_14 = v_10 + (i64)v_6 * args.src_pixel_stride_3;
+    const u32 v_15 = fetch<u8>(buffers.src_0 + v_14);
+    const i32 v_16 = uint8_of(v_15, 0);
+    const i64 v_17 = (i64)v_7 * args.src_row_stride_2;
+    const i64 v_18 = v_17 + (i64)v_4 * args.src_pixel_stride_3;
+    const u32 v_19 = fetch<u8>(buffers.src_0 + v_18);
+    const i32 v_20 = uint8_of(v_19, 0);
+    const i32 v_21 = v_20 * (-1);
+    const i64 v_22 = v_17 + (i64)v_6 * args.src_pixel_stride_3;
+    const u32 v_23 = fetch<u8>(buffers.src_0 + v_22);
+    const i32 v_24 = uint8_of(v_23, 0);
+    const i32 v_25 = v_21 + v_24;
+    const i32 v_26 = v_25 * 2;
+    const i64 v_27 = (i64)v_9 * args.src_row_stride_2;
+    const i64 v_28 = v_27 + (i64)v_4 * args.src_pixel_stride_3;
+    const u32 v_29 = fetch<u8>(buffers.src_0 + v_28);
+    const i32 v_30 = uint8_of(v_29, 0);
+    const i64 v_31 = v_27 + (i64)v_6 * args.src_pixel_stride_3;
+    const u32 v_32 = fetch<u8>(buffers.src_0 + v_31);
+    const i32 v_33 = uint8_of(v_32, 0);
+    const i32 v_34 = v_13 + v_30;
+    const i32 v_35 = v_34 * (-1);
+    const i32 v_36 = v_16 + v_33;
+    const i32 v_37 = v_35 + v_36;
+    const i32 out_38 = v_26 + v_37;
+    const i64 v_39 = (i64)y * args.out_row_stride_4;
+    const i64 v_40 = v_39 + (i64)x * args.out_pixel_stride_5;
+    store<u16>(buffers.out_1 + v_40, out_38);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -83,13 +82,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_8;
-    buffers.out_1 += sample * args.out_step_9;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_8);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_9);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 sobel_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

@@ -51,13 +51,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_7;
-    buffers.out_1 += sample * args.out_step_8;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_7);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_8);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 solarize_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -115,108 +115,109 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
 
 // 16 x 1 pixels at once.
 OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
-    const i64 v_1 = (i64)y * args.src_row_stride_0;
-    const i64 v_2 = (i64)y * args.out_row_stride_2;
-    const i64 v_3 = v_1 + (i64)x;
-    const Word4 v_4 = fetch<Word4>(buffers.src_0 + v_3);
-    const u32 v_5 = word_of(v_4, 0);
-    const i32 v_6 = uint8_of(v_5, 0);
-    const bool v_7 = v_6 < args.threshold_1;
-    const i32 v_8 = -v_6;
-    const i32 v_9 = v_8 + 255;
-    const i32 out_10 = v_7 ? v_6 : v_9;
-    const i32 v_11 = uint8_of(v_5, 1);
-    const bool v_12 = v_11 < args.threshold_1;
-    const i32 v_13 = -v_11;
-    const i32 v_14 = v_13 + 255;
-    const i32 out_15 = v_12 ? v_11 : v_14;
-    const i32 v_16 = uint8_of(v_5, 2);
-    const bool v_17 = v_16 < args.threshold_1;
-    const i32 v_18 = -v_16;
-    const i32 v_19 = v_18 + 255;
-    const i32 out_20 = v_17 ? v_16 : v_19;
-    const i32 v_21 = uint8_of(v_5, 3);
-    const bool v_22 = v_21 < args.threshold_1;
-    const i32 v_23 = -v_21;
-    const i32 v_24 = v_23 + 255;
-    const i32 out_25 = v_22 ? v_21 : v_24;
-    const u32 v_26 = word_of(v_4, 1);
-    const i32 v_27 = uint8_of(v_26, 0);
-    const bool v_28 = v_27 < args.threshold_1;
-    const i32 v_29 = -v_27;
-    const i32 v_30 = v_29 + 255;
-    const i32 out_31 = v_28 ? v_27 : v_30;
-    const i32 v_32 = uint8_of(v_26, 1);
-    const bool v_33 = v_32 < args.threshold_1;
-    const i32 v_34 = -v_32;
-    const i32 v_35 = v_34 + 255;
-    const i32 out_36 = v_33 ? v_32 : v_35;
-    const i32 v_37 = uint8_of(v_26, 2);
-    const bool v_38 = v_37 < args.threshold_1;
-    const i32 v_39 = -v_37;
-    const i32 v_40 = v_39 + 255;
-    const i32 out_41 = v_38 ? v_37 : v_40;
-    const i32 v_42 = uint8_of(v_26, 3);
-    const bool v_43 = v_42 < args.threshold_1;
-    const i32 v_44 = -v_42;
-    const i32 v_45 = v_44 + 255;
-    const i32 out_46 = v_43 ? v_42 : v_45;
-    const u32 v_47 = word_of(v_4, 2);
-    const i32 v_48 = uint8_of(v_47, 0);
-    const bool v_49 = v_48 < args.threshold_1;
-    const i32 v_50 = -v_48;
-    const i32 v_51 = v_50 + 255;
-    const i32 out_52 = v_49 ? v_48 : v_51;
-    const i32 v_53 = uint8_of(v_47, 1);
-    const bool v_54 = v_53 < args.threshold_1;
-    const i32 v_55 = -v_53;
-    const i32 v_56 = v_55 + 255;
-    const i32 out_57 = v_54 ? v_53 : v_56;
-    const i32 v_58 = uint8_of(v_47, 2);
-    const bool v_59 = v_58 < args.threshold_1;
-    const i32 v_60 = -v_58;
-    const i32 v_61 = v_60 + 255;
-    const i32 out_62 = v_59 ? v_58 : v_61;
-    const i32 v_63 = uint8_of(v_47, 3);
-    const bool v_64 = v_63 < args.threshold_1;
-    const i32 v_65 = -v_63;
-    const i32 v_66 = v_65 + 255;
-    const i32 out_67 = v_64 ? v_63 : v_66;
-    const u32 v_68 = word_of(v_4, 3);
-    const i32 v_69 = uint8_of(v_68, 0);
-    const bool v_70 = v_69 < args.threshold_1;
-    const i32 v_71 = -v_69;
-    const i32 v_72 = v_71 + 255;
-    const i32 out_73 = v_70 ? v_69 : v_72;
-    const i32 v_74 = uint8_of(v_68, 1);
-    const bool v_75 = v_74 < args.threshold_1;
-    const i32 v_76 = -v_74;
-    const i32 v_77 = v_76 + 255;
-    const i32 out_78 = v_75 ? v_74 : v_77;
-    const i32 v_79 = uint8_of(v_68, 2);
-    const bool v_80 = v_79 < args.threshold_1;
-    const i32 v_81 = -v_79;
-    const i32 v_82 = v_81 + 255;
-    const i32 out_83 = v_80 ? v_79 : v_82;
-    const i32 v_84 = uint8_of(v_68, 3);
-    const bool v_85 = v_84 < args.threshold_1;
-    const i32 v_86 = -v_84;
-    const i32 v_87 = v_86 + 255;
-    const i32 out_88 = v_85 ? v_84 : v_87;
-    const i64 v_89 = v_2 + (i64)x;
-    const u32 v_90 = permute(out_10, out_15, 64);
-    const u32 v_91 = permute(out_20, out_25, 64);
-    const u32 v_92 = permute(out_31, out_36, 64);
-    const u32 v_93 = permute(out_41, out_46, 64);
-    const u32 v_94 = permute(out_52, out_57, 64);
-    const u32 v_95 = permute(out_62, out_67, 64);
-    const u32 v_96 = permute(out_73, out_78, 64);
-    const u32 v_97 = permute(out_83, out_88, 64);
-    const u32 v_98 = permute(v_90, v_91, 21520);
-    const u32 v_99 = permute(v_92, v_93, 21520);
-    const u32 v_100 = permute(v_94, v_95, 21520);
-    const u32 v_101 = permute(v_96, v_97, 21520);
-    store_words(buffers.out_1 + v_89, v_98, v_99, v_100, v_101);
+    const i64 v_1 = (i64)y * args.out_row_stride_2;
+    const i64 v_2 = (i64)x;
+    const i64 v_3 = address_of(buffers.src_0 + v_2);
+    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
+    const Word4 v_5 = fetch<Word4>(pointer_to(v_4));
+    const u32 v_6 = word_of(v_5, 0);
+    const i32 v_7 = uint8_of(v_6, 0);
+    const bool v_8 = v_7 < args.threshold_1;
+    const i32 v_9 = -v_7;
+    const i32 v_10 = v_9 + 255;
+    const i32 out_11 = v_8 ? v_7 : v_10;
+    const i32 v_12 = uint8_of(v_6, 1);
+    const bool v_13 = v_12 < args.threshold_1;
+    const i32 v_14 = -v_12;
+    const i32 v_15 = v_14 + 255;
+    const i32 out_16 = v_13 ? v_12 : v_15;
+    const i32 v_17 = uint8_of(v_6, 2);
+    const bool v_18 = v_17 < args.threshold_1;
+    const i32 v_19 = -v_17;
+    const i32 v_20 = v_19 + 255;
+    const i32 out_21 = v_18 ? v_17 : v_20;
+    const i32 v_22 = uint8_of(v_6, 3);
+    const bool v_23 = v_22 < args.threshold_1;
+    const i32 v_24 = -v_22;
+    const i32 v_25 = v_24 + 255;
+    const i32 out_26 = v_23 ? v_22 : v_25;
+    const u32 v_27 = word_of(v_5, 1);
+    const i32 v_28 = uint8_of(v_27, 0);
+    const bool v_29 = v_28 < args.threshold_1;
+    const i32 v_30 = -v_28;
+    const i32 v_31 = v_30 + 255;
+    const i32 out_32 = v_29 ? v_28 : v_31;
+    const i32 v_33 = uint8_of(v_27, 1);
+    const bool v_34 = v_33 < args.threshold_1;
+    const i32 v_35 = -v_33;
+    const i32 v_36 = v_35 + 255;
+    const i32 out_37 = v_34 ? v_33 : v_36;
+    const i32 v_38 = uint8_of(v_27, 2);
+    const bool v_39 = v_38 < args.threshold_1;
+    const i32 v_40 = -v_38;
+    const i32 v_41 = v_40 + 255;
+    const i32 out_42 = v_39 ? v_38 : v_41;
+    const i32 v_43 = uint8_of(v_27, 3);
+    const bool v_44 = v_43 < args.threshold_1;
+    const i32 v_45 = -v_43;
+    const i32 v_46 = v_45 + 255;
+    const i32 out_47 = v_44 ? v_43 : v_46;
+    const u32 v_48 = word_of(v_5, 2);
+    const i32 v_49 = uint8_of(v_48, 0);
+    const bool v_50 = v_49 < args.threshold_1;
+    const i32 v_51 = -v_49;
+    const i32 v_52 = v_51 + 255;
+    const i32 out_53 = v_50 ? v_49 : v_52;
+    const i32 v_54 = uint8_of(v_48, 1);
+    const bool v_55 = v_54 < args.threshold_1;
+    const i32 v_56 = -v_54;
+    const i32 v_57 = v_56 + 255;
+    const i32 out_58 = v_55 ? v_54 : v_57;
+    const i32 v_59 = uint8_of(v_48, 2);
+    const bool v_60 = v_59 < args.threshold_1;
+    const i32 v_61 = -v_59;
+    const i32 v_62 = v_61 + 255;
+    const i32 out_63 = v_60 ? v_59 : v_62;
+    const i32 v_64 = uint8_of(v_48, 3);
+    const bool v_65 = v_64 < args.threshold_1;
+    const i32 v_66 = -v_64;
+    const i32 v_67 = v_66 + 255;
+    const i32 out_68 = v_65 ? v_64 : v_67;
+    const u32 v_69 = word_of(v_5, 3);
+    const i32 v_70 = uint8_of(v_69, 0);
+    const bool v_71 = v_70 < args.threshold_1;
+    const i32 v_72 = -v_70;
+    const i32 v_73 = v_72 + 255;
+    const i32 out_74 = v_71 ? v_70 : v_73;
+    const i32 v_75 = uint8_of(v_69, 1);
+    const bool v_76 = v_75 < args.threshold_1;
+    const i32 v_77 = -v_75;
+    const i32 v_78 = v_77 + 255;
+    const i32 out_79 = v_76 ? v_75 : v_78;
+    const i32 v_80 = uint8_of(v_69, 2);
+    const bool v_81 = v_80 < args.threshold_1;
+    const i32 v_82 = -v_80;
+    const i32 v_83 = v_82 + 255;
+    const i32 out_84 = v_81 ? v_80 : v_83;
+    const i32 v_85 = uint8_of(v_69, 3);
+    const bool v_86 = v_85 < args.threshold_1;
+    const i32 v_87 = -v_85;
+    const i32 v_88 = v_87 + 255;
+    const i32 out_89 = v_86 ? v_85 : v_88;
+    const i64 v_90 = v_1 + (i64)x;
+    const u32 v_91 = permute(out_11, out_16, 64);
+    const u32 v_92 = permute(out_21, out_26, 64);
+    const u32 v_93 = permute(v_91, v_92, 21520);
+    const u32 v_94 = permute(out_32, out_37, 64);
+    const u32 v_95 = permute(out_42, out_47, 64);
+    const u32 v_96 = permute(v_94, v_95, 21520);
+    const u32 v_97 = permute(out_53, out_58, 64);
+    const u32 v_98 = permute(out_63, out_68, 64);
+    const u32 v_99 = permute(v_97, v_98, 21520);
+    const u32 v_100 = permute(out_74, out_79, 64);
+    const u32 v_101 = permute(out_84, out_89, 64);
+    const u32 v_102 = permute(v_100, v_101, 21520);
+    store_words(buffers.out_1 + v_90, v_93, v_96, v_99, v_102);
     return true;
 }
 
@@ -245,13 +246,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_13;
-    buffers.out_1 += sample * args.out_step_14;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_13);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_14);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 solarize_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

@@ -32,15 +32,16 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.src_row_stride_0;
     const i64 v_2 = v_1 + (i64)x * args.src_pixel_stride_1;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
-    const f32 v_4 = uint8_to_f32(v_3, 0);
-    const f32 out_5 = v_4 - args.value_2;
-    const f32 v_6 = at_least(out_5, 0.0f);
-    const f32 v_7 = at_most(v_6, 255.0f);
-    const u32 v_8 = rounded_bits(v_7);
-    const i32 v_9 = uint16_of(v_8, 0);
-    const i64 v_10 = (i64)y * args.out_row_stride_3;
-    const i64 v_11 = v_10 + (i64)x * args.out_pixel_stride_4;
-    store<u8>(buffers.out_1 + v_11, v_9);
+    const i32 v_4 = uint8_of(v_3, 0);
+    const f32 v_5 = (f32)v_4;
+    const f32 out_6 = v_5 - args.value_2;
+    const f32 v_7 = at_least(out_6, 0.0f);
+    const f32 v_8 = at_most(v_7, 255.0f);
+    const u32 v_9 = rounded_bits(v_8);
+    const i32 v_10 = uint16_of(v_9, 0);
+    const i64 v_11 = (i64)y * args.out_row_stride_3;
+    const i64 v_12 = v_11 + (i64)x * args.out_pixel_stride_4;
+    store<u8>(buffers.out_1 + v_12, v_10);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -52,13 +53,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_7;
-    buffers.out_1 += sample * args.out_step_8;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_7);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_8);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 subtract_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -104,121 +105,83 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.src_row_stride_0;
     const i64 v_2 = v_1 + (i64)x;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
-    const f32 v_4 = uint8_to_f32(v_3, 0);
-    const f32 out_5 = v_4 - args.value_1;
-    const f32 v_6 = at_least(out_5, 0.0f);
-    const f32 v_7 = at_most(v_6, 255.0f);
-    const u32 v_8 = rounded_bits(v_7);
-    const i32 v_9 = uint16_of(v_8, 0);
-    const i64 v_10 = (i64)y * args.out_row_stride_2;
-    const i64 v_11 = v_10 + (i64)x;
-    store<u8>(buffers.out_1 + v_11, v_9);
+    const i32 v_4 = uint8_of(v_3, 0);
+    const f32 v_5 = (f32)v_4;
+    const f32 out_6 = v_5 - args.value_1;
+    const f32 v_7 = at_least(out_6, 0.0f);
+    const f32 v_8 = at_most(v_7, 255.0f);
+    const u32 v_9 = rounded_bits(v_8);
+    const i32 v_10 = uint16_of(v_9, 0);
+    const i64 v_11 = (i64)y * args.out_row_stride_2;
+    const i64 v_12 = v_11 + (i64)x;
+    store<u8>(buffers.out_1 + v_12, v_10);
 }
 
 // 16 x 1 pixels at once.
 OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
-    const i64 v_1 = (i64)y * args.src_row_stride_0;
-    const i64 v_2 = (i64)y * args.out_row_stride_2;
-    const i64 v_3 = v_1 + (i64)x;
-    const Word4 v_4 = fetch<Word4>(buffers.src_0 + v_3);
-    const u32 v_5 = word_of(v_4, 0);
-    const u32 v_6 = word_of(v_4, 1);
-    const u32 v_7 = word_of(v_4, 2);
-    const u32 v_8 = word_of(v_4, 3);
-    const f32 v_9 = uint8_to_f32(v_5, 0);
-    const f32 out_10 = v_9 - args.value_1;
-    const f32 v_11 = at_least(out_10, 0.0f);
-    const f32 v_12 = at_most(v_11, 255.0f);
-    const u32 v_13 = rounded_bits(v_12);
-    const f32 v_14 = uint8_to_f32(v_5, 1);
-    const f32 out_15 = v_14 - args.value_1;
-    const f32 v_16 = at_least(out_15, 0.0f);
-    const f32 v_17 = at_most(v_16, 255.0f);
-    const u32 v_18 = rounded_bits(v_17);
-    const f32 v_19 = uint8_to_f32(v_5, 2);
+    const i64 v_1 = (i64)y * args.out_row_stride_2;
+    const i64 v_2 = (i64)x;
+    const i64 v_3 = address_of(buffers.src_0 + v_2);
+    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
+    const Word4 v_5 = fetch<Word4>(pointer_to(v_4));
+    const u32 v_6 = word_of(v_5, 0);
+    const u32 v_7 = word_of(v_5, 1);
+    const u32 v_8 = word_of(v_5, 2);
+    const u32 v_9 = word_of(v_5, 3);
+    const f32 v_10 = uint8_to_f32(v_6, 0);
+    const f32 out_11 = v_10 - args.value_1;
+    const i32 v_12 = round_to_int(out_11);
+    const f32 v_13 = uint8_to_f32(v_6, 1);
+    const f32 out_14 = v_13 - args.value_1;
+    const i32 v_15 = round_to_int(out_14);
+    const f32 v_16 = uint8_to_f32(v_6, 2);
+    const f32 out_17 = v_16 - args.value_1;
+    const i32 v_18 = round_to_int(out_17);
+    const f32 v_19 = uint8_to_f32(v_6, 3);
     const f32 out_20 = v_19 - args.value_1;
-    const f32 v_21 = at_least(out_20, 0.0f);
-    const f32 v_22 = at_most(v_21, 255.0f);
-    const u32 v_23 = rounded_bits(v_22);
-    const f32 v_24 = uint8_to_f32(v_5, 3);
-    const f32 out_25 = v_24 - args.value_1;
-    const f32 v_26 = at_least(out_25, 0.0f);
-    const f32 v_27 = at_most(v_26, 255.0f);
-    const u32 v_28 = rounded_bits(v_27);
-    const f32 v_29 = uint8_to_f32(v_6, 0);
-    const f32 out_30 = v_29 - args.value_1;
-    const f32 v_31 = at_least(out_30, 0.0f);
-    const f32 v_32 = at_most(v_31, 255.0f);
-    const u32 v_33 = rounded_bits(v_32);
-    const f32 v_34 = uint8_to_f32(v_6, 1);
+    const i32 v_21 = round_to_int(out_20);
+    const f32 v_22 = uint8_to_f32(v_7, 0);
+    const f32 out_23 = v_22 - args.value_1;
+    const i32 v_24 = round_to_int(out_23);
+    const f32 v_25 = uint8_to_f32(v_7, 1);
+    const f32 out_26 = v_25 - args.value_1;
+    const i32 v_27 = round_to_int(out_26);
+    const f32 v_28 = uint8_to_f32(v_7, 2);
+    const f32 out_29 = v_28 - args.value_1;
+    const i32 v_30 = round_to_int(out_29);
+    const f32 v_31 = uint8_to_f32(v_7, 3);
+    const f32 out_32 = v_31 - args.value_1;
+    const i32 v_33 = round_to_int(out_32);
+    const f32 v_34 = uint8_to_f32(v_8, 0);
     const f32 out_35 = v_34 - args.value_1;
-    const f32 v_36 = at_least(out_35, 0.0f);
-    const f32 v_37 = at_most(v_36, 255.0f);
-    const u32 v_38 = rounded_bits(v_37);
-    const f32 v_39 = uint8_to_f32(v_6, 2);
-    const f32 out_40 = v_39 - args.value_1;
-    const f32 v_41 = at_least(out_40, 0.0f);
-    const f32 v_42 = at_most(v_41, 255.0f);
-    const u32 v_43 = rounded_bits(v_42);
-    const f32 v_44 = uint8_to_f32(v_6, 3);
-    const f32 out_45 = v_44 - args.value_1;
-    const f32 v_46 = at_least(out_45, 0.0f);
-    const f32 v_47 = at_most(v_46, 255.0f);
-    const u32 v_48 = rounded_bits(v_47);
-    const f32 v_49 = uint8_to_f32(v_7, 0);
+    const i32 v_36 = round_to_int(out_35);
+    const f32 v_37 = uint8_to_f32(v_8, 1);
+    const f32 out_38 = v_37 - args.value_1;
+    const i32 v_39 = round_to_int(out_38);
+    const f32 v_40 = uint8_to_f32(v_8, 2);
+    const f32 out_41 = v_40 - args.value_1;
+    const i32 v_42 = round_to_int(out_41);
+    const f32 v_43 = uint8_to_f32(v_8, 3);
+    const f32 out_44 = v_43 - args.value_1;
+    const i32 v_45 = round_to_int(out_44);
+    const f32 v_46 = uint8_to_f32(v_9, 0);
+    const f32 out_47 = v_46 - args.value_1;
+    const i32 v_48 = round_to_int(out_47);
+    const f32 v_49 = uint8_to_f32(v_9, 1);
     const f32 out_50 = v_49 - args.value_1;
-    const f32 v_51 = at_least(out_50, 0.0f);
-    const f32 v_52 = at_most(v_51, 255.0f);
-    const u32 v_53 = rounded_bits(v_52);
-    const f32 v_54 = uint8_to_f32(v_7, 1);
-    const f32 out_55 = v_54 - args.value_1;
-    const f32 v_56 = at_least(out_55, 0.0f);
-    const f32 v_57 = at_most(v_56, 255.0f);
-    const u32 v_58 = rounded_bits(v_57);
-    const f32 v_59 = uint8_to_f32(v_7, 2);
-    const f32 out_60 = v_59 - args.value_1;
-    const f32 v_61 = at_least(out_60, 0.0f);
-    const f32 v_62 = at_most(v_61, 255.0f);
-    const u32 v_63 = rounded_bits(v_62);
-    const f32 v_64 = uint8_to_f32(v_7, 3);
-    const f32 out_65 = v_64 - args.value_1;
-    const f32 v_66 = at_least(out_65, 0.0f);
-    const f32 v_67 = at_most(v_66, 255.0f);
-    const u32 v_68 = rounded_bits(v_67);
-    const f32 v_69 = uint8_to_f32(v_8, 0);
-    const f32 out_70 = v_69 - args.value_1;
-    const f32 v_71 = at_least(out_70, 0.0f);
-    const f32 v_72 = at_most(v_71, 255.0f);
-    const u32 v_73 = rounded_bits(v_72);
-    const f32 v_74 = uint8_to_f32(v_8, 1);
-    const f32 out_75 = v_74 - args.value_1;
-    const f32 v_76 = at_least(out_75, 0.0f);
-    const f32 v_77 = at_most(v_76, 255.0f);
-    const u32 v_78 = rounded_bits(v_77);
-    const f32 v_79 = uint8_to_f32(v_8, 2);
-    const f32 out_80 = v_79 - args.value_1;
-    const f32 v_81 = at_least(out_80, 0.0f);
-    const f32 v_82 = at_most(v_81, 255.0f);
-    const u32 v_83 = rounded_bits(v_82);
-    const f32 v_84 = uint8_to_f32(v_8, 3);
-    const f32 out_85 = v_84 - args.value_1;
-    const f32 v_86 = at_least(out_85, 0.0f);
-    const f32 v_87 = at_most(v_86, 255.0f);
-    const u32 v_88 = rounded_bits(v_87);
-    const i64 v_89 = v_2 + (i64)x;
-    const u32 v_90 = permute(v_13, v_18, 64);
-    const u32 v_91 = permute(v_23, v_28, 64);
-    const u32 v_92 = permute(v_33, v_38, 64);
-    const u32 v_93 = permute(v_43, v_48, 64);
-    const u32 v_94 = permute(v_53, v_58, 64);
-    const u32 v_95 = permute(v_63, v_68, 64);
-    const u32 v_96 = permute(v_73, v_78, 64);
-    const u32 v_97 = permute(v_83, v_88, 64);
-    const u32 v_98 = permute(v_90, v_91, 21520);
-    const u32 v_99 = permute(v_92, v_93, 21520);
-    const u32 v_100 = permute(v_94, v_95, 21520);
-    const u32 v_101 = permute(v_96, v_97, 21520);
-    store_words(buffers.out_1 + v_89, v_98, v_99, v_100, v_101);
+    const i32 v_51 = round_to_int(out_50);
+    const f32 v_52 = uint8_to_f32(v_9, 2);
+    const f32 out_53 = v_52 - args.value_1;
+    const i32 v_54 = round_to_int(out_53);
+    const f32 v_55 = uint8_to_f32(v_9, 3);
+    const f32 out_56 = v_55 - args.value_1;
+    const i32 v_57 = round_to_int(out_56);
+    const i64 v_58 = v_1 + (i64)x;
+    const u32 v_59 = saturated_bytes(v_12, v_15, v_18, v_21);
+    const u32 v_60 = saturated_bytes(v_24, v_27, v_30, v_33);
+    const u32 v_61 = saturated_bytes(v_36, v_39, v_42, v_45);
+    const u32 v_62 = saturated_bytes(v_48, v_51, v_54, v_57);
+    store_words(buffers.out_1 + v_58, v_59, v_60, v_61, v_62);
     return true;
 }
 
@@ -247,13 +210,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_13;
-    buffers.out_1 += sample * args.out_step_14;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_13);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_14);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 subtract_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

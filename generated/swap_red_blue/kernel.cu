@@ -62,13 +62,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_8;
-    buffers.out_1 += sample * args.out_step_9;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_8);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_9);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 swap_red_blue_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -131,44 +131,45 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
 
 // 8 x 1 pixels at once.
 OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
-    const i64 v_1 = (i64)y * args.src_row_stride_0;
-    const i64 v_2 = (i64)y * args.out_row_stride_1;
-    const i64 v_3 = v_1 + (i64)x * 3;
-    const Word2 v_4 = fetch<Word2>(buffers.src_0 + v_3);
-    const u32 v_5 = word_of(v_4, 0);
-    const u32 v_6 = word_of(v_4, 1);
-    const i64 v_7 = v_3 + 8;
-    const Word2 v_8 = fetch<Word2>(buffers.src_0 + v_7);
-    const u32 v_9 = word_of(v_8, 0);
-    const u32 v_10 = word_of(v_8, 1);
-    const i64 v_11 = v_3 + 16;
-    const Word2 v_12 = fetch<Word2>(buffers.src_0 + v_11);
-    const u32 v_13 = word_of(v_12, 0);
-    const u32 v_14 = word_of(v_12, 1);
-    const i64 v_15 = v_2 + (i64)x * 3;
-    const u32 v_16 = permute(v_5, v_5, 82);
-    const u32 v_17 = permute(v_5, v_6, 80);
-    const u32 v_18 = permute(v_6, v_5, 112);
-    const u32 v_19 = permute(v_9, v_6, 112);
-    const u32 v_20 = permute(v_6, v_9, 114);
-    const u32 v_21 = permute(v_9, v_9, 82);
-    const u32 v_22 = permute(v_10, v_10, 82);
-    const u32 v_23 = permute(v_10, v_13, 80);
-    const u32 v_24 = permute(v_13, v_10, 112);
-    const u32 v_25 = permute(v_14, v_13, 112);
-    const u32 v_26 = permute(v_13, v_14, 114);
-    const u32 v_27 = permute(v_14, v_14, 82);
-    const u32 v_28 = permute(v_16, v_17, 21520);
-    const u32 v_29 = permute(v_18, v_19, 21520);
-    const u32 v_30 = permute(v_20, v_21, 21520);
-    const u32 v_31 = permute(v_22, v_23, 21520);
-    const u32 v_32 = permute(v_24, v_25, 21520);
-    const u32 v_33 = permute(v_26, v_27, 21520);
-    const i64 v_34 = v_15 + 8;
-    const i64 v_35 = v_15 + 16;
-    store_words(buffers.out_1 + v_15, v_28, v_29);
-    store_words(buffers.out_1 + v_34, v_30, v_31);
-    store_words(buffers.out_1 + v_35, v_32, v_33);
+    const i64 v_1 = (i64)y * args.out_row_stride_1;
+    const i64 v_2 = (i64)x * 3;
+    const i64 v_3 = address_of(buffers.src_0 + v_2);
+    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
+    const Word2 v_5 = fetch<Word2>(pointer_to(v_4));
+    const u32 v_6 = word_of(v_5, 0);
+    const u32 v_7 = word_of(v_5, 1);
+    const i64 v_8 = v_4 + 8;
+    const Word2 v_9 = fetch<Word2>(pointer_to(v_8));
+    const u32 v_10 = word_of(v_9, 0);
+    const u32 v_11 = word_of(v_9, 1);
+    const i64 v_12 = v_4 + 16;
+    const Word2 v_13 = fetch<Word2>(pointer_to(v_12));
+    const u32 v_14 = word_of(v_13, 0);
+    const u32 v_15 = word_of(v_13, 1);
+    const i64 v_16 = v_1 + (i64)x * 3;
+    const u32 v_17 = permute(v_6, v_6, 82);
+    const u32 v_18 = permute(v_6, v_7, 80);
+    const u32 v_19 = permute(v_17, v_18, 21520);
+    const u32 v_20 = permute(v_7, v_6, 112);
+    const u32 v_21 = permute(v_10, v_7, 112);
+    const u32 v_22 = permute(v_20, v_21, 21520);
+    const u32 v_23 = permute(v_7, v_10, 114);
+    const u32 v_24 = permute(v_10, v_10, 82);
+    const u32 v_25 = permute(v_23, v_24, 21520);
+    const u32 v_26 = permute(v_11, v_11, 82);
+    const u32 v_27 = permute(v_11, v_14, 80);
+    const u32 v_28 = permute(v_26, v_27, 21520);
+    const u32 v_29 = permute(v_14, v_11, 112);
+    const u32 v_30 = permute(v_15, v_14, 112);
+    const u32 v_31 = permute(v_29, v_30, 21520);
+    const u32 v_32 = permute(v_14, v_15, 114);
+    const u32 v_33 = permute(v_15, v_15, 82);
+    const u32 v_34 = permute(v_32, v_33, 21520);
+    const i64 v_35 = v_16 + 8;
+    const i64 v_36 = v_16 + 16;
+    store_words(buffers.out_1 + v_16, v_19, v_22);
+    store_words(buffers.out_1 + v_35, v_25, v_28);
+    store_words(buffers.out_1 + v_36, v_31, v_34);
     return true;
 }
 
@@ -197,13 +198,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_12;
-    buffers.out_1 += sample * args.out_step_13;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_12);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_13);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 swap_red_blue_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

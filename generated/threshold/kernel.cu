@@ -50,13 +50,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_8;
-    buffers.out_1 += sample * args.out_step_9;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_8);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_9);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 threshold_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -113,76 +113,77 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
 
 // 16 x 1 pixels at once.
 OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
-    const i64 v_1 = (i64)y * args.src_row_stride_0;
-    const i64 v_2 = (i64)y * args.out_row_stride_3;
-    const i64 v_3 = v_1 + (i64)x;
-    const Word4 v_4 = fetch<Word4>(buffers.src_0 + v_3);
-    const u32 v_5 = word_of(v_4, 0);
-    const i32 v_6 = uint8_of(v_5, 0);
-    const bool above_7 = args.level_1 < v_6;
-    const i32 out_8 = above_7 ? args.value_2 : 0;
-    const i32 v_9 = uint8_of(v_5, 1);
-    const bool above_10 = args.level_1 < v_9;
-    const i32 out_11 = above_10 ? args.value_2 : 0;
-    const i32 v_12 = uint8_of(v_5, 2);
-    const bool above_13 = args.level_1 < v_12;
-    const i32 out_14 = above_13 ? args.value_2 : 0;
-    const i32 v_15 = uint8_of(v_5, 3);
-    const bool above_16 = args.level_1 < v_15;
-    const i32 out_17 = above_16 ? args.value_2 : 0;
-    const u32 v_18 = word_of(v_4, 1);
-    const i32 v_19 = uint8_of(v_18, 0);
-    const bool above_20 = args.level_1 < v_19;
-    const i32 out_21 = above_20 ? args.value_2 : 0;
-    const i32 v_22 = uint8_of(v_18, 1);
-    const bool above_23 = args.level_1 < v_22;
-    const i32 out_24 = above_23 ? args.value_2 : 0;
-    const i32 v_25 = uint8_of(v_18, 2);
-    const bool above_26 = args.level_1 < v_25;
-    const i32 out_27 = above_26 ? args.value_2 : 0;
-    const i32 v_28 = uint8_of(v_18, 3);
-    const bool above_29 = args.level_1 < v_28;
-    const i32 out_30 = above_29 ? args.value_2 : 0;
-    const u32 v_31 = word_of(v_4, 2);
-    const i32 v_32 = uint8_of(v_31, 0);
-    const bool above_33 = args.level_1 < v_32;
-    const i32 out_34 = above_33 ? args.value_2 : 0;
-    const i32 v_35 = uint8_of(v_31, 1);
-    const bool above_36 = args.level_1 < v_35;
-    const i32 out_37 = above_36 ? args.value_2 : 0;
-    const i32 v_38 = uint8_of(v_31, 2);
-    const bool above_39 = args.level_1 < v_38;
-    const i32 out_40 = above_39 ? args.value_2 : 0;
-    const i32 v_41 = uint8_of(v_31, 3);
-    const bool above_42 = args.level_1 < v_41;
-    const i32 out_43 = above_42 ? args.value_2 : 0;
-    const u32 v_44 = word_of(v_4, 3);
-    const i32 v_45 = uint8_of(v_44, 0);
-    const bool above_46 = args.level_1 < v_45;
-    const i32 out_47 = above_46 ? args.value_2 : 0;
-    const i32 v_48 = uint8_of(v_44, 1);
-    const bool above_49 = args.level_1 < v_48;
-    const i32 out_50 = above_49 ? args.value_2 : 0;
-    const i32 v_51 = uint8_of(v_44, 2);
-    const bool above_52 = args.level_1 < v_51;
-    const i32 out_53 = above_52 ? args.value_2 : 0;
-    const i32 v_54 = uint8_of(v_44, 3);
-    const bool above_55 = args.level_1 < v_54;
-    const i32 out_56 = above_55 ? args.value_2 : 0;
-    const i64 v_57 = v_2 + (i64)x;
-    const u32 v_58 = permute(out_8, out_11, 64);
-    const u32 v_59 = permute(out_14, out_17, 64);
-    const u32 v_60 = permute(out_21, out_24, 64);
-    const u32 v_61 = permute(out_27, out_30, 64);
-    const u32 v_62 = permute(out_34, out_37, 64);
-    const u32 v_63 = permute(out_40, out_43, 64);
-    const u32 v_64 = permute(out_47, out_50, 64);
-    const u32 v_65 = permute(out_53, out_56, 64);
-    const u32 v_66 = permute(v_58, v_59, 21520);
-    const u32 v_67 = permute(v_60, v_61, 21520);
-    const u32 v_68 = permute(v_62, v_63, 21520);
-    const u32 v_69 = permute(v_64, v_65, 21520);
-    store_words(buffers.out_1 + v_57, v_66, v_67, v_68, v_69);
+    const i64 v_1 = (i64)y * args.out_row_stride_3;
+    const i64 v_2 = (i64)x;
+    const i64 v_3 = address_of(buffers.src_0 + v_2);
+    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
+    const Word4 v_5 = fetch<Word4>(pointer_to(v_4));
+    const u32 v_6 = word_of(v_5, 0);
+    const i32 v_7 = uint8_of(v_6, 0);
+    const bool above_8 = args.level_1 < v_7;
+    const i32 out_9 = above_8 ? args.value_2 : 0;
+    const i32 v_10 = uint8_of(v_6, 1);
+    const bool above_11 = args.level_1 < v_10;
+    const i32 out_12 = above_11 ? args.value_2 : 0;
+    const i32 v_13 = uint8_of(v_6, 2);
+    const bool above_14 = args.level_1 < v_13;
+    const i32 out_15 = above_14 ? args.value_2 : 0;
+    const i32 v_16 = uint8_of(v_6, 3);
+    const bool above_17 = args.level_1 < v_16;
+    const i32 out_18 = above_17 ? args.value_2 : 0;
+    const u32 v_19 = word_of(v_5, 1);
+    const i32 v_20 = uint8_of(v_19, 0);
+    const bool above_21 = args.level_1 < v_20;
+    const i32 out_22 = above_21 ? args.value_2 : 0;
+    const i32 v_23 = uint8_of(v_19, 1);
+    const bool above_24 = args.level_1 < v_23;
+    const i32 out_25 = above_24 ? args.value_2 : 0;
+    const i32 v_26 = uint8_of(v_19, 2);
+    const bool above_27 = args.level_1 < v_26;
+    const i32 out_28 = above_27 ? args.value_2 : 0;
+    const i32 v_29 = uint8_of(v_19, 3);
+    const bool above_30 = args.level_1 < v_29;
+    const i32 out_31 = above_30 ? args.value_2 : 0;
+    const u32 v_32 = word_of(v_5, 2);
+    const i32 v_33 = uint8_of(v_32, 0);
+    const bool above_34 = args.level_1 < v_33;
+    const i32 out_35 = above_34 ? args.value_2 : 0;
+    const i32 v_36 = uint8_of(v_32, 1);
+    const bool above_37 = args.level_1 < v_36;
+    const i32 out_38 = above_37 ? args.value_2 : 0;
+    const i32 v_39 = uint8_of(v_32, 2);
+    const bool above_40 = args.level_1 < v_39;
+    const i32 out_41 = above_40 ? args.value_2 : 0;
+    const i32 v_42 = uint8_of(v_32, 3);
+    const bool above_43 = args.level_1 < v_42;
+    const i32 out_44 = above_43 ? args.value_2 : 0;
+    const u32 v_45 = word_of(v_5, 3);
+    const i32 v_46 = uint8_of(v_45, 0);
+    const bool above_47 = args.level_1 < v_46;
+    const i32 out_48 = above_47 ? args.value_2 : 0;
+    const i32 v_49 = uint8_of(v_45, 1);
+    const bool above_50 = args.level_1 < v_49;
+    const i32 out_51 = above_50 ? args.value_2 : 0;
+    const i32 v_52 = uint8_of(v_45, 2);
+    const bool above_53 = args.level_1 < v_52;
+    const i32 out_54 = above_53 ? args.value_2 : 0;
+    const i32 v_55 = uint8_of(v_45, 3);
+    const bool above_56 = args.level_1 < v_55;
+    const i32 out_57 = above_56 ? args.value_2 : 0;
+    const i64 v_58 = v_1 + (i64)x;
+    const u32 v_59 = permute(out_9, out_12, 64);
+    const u32 v_60 = permute(out_15, out_18, 64);
+    const u32 v_61 = permute(v_59, v_60, 21520);
+    const u32 v_62 = permute(out_22, out_25, 64);
+    const u32 v_63 = permute(out_28, out_31, 64);
+    const u32 v_64 = permute(v_62, v_63, 21520);
+    const u32 v_65 = permute(out_35, out_38, 64);
+    const u32 v_66 = permute(out_41, out_44, 64);
+    const u32 v_67 = permute(v_65, v_66, 21520);
+    const u32 v_68 = permute(out_48, out_51, 64);
+    const u32 v_69 = permute(out_54, out_57, 64);
+    const u32 v_70 = permute(v_68, v_69, 21520);
+    store_words(buffers.out_1 + v_58, v_61, v_64, v_67, v_70);
     return true;
 }
 
@@ -211,13 +212,13 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 += sample * args.src_step_14;
-    buffers.out_1 += sample * args.out_step_15;
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_14);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_15);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128, 0)
 threshold_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

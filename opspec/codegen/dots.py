@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from opspec.codegen.body import intrinsic, operands_of
+from opspec.codegen.permutes import permute_unshifted
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import NodeId, Op, Range, Type
 
@@ -100,8 +101,11 @@ class Dots:
             return made[a.word], a.place // 2
         held = self._gathered[a, b]
         words = sorted({each.word for each in held})
-        selector = sum((4 * words.index(each.word) + each.place) << 4 * place for place, each in enumerate(held))
-        permuted = intrinsic(self.graph, "permute", made[words[0]], made[words[-1]], selector)
+        selector = sum(
+            (4 * words.index(each.word) + each.place) << 4 * place for place, each in enumerate((held * 2)[:4])
+        )
+        operands = made[words[0]], made[words[-1]], self.graph.convert(selector)
+        permuted = permute_unshifted(*operands) or intrinsic(self.graph, "permute", *operands)
         return permuted, 0 if held[:2] == [a, b] else 1
 
 

@@ -1,10 +1,14 @@
 """The GPU's schedules for a stage that writes every position: a tile for each thread, or a pixel."""
 
+from dataclasses import replace
+
 from opspec.codegen import lanes, shapes
 from opspec.codegen.access import Borders, Pixel, column_cases, empty_case, find_borders
 from opspec.codegen.body import Body
 from opspec.codegen.tile import Tile
 from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
+from opspec.ir.expr import Builder
+from opspec.ir.nodes import Op
 
 _THREADS = 128
 _POSITION = "i32 y, i32 x"
@@ -40,12 +44,14 @@ def _tiles(writer: KernelWriter) -> Launch:
     for number, case in enumerate(cases):
         borders = find_borders(case, gathers=True)
         body = _smallest_tile(writer, case, borders, slack, width, height)
+        if len(body.guards) > width + 1:
+            body = _with_one_guard(writer.graph, body)
         reach, can_decline = max(reach, borders.reach), bool(body.guards)
         comment = f"{width} x {height} pixels at once." + (" Declines where a guard fails." if body.guards else "")
         writer.add_body(f"tile_{number}", _POSITION, body, comment, can_decline=True)
     margin = -(-(reach + slack) // width) * width
     attempts = " || ".join(f"tile_{number}(args, buffers, y, x)" for number in range(len(cases)))
-    band = shapes.band_rows(cases[-1], writer.memory)
+    band = shapes.band_rows(cases[-1], writer.memory, width)
     return _driver(writer, attempts, (width, height, band), margin, can_decline)
 
 
@@ -58,16 +64,25 @@ def _smallest_tile(writer: KernelWriter, case: Pixel, borders: Borders, slack: i
     return min((writer.tile_body(tile, x, width, height, writer.store) for tile in tiles), key=writer.size)
 
 
+def _with_one_guard(graph: Builder, body: Body) -> Body:
+    """A branch for every pixel costs more than testing them all, unless a guard relies on those before it."""
+    is_assumed = any(node.name == "assumed" for node in graph.find(body.guards, Op.INTRINSIC))
+    if is_assumed or any(graph.reads[guard] for guard in body.guards):
+        return body
+    return replace(body, guards=(graph.all(graph[guard] for guard in body.guards).id,))
+
+
 def _driver(writer: KernelWriter, attempts: str, tile: tuple[int, int, int], margin: int, can_decline: bool) -> Launch:
     """Columns that whole tiles do not cover get their own blocks: a branch in a tile's warp halves its speed."""
     width, height, band = tile
+    threads = _THREADS * 2 if width * height == 1 else _THREADS  # a GPU starts only about one block a cycle
     across = (writer.width - 2 * margin).maximum(0) // width
     down = writer.height.ceil_div(height * band) * band
     across = ((writer.height >= height) & (across * down < 2**31)).select(across, 0)
     tiles = (across * down).minimum(2**31 - 1)
     edge_columns = writer.width - across * width
     edge_pixels = (edge_columns * writer.height).clamp(0, 2**31 - 1)
-    edge_blocks = edge_pixels.ceil_div(_THREADS)
+    edge_blocks = edge_pixels.ceil_div(threads)
     first_tile_block = writer.arg(edge_blocks, "edge_blocks")
     row, place = ("row", "index") if band == 1 else (f"(row * {band} + index % {band})", f"index / {band}")
     if height * band > 1:
@@ -81,13 +96,13 @@ def _driver(writer: KernelWriter, attempts: str, tile: tuple[int, int, int], mar
         OPSPEC_FN void run_thread({PARAMETERS}, i32 block, u32 thread) {{
             i32 y, x, count = 1;
             if (block < {first_tile_block}) {{  // one pixel of the columns at the sides
-                const u32 index = (u32)block * {_THREADS} + thread;
+                const u32 index = (u32)block * {threads} + thread;
                 if (index >= (u32){writer.arg(edge_pixels, "edge_pixels")}) return;
                 y = {writer.quotient("index", edge_columns, "edge")};
                 x = index - y * {writer.arg(edge_columns, "edge_columns")};
                 if (x >= {margin}) x += {writer.arg(across * width, "tiled_columns")};
             }} else {{
-                const u32 index = (u32)(block - {first_tile_block}) * {_THREADS} + thread;
+                const u32 index = (u32)(block - {first_tile_block}) * {threads} + thread;
                 if (index >= (u32){writer.arg(tiles, "tiles")}) return;
                 const i32 row = {writer.quotient(place, across, "across")};
                 y = {row};
@@ -98,6 +113,6 @@ def _driver(writer: KernelWriter, attempts: str, tile: tuple[int, int, int], mar
         }}
 
         OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
-            OPSPEC_THREADS({_THREADS}) run_thread(args, buffers, (i32)block, thread);
+            OPSPEC_THREADS({threads}) run_thread(args, buffers, (i32)block, thread);
         }}""")
-    return Launch(edge_blocks + tiles.ceil_div(_THREADS), _THREADS, (width, height))
+    return Launch(edge_blocks + tiles.ceil_div(threads), threads, (width, height))

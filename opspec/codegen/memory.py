@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field
 
+from opspec.codegen.body import intrinsic
 from opspec.codegen.kernel import Alignment, Schedule, Target, Variant
 from opspec.dtypes import Dtype, dtype_named
 from opspec.ir.expr import Builder, Expr, Operand
@@ -68,11 +69,16 @@ class Memory:
         return start if self.is_interleaved(name) else self.advance(start, channel, self.stride(name, "channel"))
 
     def address(self, name: str, row: Expr, channel: int, in_row: Expr) -> Expr:
-        """Where a byte of a packed row lies in memory. The row comes last, so a tile's rows cost one instruction each."""
+        """Where a byte of a packed row lies in memory. With the row added last, each row costs one instruction."""
         base, constant = self.graph.split_offset(in_row.id)
         plane = 0 if self.is_interleaved(name) else channel
         top = self.advance(self.graph[base], plane, self.stride(name, "channel"))
         column = self.graph.node(Op.ADDRESS, Type.INT, top, name=name, declared=ANY_OFFSET)
+        if self.graph.constant(row.id) is None and row.range.within(*INT32):
+            down = intrinsic(
+                self.graph, "wide_product", row, self.stride(name, "row"), type=Type.INT, values=ANY_OFFSET
+            )
+            return self.advance(column, down, 1) + constant
         return self.advance(column, row, self.stride(name, "row")) + constant
 
     def element_offset(self, name: str, row: Expr, column: Expr, channel: int) -> Expr:

@@ -52,9 +52,11 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
     return width, 1
 
 
-def band_rows(pixel: Pixel, memory: Memory) -> int:
+def band_rows(pixel: Pixel, memory: Memory, width: int) -> int:
     """How many tiles neighbouring threads go down before they go across: a patch reads few rows at any angle."""
-    return 4 if _reads_across_rows(pixel, memory) else 1
+    if not _reads_across_rows(pixel, memory):
+        return 1
+    return 2 if width == 1 else 4
 
 
 def _reads_across_rows(pixel: Pixel, memory: Memory) -> bool:
@@ -70,8 +72,8 @@ def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: 
     stored, read = max(map(memory.pixel_bytes, written)), sum(map(memory.pixel_bytes, images))
     if stored > 8 and stored > 2 * read:
         return 1  # where stores dominate, 8-byte ones with gaps between threads halve the speed
-    if _reads_across_rows(pixel, memory):
-        return 1  # a warp's reads stay on few rows only if its pixels are adjacent
+    if _reads_across_rows(pixel, memory) and stored != 3:
+        return 1  # adjacent pixels keep a warp's reads on few rows, which pays unless each store is three bytes
     width = _power_of_two_from(16 / stored) if pointwise else min(max(_power_of_two_from(12 / stored), 2), 8)
     while width > 1 and width * max(map(memory.pixel_bytes, packed)) > _WIDEST_ROW_BYTES:
         width //= 2

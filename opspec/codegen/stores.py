@@ -73,14 +73,15 @@ def _unclamped(value: Expr) -> Expr:
         operands = [graph[operand] for operand in value.node.operands]
     if operands and graph.constant(operands[1].id) == 255 and operands[0].range.within(*INT32):
         return operands[0]
-    if FLOAT_PACK and (low := operands_of(value, "uint16_of")) and (rounded := operands_of(low[0], "rounded_bits")):
-        if (below := operands_of(rounded[0], "at_most")) and graph.constant(below[1].id) == 255:
-            above = operands_of(below[0], "at_least")
-            return graph.rounded(Op.ROUND, above[0] if above and graph.constant(above[1].id) == 0 else below[0])
-    return value
+    low_half = operands_of(value, "uint16_of")
+    rounded = low_half and operands_of(low_half[0], "rounded_bits")
+    below = _limited(rounded[0], "at_most", 255) if rounded else None
+    return graph.rounded(Op.ROUND, _limited(below, "at_least", 0) or below) if below else value
 
 
-FLOAT_PACK = True
+def _limited(value: Expr, function: str, limit: int) -> Expr | None:
+    operands = operands_of(value, function)
+    return operands[0] if operands and value.builder.constant(operands[1].id) == limit else None
 
 
 def _permuted_word(bits: list[Expr], size: int) -> Expr:

@@ -51,6 +51,8 @@ def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
             return _clamp_before_rounding(node.op, *operands) or _clamp_from_zero(node.op, operands, target)
         case Op.FRACTION if not operands[0].range.nan and operands[0].range.within(-(2**100), 2**100):
             return intrinsic(operands[0].builder, "finite_fraction", *operands, type=node.type, values=Range(0, 1))
+        case Op.AND if node.type is Type.BOOL and target is Target.GPU:
+            return _interval_test(*operands) or _interval_test(*operands[::-1])
         case Op.PICK:
             return _select_chain(operands[0], operands[1:])
         case Op.CAST if node.type is Type.F32 and target is Target.GPU:
@@ -84,7 +86,12 @@ def _with_wide_products(fold: Node, operands: list[Expr]) -> Expr | None:
     """One instruction adds a 64-bit product to a 64-bit sum; a 32-bit product takes two more to widen."""
     counter, initial, *terms = operands
     graph = counter.builder
-    if fold.type is not Type.INT or not terms[0].range.within(*INT32) or len(terms) > 1 or terms[0].node.op is not Op.MUL:
+    if (
+        fold.type is not Type.INT
+        or not terms[0].range.within(*INT32)
+        or len(terms) > 1
+        or terms[0].node.op is not Op.MUL
+    ):
         return None
     factors = (graph[factor] for factor in terms[0].node.operands)
     wide = intrinsic(graph, "wide_product", *factors, type=Type.INT, values=Range(terms[0].range.low, INT32[1] + 1))
@@ -148,6 +155,19 @@ def _saturating_shift(shifted: Expr) -> Expr | None:
     return intrinsic(graph, "saturating_shift", *operands, type=Type.INT, values=Range(*INT32))
 
 
+def _interval_test(above: Expr, below: Expr) -> Expr | None:
+    """`low <= value < high` as one unsigned comparison."""
+    graph = above.builder
+    if above.node.op is not Op.LESS_EQUAL or below.node.op is not Op.LESS:
+        return None
+    (low, value), (same, high) = ([graph[operand] for operand in test.node.operands] for test in (above, below))
+    if value != same or value.type is not Type.INT or not (graph.is_uniform(low.id) and graph.is_uniform(high.id)):
+        return None
+    if not all(each.range.within(*INT32) for each in (low, value, high)):
+        return None
+    return intrinsic(graph, "in_interval", value, low, (high - low).maximum(0), type=Type.BOOL, values=Range(0, 1))
+
+
 def _select_chain(index: Expr, items: list[Expr]) -> Expr | None:
     """A long list that is known before the launch stays a PICK, and is rendered as a table."""
     if len(items) > _LONGEST_SELECT_CHAIN and all(index.builder.is_uniform(item.id) for item in items):
@@ -160,7 +180,8 @@ def _select_chain(index: Expr, items: list[Expr]) -> Expr | None:
 
 def _element_to_float(value: Expr) -> Expr | None:
     for dtype in ("uint8", "uint16"):
-        if operands := operands_of(value, f"{dtype}_of"):
+        operands = operands_of(value, f"{dtype}_of")
+        if operands and not (operands[0].node.op is Op.FETCH and operands[0].node.number == 1):  # a lone byte is ready
             return intrinsic(value.builder, f"{dtype}_to_f32", *operands, type=Type.F32, values=value.range)
     return None
 

@@ -226,7 +226,11 @@ class Simplifier(Graph):
         position, size = node.operands
         inner = self.nodes[position]
         is_mapped = inner.op is Op.BORDER and inner.operands[1] == size
-        if not is_mapped and not self._counts_below(position, size) and not self.ranges[position].within(0, self.ranges[size].low - 1):
+        if (
+            not is_mapped
+            and not self._counts_below(position, size)
+            and not self.ranges[position].within(0, self.ranges[size].low - 1)
+        ):
             return None
         return position if node.op is Op.BORDER else self.number(True, Type.BOOL)
 

@@ -24,7 +24,7 @@ from opspec.spec.matrix import Cell, pixel_types, refusal
 
 Description = tuple[Any, ...]
 _MAX_ELEMENTS = 2**56
-EMPTY_LIST = Listed((), ())
+EMPTY_LIST = Listed((), (), (), ())
 
 
 @lru_cache(maxsize=512)

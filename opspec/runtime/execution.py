@@ -45,6 +45,7 @@ class Execution:
         self.backend = backends.choose_backend(backend, call.device)
         self.framework = call.frameworks[0]
         self.work: dict[Hashable, _Work] = {}
+        self.is_one_gpu_kernel = call.device is not None and len(call.plan.stages) == 1
 
     def launches(self, operands: Operands, outputs: list[Any] | None) -> Launches:
         """What `run` would launch, without building or running any of it."""
@@ -99,11 +100,11 @@ class Execution:
         scratch = self.framework.allocate((queue.scratch_bytes,), "uint8", device) if queue.scratch_bytes else None
         scratch_address = 0 if scratch is None else self.framework.address(scratch)
         is_alone = handle == current and not operands.views and len(work.frameworks) == 1
-        if is_alone and scratch is None:
-            queue.enqueue(operands.addresses, 0, handle)
-        elif gpu.is_capturing(handle):  # a capture cannot wait for streams outside it
+        if (scratch is not None or not is_alone) and gpu.is_capturing(handle):  # it cannot wait for other streams
             queue.enqueue(operands.addresses, scratch_address, handle)
             gpu.keep_for_graph((scratch, queue))
+        elif is_alone:
+            queue.enqueue(operands.addresses, scratch_address, handle)
         else:
             others = {*operands.streams, *(each.current_stream(device) for each in work.frameworks)} - {handle}
             with gpu.ordered_with(handle, others):

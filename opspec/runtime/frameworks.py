@@ -2,6 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -24,6 +25,9 @@ class Traits(NamedTuple):
     misalignment: int  # of the address, past a multiple of 16
 
 
+Alike = tuple[list[int], tuple[tuple[int, ...], ...], tuple[tuple[int, ...], ...]]
+
+
 class Framework(ABC):
     @abstractmethod
     def peek(self, array: Any) -> tuple[int, tuple[Any, ...]]:
@@ -32,6 +36,10 @@ class Framework(ABC):
     @abstractmethod
     def allocate(self, shape: tuple[int, ...], dtype: str, device: int | None) -> Any:
         """An uninitialised contiguous array, for use on the framework's current stream."""
+
+    def peek_alike(self, arrays: Sequence[Any]) -> Alike | None:
+        """The addresses, shapes and strides of arrays whose other traits are all the first's; otherwise None."""
+        return None
 
     def address(self, array: Any) -> int:
         return self.peek(array)[0]
@@ -61,6 +69,13 @@ class _CuPy(Framework):
         address = memory.ptr
         return address, (self, array.shape, array.strides, array.dtype, memory.device_id, True, address & 15)
 
+    def peek_alike(self, arrays: Sequence[Any]) -> Alike | None:
+        memories = [array.data for array in arrays]
+        if len({array.dtype for array in arrays}) > 1 or len({memory.device_id for memory in memories}) > 1:
+            return None
+        shapes, strides = [array.shape for array in arrays], [array.strides for array in arrays]
+        return [memory.ptr for memory in memories], tuple(shapes), tuple(strides)
+
     def allocate(self, shape: tuple[int, ...], dtype: str, device: int | None) -> Any:
         return gpu.cupy().empty(shape, dtype_named(dtype).numpy)
 
@@ -85,6 +100,13 @@ class _Torch(Framework):
         address = array.data_ptr()
         device = array.get_device() if array.is_cuda else None
         return address, (self, array.shape, array.stride(), array.dtype, device, True, address & 15)
+
+    def peek_alike(self, arrays: Sequence[Any]) -> Alike | None:
+        if len({(each.dtype, each.device, each.layout, each.requires_grad, each.is_neg()) for each in arrays}) > 1:
+            return None
+        self.peek(arrays[0])  # which refuses the tensors that have no address
+        shapes, strides = [array.shape for array in arrays], [array.stride() for array in arrays]
+        return [array.data_ptr() for array in arrays], tuple(shapes), tuple(strides)
 
     def allocate(self, shape: tuple[int, ...], dtype: str, device: int | None) -> Any:
         return self.torch.empty(shape, dtype=getattr(self.torch, dtype), device="cpu" if device is None else device)

@@ -1,5 +1,6 @@
 """A call's array arguments, split into what repeats from call to call and what does not."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,10 +9,22 @@ from opspec.runtime.frameworks import Traits, framework_of
 
 
 class Listed(NamedTuple):
-    """The traits of a list's arrays, and each one's distance in bytes from the first."""
+    """A list's arrays: each one's shape, strides and distance in bytes from the first, and the rest of their traits."""
 
-    items: tuple[tuple[Any, ...], ...]
+    shapes: tuple[tuple[int, ...], ...]
+    strides: tuple[tuple[int, ...], ...]
     offsets: tuple[int, ...]
+    others: tuple[tuple[Any, ...], ...]  # the first array's traits alone, if the arrays differ only in the above
+
+    @property
+    def items(self) -> list[Traits]:
+        if len(self.others) == len(self.shapes):
+            return [Traits(*each) for each in self.others]
+        framework, _, _, dtype, device, writable, misalignment = self.others[0]
+        return [
+            Traits(framework, shape, strides, dtype, device, writable, (misalignment + offset) & 15)
+            for shape, strides, offset in zip(self.shapes, self.strides, self.offsets, strict=True)
+        ]
 
 
 @dataclass(frozen=True)
@@ -38,16 +51,25 @@ class Operands:
         if framework is not None:
             address, description = framework.peek(value)
         elif isinstance(value, list | tuple):
-            shared = framework_of(value[0]) if len(set(map(type, value))) == 1 else None
-            named = (self._peek(item, f"{name}[{index}]") for index, item in enumerate(value))
-            peeked = list(map(shared.peek, value) if shared else named)
-            address = peeked[0][0] if peeked else 0
-            description = Listed(tuple([each for _, each in peeked]), tuple([at - address for at, _ in peeked]))
+            address, description = self._peek_list(value, name)
         else:
             address, description = self._peek(value, name)
         self.addresses.append(address)
         self.owners.append(value)
         return description
+
+    def _peek_list(self, arrays: Sequence[Any], name: str) -> tuple[int, Listed]:
+        """A long list of small images is bound by this, so arrays that are alike are read a field at a time."""
+        shared = framework_of(arrays[0]) if len(set(map(type, arrays))) == 1 else None
+        if shared and (alike := shared.peek_alike(arrays)):
+            addresses, shapes, strides = alike
+            others: tuple[tuple[Any, ...], ...] = (shared.peek(arrays[0])[1],)
+        else:
+            peeked = [self._peek(item, f"{name}[{index}]") for index, item in enumerate(arrays)]
+            addresses, others = [address for address, _ in peeked], tuple([each for _, each in peeked])
+            shapes, strides = (tuple([each[field] for each in others]) for field in (1, 2))
+        first = addresses[0] if addresses else 0
+        return first, Listed(shapes, strides, tuple([address - first for address in addresses]), others)
 
     def _peek(self, value: Any, name: str) -> tuple[int, tuple[Any, ...]]:
         framework = framework_of(value)
@@ -61,4 +83,4 @@ class Operands:
 
 
 def traits_of(description: tuple[Any, ...]) -> list[Traits]:
-    return [Traits(*each) for each in (description.items if isinstance(description, Listed) else [description])]
+    return description.items if isinstance(description, Listed) else [Traits(*description)]

@@ -119,7 +119,7 @@ class Operator:
             return output
         execution, operands = self._prepare(images, arguments)
         outputs = execution.run(operands, self._listed(dst), stream)
-        if is_plain and self._outputs == 1:
+        if is_plain and execution.is_one_gpu_kernel and self._outputs == 1:
             self._shortcuts.learn(execution, images, outputs[0], arguments, allocates=dst is None)
         if dst is not None:
             return dst

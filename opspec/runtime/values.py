@@ -37,7 +37,9 @@ def freeze(value: Any) -> Hashable | None:
     if kind is float:
         return value or repr(value)  # 0.0 == -0.0
     if kind is list or kind is tuple:
-        return kind, *map(freeze, value)
+        if set(map(type, value)) == {float} and 0.0 not in value:
+            return kind.__name__, *value
+        return kind.__name__, *map(freeze, value)
     if is_in_memory(value):
         return None
     array = _as_array(value)

@@ -163,8 +163,8 @@ FAULTS = {
     "unaligned tail dropped": Fault(
         "test.layouts",
         "prelude",
-        "if (head & 1) store<u8>(at + 4 * count - 1",
-        "if (head == 3) store<u8>(at + 4 * count - 1",
+        "if (past & 1) store<u8>(at + 4 * count - 1",
+        "if (past == 3) store<u8>(at + 4 * count - 1",
     ),
     "sample's record mixed up": Fault("test.batches", "prelude", "records[index / blocks * record_step]", "records[0]"),
     "store before the output": Fault(

@@ -68,21 +68,47 @@ OPSPEC_FN const u8* pointer_to(i64 address) {
 OPSPEC_FN i64 address_of(const u8* at) { return (i64)opaque(at); }
 OPSPEC_FN i32 misalignment(const u8* at) { return (i32)((u64)at & 3); }
 
-// Stores words at any address: as whole aligned words, but for the bytes at each end.
+// Whether a run of bytes continues the previous thread's, whose last word it then gets, and is continued by the next's.
+struct Joints { bool before, after; u32 word; };
+
+OPSPEC_FN Joints joints([[maybe_unused]] const u8* at, [[maybe_unused]] i32 bytes, [[maybe_unused]] u32 last) {
+#ifdef __CUDACC__
+    const u32 active = __activemask(), lane = 1u << threadIdx.x % 32;
+    const bool before = (__shfl_up_sync(active, (u64)at, 1) + bytes == (u64)at) & ((active << 1 & lane) != 0);
+    return {before, (__ballot_sync(active, before) >> 1 & lane) != 0, __shfl_up_sync(active, last, 1)};
+#else
+    return {};
+#endif
+}
+
+// Stores words at any address: as whole aligned words, but for the bytes at an end that no neighbour continues.
 template <class... Words> OPSPEC_FN void store_realigned(u8* at, Words... values) {
     constexpr int count = sizeof...(Words);
-    const u32 words[] = {(u32)values...};
-    const i32 head = -misalignment(at) & 3;
-    if (head & 1) store<u8>(at, (u8)words[0]);
-    if (head & 2) store<u16>(at + (head & 1), (u16)(words[0] >> 8 * (head & 1)));
-    for (int index = 0; index + 1 < count; ++index) {
-        store<u32>(at + head + 4 * index, funnel(words[index], words[index + 1], 8 * head));
+    const u32 words[] = {(u32)values...}, last = words[count - 1];
+    constexpr int step = count % 4 == 0 ? 4 : count % 2 == 0 ? 2 : 1;
+    if ((u64)at % (4 * step) == 0) {  // as when only the input is a view
+        for (int index = 0; index < count; index += step) {
+            if constexpr (step == 1) store<u32>(at + 4 * index, words[index]);
+            if constexpr (step == 2) store_words(at + 4 * index, words[index], words[index + 1]);
+            if constexpr (step == 4) store_words(at + 4 * index, words[index], words[index + 1], words[index + 2], words[index + 3]);
+        }
+        return;
     }
-    u8* const tail = at + head + 4 * (count - 1);
-    const u32 last = words[count - 1] >> 8 * head;
-    if (head == 0) store<u32>(tail, last);
-    if (head == 1 || head == 2) store<u16>(tail, (u16)last);
-    if (head & 1) store<u8>(at + 4 * count - 1, (u8)(words[count - 1] >> 24));
+    const i32 past = misalignment(at);
+    const Joints joined = joints(at, 4 * count, last);
+    const auto straddling = [past](u32 low, u32 high) { return permute(low, high, 0x7654 - 0x1111 * past); };
+    u8* const start = at - past;
+    const u32 first = straddling(joined.word, words[0]);
+    if (past == 0 || joined.before) {
+        store<u32>(start, first);
+    } else {
+        if (past & 1) store<u8>(at, (u8)words[0]);
+        if (past < 3) store<u16>(start + 2, (u16)(first >> 16));
+    }
+    for (int index = 1; index < count; ++index) store<u32>(start + 4 * index, straddling(words[index - 1], words[index]));
+    if (joined.after) return;
+    if (past & 2) store<u16>(start + 4 * count, (u16)straddling(last, 0));
+    if (past & 1) store<u8>(at + 4 * count - 1, (u8)(last >> 24));
 }
 
 // Elements out of words, and into them.
@@ -166,6 +192,7 @@ OPSPEC_FN i64 wide_product(i32 a, i32 b) {
 #endif
 }
 
+OPSPEC_FN bool in_interval(u32 value, u32 low, u32 length) { return value - low < length; }
 OPSPEC_FN i32 assumed(i64 position) { return (i32)position; }  // a guard has shown that it fits
 OPSPEC_FN i32 divide_by_magic(u32 value, i64 magic, i32 shift) { return (i32)((u64)value * (u32)magic >> shift); }
 
