@@ -1,12 +1,14 @@
 """Timing a spec's bench cases, each checked before it is timed."""
 
+import math
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from opspec.bench.timing import measure
-from opspec.cases.benchmarks import BenchCase
+from opspec.bench.timing import Timing, measure
+from opspec.cases.benchmarks import MAX_BATCH, BenchCase
 from opspec.cases.compare import mismatch
 from opspec.cases.configuration import Configuration
 from opspec.cases.pixels import random_bits
@@ -19,6 +21,11 @@ from opspec.runtime.operators import Operator
 from opspec.spec.model import Spec
 
 _HOST_BATCH = 8
+_SHORTEST_SECONDS, _LONGEST_SECONDS = 1e-3, 2e-3  # of one call on a GPU
+_MOST_BYTES = 2**33
+_BEYOND_CACHE_BYTES = 2**28
+_MOST_COPIES = 100  # an operator stays warm for this many lists of inputs
+_LIST_SIZES = 4
 _LIST_STEP = 48  # a list's images shrink by multiples of this, which keeps most rules about divisibility
 
 
@@ -36,32 +43,77 @@ class Measurement:
 
 
 def run_case(spec: Spec, case: BenchCase, backend: str, copy_speed: float) -> Measurement:
-    on_gpu, operator = backend == "cuda", Operator.of(spec)
-    options = {name: case.arguments[name] for name in spec.definition.options}
-    configuration = Configuration(spec, options, case.dtype, case.channels)
+    on_gpu = backend == "cuda"
+    trial = _Trial(spec, case, backend)
     batch = case.batch if on_gpu else min(case.batch, _HOST_BATCH)
-    samples = [_random_image(buffer, size) for buffer, size in zip(configuration.inputs, case.sizes, strict=True)]
-    arguments = {**case.arguments, "backend": backend}
-    try:
-        images = _batches(configuration, case, samples, batch, on_gpu, _LIST_STEP)
-        result = operator(*images, **arguments)
-    except InvalidArgument:  # the arguments fit only the full size
-        images = _batches(configuration, case, samples, batch, on_gpu, 0)
-        result = operator(*images, **arguments)
-    axes = operator.check(*images, **arguments).results[0].axes
-    first = result[0] if isinstance(result, list) or is_batched(axes) else result
-    got = interleave(first.get() if on_gpu else first, with_batch_axis(axes, False))
-    wanted = configuration.evaluate(samples, case.arguments)
-    if mismatch(got, wanted, configuration.tolerances if configuration.is_inexact else ()):
-        raise CompilerBug(f"{spec.name}, case {case.name}: the result is wrong, so it was not timed")
-    timing = measure(lambda: operator.into(result, *images, **arguments), on_gpu)
-    speed = (
-        sum(each.nbytes for item in (result, *images) for each in (item if isinstance(item, list) else [item]))
-        / timing.seconds
-    )
+    timing, moved = trial.run(batch)
+    # A case's batch comes from an estimate of the operator's speed, unless the spec states it.
+    is_estimate = batch > 1 and all(job.batch != batch for job in spec.definition.bench)
+    if on_gpu and is_estimate and (fitted := fitted_batch(batch, timing.seconds, moved)) != batch:
+        batch = fitted
+        timing, moved = trial.run(batch)
+    speed = moved / timing.seconds
     return Measurement(
         spec.name, case.name, batch, timing.seconds * 1000, timing.spread, speed / 1e9, speed / copy_speed
     )
+
+
+def fitted_batch(batch: int, seconds: float, moved: int) -> int:
+    """A batch that takes 1 to 2 ms, as far as memory allows, given the time and the bytes of this one."""
+    if _SHORTEST_SECONDS <= seconds <= _LONGEST_SECONDS:
+        return batch
+    factor = min((_SHORTEST_SECONDS + _LONGEST_SECONDS) / 2 / seconds, _MOST_BYTES / moved)
+    return min(max(round(batch * factor), 1), MAX_BATCH)
+
+
+class _Trial:
+    """A case with its random images and the right result, which serve any size of batch."""
+
+    def __init__(self, spec: Spec, case: BenchCase, backend: str) -> None:
+        self.case, self.operator, self.on_gpu = case, Operator.of(spec), backend == "cuda"
+        self.arguments = {**case.arguments, "backend": backend}
+        options = {name: case.arguments[name] for name in spec.definition.options}
+        self.configuration = Configuration(spec, options, case.dtype, case.channels)
+        self.samples = [_random_image(*each) for each in zip(self.configuration.inputs, case.sizes, strict=True)]
+        self.wanted = self.configuration.evaluate(self.samples, case.arguments)
+
+    def run(self, batch: int) -> tuple[Timing, int]:
+        """The time of one call, and the bytes of its inputs and its output."""
+        try:
+            images = _batches(self.configuration, self.case, self.samples, batch, self.on_gpu, _LIST_STEP)
+            result = self.operator(*images, **self.arguments)
+        except InvalidArgument:  # the arguments fit only the full size
+            images = _batches(self.configuration, self.case, self.samples, batch, self.on_gpu, 0)
+            result = self.operator(*images, **self.arguments)
+        self._check(images, result)
+        moved = sum(each.nbytes for item in (result, *images) for each in (item if isinstance(item, list) else [item]))
+        copies = _copies_beyond_cache([result, *images], moved)
+        for arrays in copies:  # a list's first call works out its geometry
+            self.operator.into(*arrays, **self.arguments)
+        turns = cycle(copies)
+        return measure(lambda: self.operator.into(*next(turns), **self.arguments), self.on_gpu), moved
+
+    def _check(self, images: list[Any], result: Any) -> None:
+        """The first sample, and the last that has the same input."""
+        configuration = self.configuration
+        axes = self.operator.check(*images, **self.arguments).results[0].axes
+        results = result if isinstance(result, list) or is_batched(axes) else [result]
+        last = (len(results) - 1) // _LIST_SIZES * _LIST_SIZES if self.case.varshape else -1
+        for each in (results[0], results[last]):
+            got = interleave(each.get() if self.on_gpu else each, with_batch_axis(axes, False))
+            if mismatch(got, self.wanted, configuration.tolerances if configuration.is_inexact else ()):
+                name = f"{configuration.spec.name}, case {self.case.name}"
+                raise CompilerBug(f"{name}: the result is wrong, so it was not timed")
+
+
+def _copies_beyond_cache(arrays: list[Any], size: int) -> list[list[Any]]:
+    """A call's arrays, and enough copies that calls which take them in turn find none in the cache."""
+
+    def copied(item: Any) -> Any:
+        return list(map(copied, item)) if isinstance(item, list) else item.copy()
+
+    count = min(math.ceil(_BEYOND_CACHE_BYTES / size), _MOST_COPIES)
+    return [arrays, *(copied(arrays) for _ in range(count - 1))]
 
 
 def _random_image(buffer: Buffer, size: tuple[int, int]) -> Array:
@@ -83,7 +135,8 @@ def _batches(
         axes = with_batch_axis(case.layout, False) if buffer.follows_layout else "HWC"
         image = library.asarray(sample)
         if case.varshape:
-            cuts = [step * (index % 4) if min(sample.shape[:2]) > 4 * step else 0 for index in range(batch)]
+            can_cut = min(sample.shape[:2]) > _LIST_SIZES * step
+            cuts = [step * (index % _LIST_SIZES) if can_cut else 0 for index in range(batch)]
             batches.append([arrange(image[cut:, cut:], axes).copy() for cut in cuts])
         else:
             stacked = library.repeat(arrange(image, axes).copy()[None], batch, axis=0)

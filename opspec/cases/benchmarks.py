@@ -16,6 +16,8 @@ from opspec.runtime.values import host_param
 from opspec.spec.matrix import Cell, cells, default_options
 from opspec.spec.model import Bench, Spec
 
+MAX_BATCH = 4096
+
 # Round figures for an H100, to size a batch by.
 _SECONDS = 1.5e-3
 _BYTES_PER_SECOND = 2.8e12
@@ -95,4 +97,4 @@ def _batch(configuration: Configuration, draw: Draw) -> int:
     images = zip([*configuration.inputs, configuration.output], [*draw.sizes, draw.output], strict=True)
     moved = sum(math.prod(size) * image.channels * dtype_named(image.dtype).size for image, size in images)
     work = math.prod(draw.output) * sum(graph.varies[index] for index in graph.cone(configuration.values))
-    return min(max(round(_SECONDS / max(moved / _BYTES_PER_SECOND, work / _NODES_PER_SECOND)), 1), 4096)
+    return min(max(round(_SECONDS / max(moved / _BYTES_PER_SECOND, work / _NODES_PER_SECOND)), 1), MAX_BATCH)

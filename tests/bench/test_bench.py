@@ -34,3 +34,36 @@ def test_a_wrong_result_is_not_timed(cli, probe, monkeypatch):
     monkeypatch.setattr(runner.Configuration, "evaluate", lambda self, images, params: images[0])
     with pytest.raises(CompilerBug, match="not timed"):
         cli(*ARGUMENTS)
+
+
+def test_a_wrong_last_sample_is_not_timed(cli, probe, monkeypatch):
+    call = runner.Operator.__call__
+
+    def spoilt(operator, *images, **arguments):
+        result = call(operator, *images, **arguments)
+        result[-1] ^= 1
+        return result
+
+    monkeypatch.setattr(runner.Operator, "__call__", spoilt)
+    with pytest.raises(CompilerBug, match="not timed"):
+        cli(*ARGUMENTS, "--only", "NHWC")
+
+
+def test_a_small_case_takes_turns_among_more_data_than_a_cache_holds(cli, probe, monkeypatch):
+    sizes = {}
+
+    def note(operator, *arrays, **arguments):
+        sizes.update((array.ctypes.data, array.nbytes) for array in arrays)
+
+    monkeypatch.setattr(runner.Operator, "into", note)
+    assert cli(*ARGUMENTS, "--only", "NHWC")[0] == 0
+    assert sum(sizes.values()) >= 2**28
+
+
+@pytest.mark.parametrize(
+    ("milliseconds", "moved", "wanted"),
+    [(1.2, 2**30, 100), (0.5, 2**30, 300), (5, 2**30, 30), (0.1, 2**32, 200), (1000, 2**30, 1)],
+    ids=["fits", "too short", "too long", "bound by memory", "very slow"],
+)
+def test_a_batch_is_fitted_to_a_millisecond_or_two(milliseconds, moved, wanted):
+    assert runner.fitted_batch(100, milliseconds / 1000, moved) == wanted
