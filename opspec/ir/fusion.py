@@ -1,6 +1,7 @@
 """Fusion: computing a stage's pixels where they are read, so that they never reach memory."""
 
-from dataclasses import replace
+from collections import defaultdict
+from dataclasses import dataclass, replace
 
 from opspec.ir.nodes import FOLDS, Node, NodeId, Op
 from opspec.ir.program import Kind, Program, Role, Stage
@@ -11,66 +12,121 @@ _STATEMENTS_PER_SORTED_ITEM = 8
 MAX_STATEMENTS = 3000
 
 
+@dataclass(frozen=True)
+class _Survey:
+    """A stage, with what one walk over its values finds. Walking again for each question is slow on long chains."""
+
+    stage: Stage
+    cone: frozenset[NodeId]
+    loads: list[Node]
+    folds: list[Node]
+    size: int
+
+    @classmethod
+    def of(cls, program: Program, stage: Stage, inlined: "_Survey | None" = None) -> "_Survey":
+        """If the stage holds the whole of an `inlined` one unchanged, only the rest is walked."""
+        graph = program.graph
+        known = inlined or cls(stage, frozenset(), [], [], 0)
+        cone = graph.cone(stage.values, known.cone)
+        nodes = [graph.nodes[index] for index in cone]
+        reached = {*stage.values, *(operand for node in nodes for operand in node.operands)}
+        if not reached.issuperset(known.stage.values):
+            return cls.of(program, stage)
+        varying = (graph.nodes[index] for index in cone if graph.varies[index])
+        return cls(
+            stage,
+            cone=known.cone.union(cone),
+            loads=known.loads + [node for node in nodes if node.op is Op.LOAD],
+            folds=known.folds + [node for node in nodes if node.op in FOLDS],
+            size=known.size + sum(map(_statements, varying)),
+        )
+
+    def positions(self, name: str) -> set[tuple[NodeId, ...]]:
+        return {load.operands for load in self.loads if load.name == name}
+
+
+def _statements(node: Node) -> int:
+    return _STATEMENTS_PER_SORTED_ITEM * len(node.operands) if node.op is Op.RANK else 1
+
+
+class _Dataflow:
+    """The stages by their place in the program, and which of them write and read each buffer."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.surveys: dict[int, _Survey] = {}
+        self.writers: dict[str, int] = {}
+        self.readers: defaultdict[str, set[int]] = defaultdict(set)
+        for place, stage in enumerate(program.stages):
+            self.put(place, stage)
+
+    def put(self, place: int, stage: Stage, inlined: _Survey | None = None) -> None:
+        self.surveys[place] = _Survey.of(self.program, stage, inlined)
+        self.writers.update(dict.fromkeys(stage.stores, place))
+        for load in self.surveys[place].loads:
+            self.readers[load.name].add(place)
+
+    def remove(self, place: int) -> None:
+        for load in self.surveys.pop(place).loads:
+            self.readers[load.name].discard(place)
+
+
 def fuse_stages(program: Program, intermediates: list[str], forced: frozenset[str] = frozenset()) -> None:
     """Inline each intermediate image, in order, unless storing it costs less. Then drop what nothing reads.
 
     One whose size depends on a `forced` param is inlined regardless: nobody knows how much memory it would need.
     """
+    flow = _Dataflow(program)
     for name in intermediates:
-        producer = next(stage for stage in program.stages if name in stage.stores)
-        consumers = [stage for stage in program.stages if any(load.name == name for load in program.loads(stage))]
-        must_inline = not forced.isdisjoint(program.arguments_of(producer.sizes))
-        kept = {key: values for key, values in producer.stores.items() if program.buffers[key].role is Role.OUTPUT}
+        producer = flow.surveys[flow.writers[name]]
+        consumers = {place: flow.surveys[place] for place in sorted(flow.readers[name])}
+        must_inline = bool(forced) and not forced.isdisjoint(program.arguments_of(producer.stage.sizes))
+        stores = producer.stage.stores
+        kept = {key: values for key, values in stores.items() if program.buffers[key].role is Role.OUTPUT}
         if kept:
-            if not _can_share_kernel(program, producer, consumers, name):
+            if not _can_share_kernel(program, producer, list(consumers.values()), name):
                 continue
-        elif not all(_is_worth_inlining(program, producer, consumer, name, must_inline) for consumer in consumers):
+        elif not all(_is_worth_inlining(program, producer, each, name, must_inline) for each in consumers.values()):
             continue
-        stages = []
-        for stage in program.stages:
-            if any(stage is consumer for consumer in consumers):
-                fused = _inline(program, producer.stores[name], stage, name)
-                stages.append(replace(fused, stores={**fused.stores, **kept}))
-            elif stage is not producer:
-                stages.append(stage)
-        program.stages = stages
+        flow.remove(flow.writers[name])
+        for place, consumer in consumers.items():
+            fused = _inline(program, stores[name], consumer.stage, name)
+            # Each stage has lost its idle borders already, and only a move makes new ones.
+            if not _is_in_place(program, producer, consumer, name):
+                fused = program.without_idle_borders(fused)
+            flow.remove(place)
+            flow.put(place, replace(fused, stores={**fused.stores, **kept}), producer)
+    program.stages = [flow.surveys[place].stage for place in sorted(flow.surveys)]
     _drop_unused(program)
 
 
-def _positions(program: Program, stage: Stage, name: str) -> set[tuple[NodeId, ...]]:
-    return {load.operands for load in program.loads(stage) if load.name == name}
+def _is_in_place(program: Program, producer: _Survey, consumer: _Survey, name: str) -> bool:
+    """Whether the consumer visits exactly the producer's positions, and reads the image only at each."""
+    at_own_position = consumer.positions(name) == {(program.y.id, program.x.id)}
+    return at_own_position and consumer.stage.sizes == producer.stage.sizes
 
 
-def _size(program: Program, stage: Stage) -> int:
-    graph = program.graph
-    nodes = [graph.nodes[index] for index in graph.cone(stage.values) if graph.varies[index]]
-    return sum(_STATEMENTS_PER_SORTED_ITEM * len(node.operands) if node.op is Op.RANK else 1 for node in nodes)
-
-
-def _can_share_kernel(program: Program, producer: Stage, consumers: list[Stage], name: str) -> bool:
+def _can_share_kernel(program: Program, producer: _Survey, consumers: list[_Survey], name: str) -> bool:
     """A stage that also writes a tap can only join one that visits exactly its positions."""
-    if len(consumers) != 1 or consumers[0].kind is not Kind.MAP or consumers[0].sizes != producer.sizes:
+    if len(consumers) != 1 or consumers[0].stage.kind is not Kind.MAP:
         return False
-    later_readers = [s for s in program.stages if any(load.name in producer.stores for load in program.loads(s))]
-    at_own_position = _positions(program, consumers[0], name) == {(program.y.id, program.x.id)}
-    fits = _size(program, producer) + _size(program, consumers[0]) <= MAX_STATEMENTS
-    return at_own_position and fits and len(later_readers) == 1
+    return _is_in_place(program, producer, consumers[0], name) and producer.size + consumers[0].size <= MAX_STATEMENTS
 
 
-def _is_worth_inlining(program: Program, producer: Stage, consumer: Stage, name: str, must_inline: bool) -> bool:
+def _is_worth_inlining(program: Program, producer: _Survey, consumer: _Survey, name: str, must_inline: bool) -> bool:
     graph = program.graph
-    positions = _positions(program, consumer, name)
+    positions = consumer.positions(name)
     read_in_loop = any(graph.open_loops[index] for position in positions for index in position)
-    has_loop = any(graph.varies[term] for fold in graph.find(producer.values, *FOLDS) for term in fold.operands)
-    if read_in_loop and graph.find(producer.values, *FOLDS):
+    has_loop = any(graph.varies[term] for fold in producer.folds for term in fold.operands)
+    if read_in_loop and producer.folds:
         return False  # the two loops' counters could be the same node
     if must_inline:
         return True
-    if len(positions) * _size(program, producer) + _size(program, consumer) > MAX_STATEMENTS:
+    if len(positions) * producer.size + consumer.size > MAX_STATEMENTS:
         return False
     if len(positions) == 1 and not read_in_loop:
         return True
-    reads = {load.operands for load in program.loads(producer) if graph.varies[load.operands[1]]}
+    reads = {load.operands for load in producer.loads if graph.varies[load.operands[1]]}
     return not has_loop and len(reads) <= _CHEAP_READS
 
 
@@ -85,7 +141,7 @@ def _inline(program: Program, pixel: tuple[NodeId, ...], consumer: Stage, name: 
             pixels[node.operands] = program.graph.substitute(pixel, {program.y.id: row, program.x.id: column})
         return pixels[node.operands][node.number]
 
-    return program.without_idle_borders(consumer.with_values(program.graph.rewrite(consumer.values, rule)))
+    return consumer.with_values(program.graph.rewrite(consumer.values, rule))
 
 
 def _drop_unused(program: Program) -> None:

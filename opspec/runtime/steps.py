@@ -91,13 +91,19 @@ class Chain:
             self.bound.update((prefix + name, value) for name, value in part.arguments.items())
 
     def links(self, arguments: Mapping[str, Any]) -> tuple[Link, ...]:
+        own: dict[str, dict[str, Any]] = {prefix: {} for prefix in self.prefixes}
+        strays = []
+        for name, value in arguments.items():
+            prefix = "" if len(self.parts) == 1 else name[: name.find(".") + 1]
+            if prefix in own:
+                own[prefix][name.removeprefix(prefix)] = value
+            else:
+                strays.append(name)
         links = []
-        for prefix, part in zip(self.prefixes, self.parts, strict=True):
-            own = {name.removeprefix(prefix): value for name, value in arguments.items() if name.startswith(prefix)}
+        for part, given in zip(self.parts, own.values(), strict=True):
             if part.spec:
-                check_names(part.spec, own)
-            links.append(part.link(own))
-        for name in arguments:
-            if not name.startswith(tuple(self.prefixes)):
-                raise InvalidArgument(Code.UNKNOWN_ARGUMENT, f"a fused chain takes no `{name}`; pass it to its step")
+                check_names(part.spec, given)
+            links.append(part.link(given))
+        if strays:
+            raise InvalidArgument(Code.UNKNOWN_ARGUMENT, f"a fused chain takes no `{strays[0]}`; pass it to its step")
         return tuple(links)

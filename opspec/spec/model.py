@@ -200,7 +200,7 @@ class Spec:
     def name(self) -> str:
         return self.definition.name
 
-    @property
+    @cached_property
     def stem(self) -> str:
         return snake_case(self.name)
 

@@ -1,10 +1,14 @@
 """Finding specs: the user's project, and the catalogue that ships with opspec."""
 
+import os
+import time
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 SPEC_SUFFIXES = (".yaml", ".yml")
+_SETTLING_SECONDS = 2  # the coarsest clock of a file system
 
 
 def name_key(name: str) -> str:
@@ -13,12 +17,38 @@ def name_key(name: str) -> str:
 
 
 def spec_files(folder: Path) -> list[Path]:
-    found = (path for suffix in SPEC_SUFFIXES for path in folder.glob(f"*{suffix}"))
-    return sorted(path for path in found if not path.name.startswith("."))
+    return [folder / name for name in _file_names(folder)]
+
+
+def _file_names(folder: Path) -> list[str]:
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 (a Path for each entry is many times slower)
+    except OSError:
+        return []
+    return sorted(name for name in names if name.endswith(SPEC_SUFFIXES) and not name.startswith("."))
 
 
 def find_spec(folder: Path, name: str) -> Path | None:
-    return next((path for path in spec_files(folder) if name_key(path.stem) == name_key(name)), None)
+    """Each link of each spec comes here, so a folder is not listed again until it changes."""
+    try:
+        status = folder.stat()
+    except OSError:
+        return None
+    # A second change soon after the first may leave the folder's times as they were.
+    has_settled = time.time() - status.st_ctime > _SETTLING_SECONDS
+    version = status.st_ino, status.st_ctime_ns, status.st_mtime_ns
+    file = (_remembered_files(folder, version) if has_settled else _files_by_key(folder)).get(name_key(name))
+    return folder / file if file else None
+
+
+def _files_by_key(folder: Path) -> dict[str, str]:
+    """Of two files with one key, the first is found."""
+    return {name_key(name.rpartition(".")[0]): name for name in reversed(_file_names(folder))}
+
+
+@lru_cache(maxsize=16)
+def _remembered_files(folder: Path, version: tuple[int, ...]) -> dict[str, str]:
+    return _files_by_key(folder)
 
 
 @dataclass(frozen=True)
