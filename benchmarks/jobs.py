@@ -44,7 +44,11 @@ class Job:
     def build(self) -> opspec.Operator:
         if not self.steps:
             return getattr(opspec.ops, self.operator)
-        return opspec.fuse(*(getattr(opspec.ops, name).step(**arguments) for name, arguments in self.steps.items()))
+        steps = []
+        for name, arguments in self.steps.items():
+            given = {key: np.array(value) if isinstance(value, list) else value for key, value in arguments.items()}
+            steps.append(getattr(opspec.ops, name).step(**given))
+        return opspec.fuse(*steps)
 
 
 def tensor(shape: tuple[int, ...], dtype: str = "uint8", layout: str = "NHWC") -> cvcuda.Tensor:

@@ -26,9 +26,9 @@ typedef double f64;
 #define OPSPEC_KEEP_LOOP _Pragma("unroll 1")
 #define OPSPEC_MATH(name) name
 #ifdef OPSPEC_ALL_REGISTERS  // for a kernel that would otherwise spill a few, to fit more blocks
-#define OPSPEC_BLOCK(threads, resident) __launch_bounds__(threads, 1)
+#define OPSPEC_BLOCK(threads) __launch_bounds__(threads, 1)
 #else
-#define OPSPEC_BLOCK(threads, resident) __launch_bounds__(threads, resident)
+#define OPSPEC_BLOCK(threads) __launch_bounds__(threads)
 #endif
 
 OPSPEC_FN void barrier() { __syncthreads(); }
@@ -264,6 +264,15 @@ OPSPEC_FN Joints joints([[maybe_unused]] const u8* at, [[maybe_unused]] i32 byte
 template <class... Words> OPSPEC_FN void store_realigned(u8* at, Words... values) {
     constexpr int count = sizeof...(Words);
     const u32 words[] = {(u32)values...}, last = words[count - 1];
+    constexpr int step = count % 4 == 0 ? 4 : count % 2 == 0 ? 2 : 1;
+    if ((u64)at % (4 * step) == 0) {  // as when only the input is a view
+        for (int index = 0; index < count; index += step) {
+            if constexpr (step == 1) store<u32>(at + 4 * index, words[index]);
+            if constexpr (step == 2) store_words(at + 4 * index, words[index], words[index + 1]);
+            if constexpr (step == 4) store_words(at + 4 * index, words[index], words[index + 1], words[index + 2], words[index + 3]);
+        }
+        return;
+    }
     const i32 past = misalignment(at);
     const Joints joined = joints(at, 4 * count, last);
     const auto straddling = [past](u32 low, u32 high) { return permute(low, high, 0x7654 - 0x1111 * past); };

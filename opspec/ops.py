@@ -19,9 +19,9 @@ def __dir__() -> list[str]:
 
 def _entries(stem: str) -> dict[str, object]:
     from opspec.runtime.operators import Operator
-    from opspec.spec.loader import load_spec
+    from opspec.runtime.warm_start import catalogue_spec
 
-    spec = load_spec(catalogue().specs / f"{stem}.yaml", f"{stem}.yaml")
+    spec = catalogue_spec(catalogue().specs / f"{stem}.yaml")
     operator = Operator.of(spec)
     entries: dict[str, object] = {stem: operator, f"{stem}_into": operator.into}
     if any(image.latch for image in spec.definition.inputs.values()):

@@ -79,7 +79,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(256, 0)
+extern "C" __global__ void OPSPEC_BLOCK(256)
 clahe_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* table2_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table2_1}, sample, blockIdx.x, gridDim.x);
@@ -164,7 +164,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(32, 0)
+extern "C" __global__ void OPSPEC_BLOCK(32)
 clahe_general_2(const __grid_constant__ Args args, i64 samples, const u8* table2_0, u8* table3_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table2_0, table3_1}, sample, blockIdx.x, gridDim.x);
@@ -262,7 +262,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 clahe_general_3(const __grid_constant__ Args args, i64 samples, const u8* table3_0, u8* table4_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table3_0, table4_1}, sample, blockIdx.x, gridDim.x);
@@ -370,7 +370,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 clahe_general_4(const __grid_constant__ Args args, i64 samples, const u8* table4_0, u8* table5_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table4_0, table5_1}, sample, blockIdx.x, gridDim.x);
@@ -492,7 +492,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 clahe_general_5(const __grid_constant__ Args args, i64 samples, const u8* src_0, const u8* table5_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table5_1, out_2}, sample, blockIdx.x, gridDim.x);
@@ -551,19 +551,20 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, u32* bins, i32 y,
 // 16 positions at once.
 OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, i32 x) {
     const bool v_1 = y < args.value_3;
+    if (!v_1) return false;
     const bool v_2 = x < args.value_4;
-    const bool v_3 = v_1 & v_2;
-    if (!v_3) return false;
-    const i32 v_4 = reflect101_near(y, args.src_height_0);
-    const i64 v_5 = (i64)x;
-    const i32 v_6 = v_5 & 3;
-    const i64 v_7 = v_5 & (-4);
-    const i64 v_8 = address_of(buffers.src_0 + v_7);
-    const i64 v_9 = v_8 + (i64)v_4 * args.src_row_stride_2;
+    if (!v_2) return false;
+    const i32 v_3 = reflect101_near(y, args.src_height_0);
+    const i64 v_4 = (i64)x;
+    const i32 v_5 = v_4 & 3;
+    const i64 v_6 = v_4 & (-4);
+    const i64 v_7 = address_of(buffers.src_0 + v_6);
+    const i64 v_8 = wide_product(v_3, args.src_row_stride_2);
+    const i64 v_9 = v_7 + (i64)v_8;
     const u32 v_10 = fetch<u32>(pointer_to(v_9));
     const i64 v_11 = v_9 + 4;
     const u32 v_12 = fetch<u32>(pointer_to(v_11));
-    const i32 v_13 = v_6 * 8;
+    const i32 v_13 = v_5 * 8;
     const u32 v_14 = funnel(v_10, v_12, v_13);
     const i32 v_15 = uint8_of(v_14, 0);
     const i32 v_16 = uint8_of(v_14, 1);
@@ -583,7 +584,7 @@ OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, 
     const i32 v_30 = uint8_of(v_28, 1);
     const i32 v_31 = uint8_of(v_28, 2);
     const i32 v_32 = uint8_of(v_28, 3);
-    const bool v_33 = 0 < v_6;
+    const bool v_33 = 0 < v_5;
     const i64 v_34 = v_9 + 16;
     const u32 v_35 = v_33 ? fetch<u32>(pointer_to(v_34)) : 0;
     const u32 v_36 = funnel(v_27, v_35, v_13);
@@ -662,7 +663,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(256, 0)
+extern "C" __global__ void OPSPEC_BLOCK(256)
 clahe_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* table2_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table2_1}, sample, blockIdx.x, gridDim.x);

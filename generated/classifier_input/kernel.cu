@@ -101,12 +101,12 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const u32 v_54 = fetch<u8>(buffers.src_0 + v_53);
     const i64 v_55 = v_48 + (i64)v_24 * args.src_pixel_stride_10;
     const u32 v_56 = fetch<u8>(buffers.src_0 + v_55);
-    const u32 v_57 = permute(v_29, v_37, 64);
-    const u32 v_58 = permute(v_32, v_39, 64);
-    const u32 v_59 = permute(v_35, v_41, 64);
-    const u32 v_60 = permute(v_44, v_52, 64);
-    const u32 v_61 = permute(v_47, v_54, 64);
-    const u32 v_62 = permute(v_50, v_56, 64);
+    const u32 v_57 = permute(v_29, v_37, 16448);
+    const u32 v_58 = permute(v_32, v_39, 16448);
+    const u32 v_59 = permute(v_35, v_41, 16448);
+    const u32 v_60 = permute(v_44, v_52, 16448);
+    const u32 v_61 = permute(v_47, v_54, 16448);
+    const u32 v_62 = permute(v_50, v_56, 16448);
     const f32 down_63 = finite_fraction(v_9);
     const f32 across_64 = finite_fraction(v_18);
     const f32 v_65 = 1.0f - down_63;
@@ -205,7 +205,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 classifier_input_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

@@ -58,7 +58,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 convert_to_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -120,26 +120,27 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.out_row_stride_3;
     const i64 v_2 = (i64)x;
     const i64 v_3 = address_of(buffers.src_0 + v_2);
-    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
-    const u32 v_5 = fetch<u32>(pointer_to(v_4));
-    const f32 v_6 = uint8_to_f32(v_5, 0);
-    const f32 v_7 = args.scale_1 * v_6;
-    const f32 out_8 = args.offset_2 + v_7;
-    const f32 v_9 = uint8_to_f32(v_5, 1);
-    const f32 v_10 = args.scale_1 * v_9;
-    const f32 out_11 = args.offset_2 + v_10;
-    const f32 v_12 = uint8_to_f32(v_5, 2);
-    const f32 v_13 = args.scale_1 * v_12;
-    const f32 out_14 = args.offset_2 + v_13;
-    const f32 v_15 = uint8_to_f32(v_5, 3);
-    const f32 v_16 = args.scale_1 * v_15;
-    const f32 out_17 = args.offset_2 + v_16;
-    const u32 v_18 = f32_bits(out_8);
-    const u32 v_19 = f32_bits(out_11);
-    const u32 v_20 = f32_bits(out_14);
-    const u32 v_21 = f32_bits(out_17);
-    const i64 v_22 = v_1 + (i64)x * 4;
-    store_words(buffers.out_1 + v_22, v_18, v_19, v_20, v_21);
+    const i64 v_4 = wide_product(y, args.src_row_stride_0);
+    const i64 v_5 = v_3 + (i64)v_4;
+    const u32 v_6 = fetch<u32>(pointer_to(v_5));
+    const f32 v_7 = uint8_to_f32(v_6, 0);
+    const f32 v_8 = args.scale_1 * v_7;
+    const f32 out_9 = args.offset_2 + v_8;
+    const f32 v_10 = uint8_to_f32(v_6, 1);
+    const f32 v_11 = args.scale_1 * v_10;
+    const f32 out_12 = args.offset_2 + v_11;
+    const f32 v_13 = uint8_to_f32(v_6, 2);
+    const f32 v_14 = args.scale_1 * v_13;
+    const f32 out_15 = args.offset_2 + v_14;
+    const f32 v_16 = uint8_to_f32(v_6, 3);
+    const f32 v_17 = args.scale_1 * v_16;
+    const f32 out_18 = args.offset_2 + v_17;
+    const u32 v_19 = f32_bits(out_9);
+    const u32 v_20 = f32_bits(out_12);
+    const u32 v_21 = f32_bits(out_15);
+    const u32 v_22 = f32_bits(out_18);
+    const i64 v_23 = v_1 + (i64)x * 4;
+    store_words(buffers.out_1 + v_23, v_19, v_20, v_21, v_22);
     return true;
 }
 
@@ -174,7 +175,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 convert_to_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

@@ -75,7 +75,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(256, 0)
+extern "C" __global__ void OPSPEC_BLOCK(256)
 equalize_hist_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* table2_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table2_1}, sample, blockIdx.x, gridDim.x);
@@ -143,7 +143,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(32, 0)
+extern "C" __global__ void OPSPEC_BLOCK(32)
 equalize_hist_general_2(const __grid_constant__ Args args, i64 samples, const u8* table2_0, u8* table3_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table2_0, table3_1}, sample, blockIdx.x, gridDim.x);
@@ -224,7 +224,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 equalize_hist_general_3(const __grid_constant__ Args args, i64 samples, const u8* table3_0, u8* table4_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table3_0, table4_1}, sample, blockIdx.x, gridDim.x);
@@ -291,7 +291,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 equalize_hist_general_4(const __grid_constant__ Args args, i64 samples, const u8* src_0, const u8* table4_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table4_1, out_2}, sample, blockIdx.x, gridDim.x);
@@ -345,45 +345,45 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, u32* bins, i32 y,
 OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, i32 x) {
     const i64 v_1 = (i64)x;
     const i64 v_2 = address_of(buffers.src_0 + v_1);
-    const i64 v_3 = v_2 + (i64)y * args.src_row_stride_0;
-    const Word4 v_4 = fetch<Word4>(pointer_to(v_3));
-    const u32 v_5 = word_of(v_4, 0);
-    const i32 v_6 = uint8_of(v_5, 0);
-    const i32 v_7 = uint8_of(v_5, 1);
-    const i32 v_8 = uint8_of(v_5, 2);
-    const i32 v_9 = uint8_of(v_5, 3);
-    const u32 v_10 = word_of(v_4, 1);
-    const i32 v_11 = uint8_of(v_10, 0);
-    const i32 v_12 = uint8_of(v_10, 1);
-    const i32 v_13 = uint8_of(v_10, 2);
-    const i32 v_14 = uint8_of(v_10, 3);
-    const u32 v_15 = word_of(v_4, 2);
-    const i32 v_16 = uint8_of(v_15, 0);
-    const i32 v_17 = uint8_of(v_15, 1);
-    const i32 v_18 = uint8_of(v_15, 2);
-    const i32 v_19 = uint8_of(v_15, 3);
-    const u32 v_20 = word_of(v_4, 3);
-    const i32 v_21 = uint8_of(v_20, 0);
-    const i32 v_22 = uint8_of(v_20, 1);
-    const i32 v_23 = uint8_of(v_20, 2);
-    const i32 v_24 = uint8_of(v_20, 3);
-    const i32 v_25 = v_6 * 32;
+    const i64 v_3 = wide_product(y, args.src_row_stride_0);
+    const i64 v_4 = v_2 + (i64)v_3;
+    const Word4 v_5 = fetch<Word4>(pointer_to(v_4));
+    const u32 v_6 = word_of(v_5, 0);
+    const i32 v_7 = uint8_of(v_6, 0);
+    const i32 v_8 = uint8_of(v_6, 1);
+    const i32 v_9 = uint8_of(v_6, 2);
+    const i32 v_10 = uint8_of(v_6, 3);
+    const u32 v_11 = word_of(v_5, 1);
+    const i32 v_12 = uint8_of(v_11, 0);
+    const i32 v_13 = uint8_of(v_11, 1);
+    const i32 v_14 = uint8_of(v_11, 2);
+    const i32 v_15 = uint8_of(v_11, 3);
+    const u32 v_16 = word_of(v_5, 2);
+    const i32 v_17 = uint8_of(v_16, 0);
+    const i32 v_18 = uint8_of(v_16, 1);
+    const i32 v_19 = uint8_of(v_16, 2);
+    const i32 v_20 = uint8_of(v_16, 3);
+    const u32 v_21 = word_of(v_5, 3);
+    const i32 v_22 = uint8_of(v_21, 0);
+    const i32 v_23 = uint8_of(v_21, 1);
+    const i32 v_24 = uint8_of(v_21, 2);
+    const i32 v_25 = uint8_of(v_21, 3);
     const i32 v_26 = v_7 * 32;
     const i32 v_27 = v_8 * 32;
     const i32 v_28 = v_9 * 32;
-    const i32 v_29 = v_11 * 32;
+    const i32 v_29 = v_10 * 32;
     const i32 v_30 = v_12 * 32;
     const i32 v_31 = v_13 * 32;
     const i32 v_32 = v_14 * 32;
-    const i32 v_33 = v_16 * 32;
+    const i32 v_33 = v_15 * 32;
     const i32 v_34 = v_17 * 32;
     const i32 v_35 = v_18 * 32;
     const i32 v_36 = v_19 * 32;
-    const i32 v_37 = v_21 * 32;
+    const i32 v_37 = v_20 * 32;
     const i32 v_38 = v_22 * 32;
     const i32 v_39 = v_23 * 32;
     const i32 v_40 = v_24 * 32;
-    shared_add(bins + v_25, 1);
+    const i32 v_41 = v_25 * 32;
     shared_add(bins + v_26, 1);
     shared_add(bins + v_27, 1);
     shared_add(bins + v_28, 1);
@@ -399,6 +399,7 @@ OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, 
     shared_add(bins + v_38, 1);
     shared_add(bins + v_39, 1);
     shared_add(bins + v_40, 1);
+    shared_add(bins + v_41, 1);
     return true;
 }
 
@@ -438,7 +439,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(256, 0)
+extern "C" __global__ void OPSPEC_BLOCK(256)
 equalize_hist_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* table2_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table2_1}, sample, blockIdx.x, gridDim.x);
@@ -503,153 +504,157 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_4 = y + 3;
     const i64 v_5 = (i64)x;
     const i64 v_6 = address_of(buffers.src_0 + v_5);
-    const i64 v_7 = v_6 + (i64)y * args.src_row_stride_0;
-    const Word2 v_8 = fetch<Word2>(pointer_to(v_7));
-    const u32 v_9 = word_of(v_8, 0);
-    const i32 v_10 = uint8_of(v_9, 0);
-    const i64 v_11 = (i64)v_10;
-    const u32 v_12 = fetch<u8>(buffers.table4_1 + v_11);
-    const i32 v_13 = uint8_of(v_9, 1);
-    const i64 v_14 = (i64)v_13;
-    const u32 v_15 = fetch<u8>(buffers.table4_1 + v_14);
-    const i32 v_16 = uint8_of(v_9, 2);
-    const i64 v_17 = (i64)v_16;
-    const u32 v_18 = fetch<u8>(buffers.table4_1 + v_17);
-    const i32 v_19 = uint8_of(v_9, 3);
-    const i64 v_20 = (i64)v_19;
-    const u32 v_21 = fetch<u8>(buffers.table4_1 + v_20);
-    const u32 v_22 = word_of(v_8, 1);
-    const i32 v_23 = uint8_of(v_22, 0);
-    const i64 v_24 = (i64)v_23;
-    const u32 v_25 = fetch<u8>(buffers.table4_1 + v_24);
-    const i32 v_26 = uint8_of(v_22, 1);
-    const i64 v_27 = (i64)v_26;
-    const u32 v_28 = fetch<u8>(buffers.table4_1 + v_27);
-    const i32 v_29 = uint8_of(v_22, 2);
-    const i64 v_30 = (i64)v_29;
-    const u32 v_31 = fetch<u8>(buffers.table4_1 + v_30);
-    const i32 v_32 = uint8_of(v_22, 3);
-    const i64 v_33 = (i64)v_32;
-    const u32 v_34 = fetch<u8>(buffers.table4_1 + v_33);
-    const i64 v_35 = v_6 + (i64)v_2 * args.src_row_stride_0;
-    const Word2 v_36 = fetch<Word2>(pointer_to(v_35));
-    const u32 v_37 = word_of(v_36, 0);
-    const i32 v_38 = uint8_of(v_37, 0);
-    const i64 v_39 = (i64)v_38;
-    const u32 v_40 = fetch<u8>(buffers.table4_1 + v_39);
-    const i32 v_41 = uint8_of(v_37, 1);
-    const i64 v_42 = (i64)v_41;
-    const u32 v_43 = fetch<u8>(buffers.table4_1 + v_42);
-    const i32 v_44 = uint8_of(v_37, 2);
-    const i64 v_45 = (i64)v_44;
-    const u32 v_46 = fetch<u8>(buffers.table4_1 + v_45);
-    const i32 v_47 = uint8_of(v_37, 3);
-    const i64 v_48 = (i64)v_47;
-    const u32 v_49 = fetch<u8>(buffers.table4_1 + v_48);
-    const u32 v_50 = word_of(v_36, 1);
-    const i32 v_51 = uint8_of(v_50, 0);
-    const i64 v_52 = (i64)v_51;
-    const u32 v_53 = fetch<u8>(buffers.table4_1 + v_52);
-    const i32 v_54 = uint8_of(v_50, 1);
-    const i64 v_55 = (i64)v_54;
-    const u32 v_56 = fetch<u8>(buffers.table4_1 + v_55);
-    const i32 v_57 = uint8_of(v_50, 2);
-    const i64 v_58 = (i64)v_57;
-    const u32 v_59 = fetch<u8>(buffers.table4_1 + v_58);
-    const i32 v_60 = uint8_of(v_50, 3);
-    const i64 v_61 = (i64)v_60;
-    const u32 v_62 = fetch<u8>(buffers.table4_1 + v_61);
-    const i64 v_63 = v_6 + (i64)v_3 * args.src_row_stride_0;
-    const Word2 v_64 = fetch<Word2>(pointer_to(v_63));
-    const u32 v_65 = word_of(v_64, 0);
-    const i32 v_66 = uint8_of(v_65, 0);
-    const i64 v_67 = (i64)v_66;
-    const u32 v_68 = fetch<u8>(buffers.table4_1 + v_67);
-    const i32 v_69 = uint8_of(v_65, 1);
+    const i64 v_7 = wide_product(y, args.src_row_stride_0);
+    const i64 v_8 = v_6 + (i64)v_7;
+    const Word2 v_9 = fetch<Word2>(pointer_to(v_8));
+    const u32 v_10 = word_of(v_9, 0);
+    const i32 v_11 = uint8_of(v_10, 0);
+    const i64 v_12 = (i64)v_11;
+    const u32 v_13 = fetch<u8>(buffers.table4_1 + v_12);
+    const i32 v_14 = uint8_of(v_10, 1);
+    const i64 v_15 = (i64)v_14;
+    const u32 v_16 = fetch<u8>(buffers.table4_1 + v_15);
+    const i32 v_17 = uint8_of(v_10, 2);
+    const i64 v_18 = (i64)v_17;
+    const u32 v_19 = fetch<u8>(buffers.table4_1 + v_18);
+    const i32 v_20 = uint8_of(v_10, 3);
+    const i64 v_21 = (i64)v_20;
+    const u32 v_22 = fetch<u8>(buffers.table4_1 + v_21);
+    const u32 v_23 = word_of(v_9, 1);
+    const i32 v_24 = uint8_of(v_23, 0);
+    const i64 v_25 = (i64)v_24;
+    const u32 v_26 = fetch<u8>(buffers.table4_1 + v_25);
+    const i32 v_27 = uint8_of(v_23, 1);
+    const i64 v_28 = (i64)v_27;
+    const u32 v_29 = fetch<u8>(buffers.table4_1 + v_28);
+    const i32 v_30 = uint8_of(v_23, 2);
+    const i64 v_31 = (i64)v_30;
+    const u32 v_32 = fetch<u8>(buffers.table4_1 + v_31);
+    const i32 v_33 = uint8_of(v_23, 3);
+    const i64 v_34 = (i64)v_33;
+    const u32 v_35 = fetch<u8>(buffers.table4_1 + v_34);
+    const i64 v_36 = wide_product(v_2, args.src_row_stride_0);
+    const i64 v_37 = v_6 + (i64)v_36;
+    const Word2 v_38 = fetch<Word2>(pointer_to(v_37));
+    const u32 v_39 = word_of(v_38, 0);
+    const i32 v_40 = uint8_of(v_39, 0);
+    const i64 v_41 = (i64)v_40;
+    const u32 v_42 = fetch<u8>(buffers.table4_1 + v_41);
+    const i32 v_43 = uint8_of(v_39, 1);
+    const i64 v_44 = (i64)v_43;
+    const u32 v_45 = fetch<u8>(buffers.table4_1 + v_44);
+    const i32 v_46 = uint8_of(v_39, 2);
+    const i64 v_47 = (i64)v_46;
+    const u32 v_48 = fetch<u8>(buffers.table4_1 + v_47);
+    const i32 v_49 = uint8_of(v_39, 3);
+    const i64 v_50 = (i64)v_49;
+    const u32 v_51 = fetch<u8>(buffers.table4_1 + v_50);
+    const u32 v_52 = word_of(v_38, 1);
+    const i32 v_53 = uint8_of(v_52, 0);
+    const i64 v_54 = (i64)v_53;
+    const u32 v_55 = fetch<u8>(buffers.table4_1 + v_54);
+    const i32 v_56 = uint8_of(v_52, 1);
+    const i64 v_57 = (i64)v_56;
+    const u32 v_58 = fetch<u8>(buffers.table4_1 + v_57);
+    const i32 v_59 = uint8_of(v_52, 2);
+    const i64 v_60 = (i64)v_59;
+    const u32 v_61 = fetch<u8>(buffers.table4_1 + v_60);
+    const i32 v_62 = uint8_of(v_52, 3);
+    const i64 v_63 = (i64)v_62;
+    const u32 v_64 = fetch<u8>(buffers.table4_1 + v_63);
+    const i64 v_65 = wide_product(v_3, args.src_row_stride_0);
+    const i64 v_66 = v_6 + (i64)v_65;
+    const Word2 v_67 = fetch<Word2>(pointer_to(v_66));
+    const u32 v_68 = word_of(v_67, 0);
+    const i32 v_69 = uint8_of(v_68, 0);
     const i64 v_70 = (i64)v_69;
     const u32 v_71 = fetch<u8>(buffers.table4_1 + v_70);
-    const i32 v_72 = uint8_of(v_65, 2);
+    const i32 v_72 = uint8_of(v_68, 1);
     const i64 v_73 = (i64)v_72;
     const u32 v_74 = fetch<u8>(buffers.table4_1 + v_73);
-    const i32 v_75 = uint8_of(v_65, 3);
+    const i32 v_75 = uint8_of(v_68, 2);
     const i64 v_76 = (i64)v_75;
     const u32 v_77 = fetch<u8>(buffers.table4_1 + v_76);
-    const u32 v_78 = word_of(v_64, 1);
-    const i32 v_79 = uint8_of(v_78, 0);
-    const i64 v_80 = (i64)v_79;
-    const u32 v_81 = fetch<u8>(buffers.table4_1 + v_80);
-    const i32 v_82 = uint8_of(v_78, 1);
+    const i32 v_78 = uint8_of(v_68, 3);
+    const i64 v_79 = (i64)v_78;
+    const u32 v_80 = fetch<u8>(buffers.table4_1 + v_79);
+    const u32 v_81 = word_of(v_67, 1);
+    const i32 v_82 = uint8_of(v_81, 0);
     const i64 v_83 = (i64)v_82;
     const u32 v_84 = fetch<u8>(buffers.table4_1 + v_83);
-    const i32 v_85 = uint8_of(v_78, 2);
+    const i32 v_85 = uint8_of(v_81, 1);
     const i64 v_86 = (i64)v_85;
     const u32 v_87 = fetch<u8>(buffers.table4_1 + v_86);
-    const i32 v_88 = uint8_of(v_78, 3);
+    const i32 v_88 = uint8_of(v_81, 2);
     const i64 v_89 = (i64)v_88;
     const u32 v_90 = fetch<u8>(buffers.table4_1 + v_89);
-    const i64 v_91 = v_6 + (i64)v_4 * args.src_row_stride_0;
-    const Word2 v_92 = fetch<Word2>(pointer_to(v_91));
-    const u32 v_93 = word_of(v_92, 0);
-    const i32 v_94 = uint8_of(v_93, 0);
-    const i64 v_95 = (i64)v_94;
-    const u32 v_96 = fetch<u8>(buffers.table4_1 + v_95);
-    const i32 v_97 = uint8_of(v_93, 1);
-    const i64 v_98 = (i64)v_97;
-    const u32 v_99 = fetch<u8>(buffers.table4_1 + v_98);
-    const i32 v_100 = uint8_of(v_93, 2);
-    const i64 v_101 = (i64)v_100;
-    const u32 v_102 = fetch<u8>(buffers.table4_1 + v_101);
-    const i32 v_103 = uint8_of(v_93, 3);
-    const i64 v_104 = (i64)v_103;
-    const u32 v_105 = fetch<u8>(buffers.table4_1 + v_104);
-    const u32 v_106 = word_of(v_92, 1);
-    const i32 v_107 = uint8_of(v_106, 0);
+    const i32 v_91 = uint8_of(v_81, 3);
+    const i64 v_92 = (i64)v_91;
+    const u32 v_93 = fetch<u8>(buffers.table4_1 + v_92);
+    const i64 v_94 = wide_product(v_4, args.src_row_stride_0);
+    const i64 v_95 = v_6 + (i64)v_94;
+    const Word2 v_96 = fetch<Word2>(pointer_to(v_95));
+    const u32 v_97 = word_of(v_96, 0);
+    const i32 v_98 = uint8_of(v_97, 0);
+    const i64 v_99 = (i64)v_98;
+    const u32 v_100 = fetch<u8>(buffers.table4_1 + v_99);
+    const i32 v_101 = uint8_of(v_97, 1);
+    const i64 v_102 = (i64)v_101;
+    const u32 v_103 = fetch<u8>(buffers.table4_1 + v_102);
+    const i32 v_104 = uint8_of(v_97, 2);
+    const i64 v_105 = (i64)v_104;
+    const u32 v_106 = fetch<u8>(buffers.table4_1 + v_105);
+    const i32 v_107 = uint8_of(v_97, 3);
     const i64 v_108 = (i64)v_107;
     const u32 v_109 = fetch<u8>(buffers.table4_1 + v_108);
-    const i32 v_110 = uint8_of(v_106, 1);
-    const i64 v_111 = (i64)v_110;
-    const u32 v_112 = fetch<u8>(buffers.table4_1 + v_111);
-    const i32 v_113 = uint8_of(v_106, 2);
-    const i64 v_114 = (i64)v_113;
-    const u32 v_115 = fetch<u8>(buffers.table4_1 + v_114);
-    const i32 v_116 = uint8_of(v_106, 3);
-    const i64 v_117 = (i64)v_116;
-    const u32 v_118 = fetch<u8>(buffers.table4_1 + v_117);
-    const i64 v_119 = v_1 + (i64)x;
-    const u32 v_120 = permute(v_12, v_15, 64);
-    const u32 v_121 = permute(v_18, v_21, 64);
-    const u32 v_122 = permute(v_120, v_121, 21520);
-    const u32 v_123 = permute(v_25, v_28, 64);
-    const u32 v_124 = permute(v_31, v_34, 64);
-    const u32 v_125 = permute(v_123, v_124, 21520);
-    const i64 v_126 = (i64)v_2 * args.out_row_stride_1;
-    const i64 v_127 = v_126 + (i64)x;
-    const u32 v_128 = permute(v_40, v_43, 64);
-    const u32 v_129 = permute(v_46, v_49, 64);
-    const u32 v_130 = permute(v_128, v_129, 21520);
-    const u32 v_131 = permute(v_53, v_56, 64);
-    const u32 v_132 = permute(v_59, v_62, 64);
-    const u32 v_133 = permute(v_131, v_132, 21520);
-    const i64 v_134 = (i64)v_3 * args.out_row_stride_1;
-    const i64 v_135 = v_134 + (i64)x;
-    const u32 v_136 = permute(v_68, v_71, 64);
-    const u32 v_137 = permute(v_74, v_77, 64);
-    const u32 v_138 = permute(v_136, v_137, 21520);
-    const u32 v_139 = permute(v_81, v_84, 64);
-    const u32 v_140 = permute(v_87, v_90, 64);
-    const u32 v_141 = permute(v_139, v_140, 21520);
-    const i64 v_142 = (i64)v_4 * args.out_row_stride_1;
-    const i64 v_143 = v_142 + (i64)x;
-    const u32 v_144 = permute(v_96, v_99, 64);
-    const u32 v_145 = permute(v_102, v_105, 64);
-    const u32 v_146 = permute(v_144, v_145, 21520);
-    const u32 v_147 = permute(v_109, v_112, 64);
-    const u32 v_148 = permute(v_115, v_118, 64);
-    const u32 v_149 = permute(v_147, v_148, 21520);
-    store_words(buffers.out_2 + v_119, v_122, v_125);
-    store_words(buffers.out_2 + v_127, v_130, v_133);
-    store_words(buffers.out_2 + v_135, v_138, v_141);
-    store_words(buffers.out_2 + v_143, v_146, v_149);
+    const u32 v_110 = word_of(v_96, 1);
+    const i32 v_111 = uint8_of(v_110, 0);
+    const i64 v_112 = (i64)v_111;
+    const u32 v_113 = fetch<u8>(buffers.table4_1 + v_112);
+    const i32 v_114 = uint8_of(v_110, 1);
+    const i64 v_115 = (i64)v_114;
+    const u32 v_116 = fetch<u8>(buffers.table4_1 + v_115);
+    const i32 v_117 = uint8_of(v_110, 2);
+    const i64 v_118 = (i64)v_117;
+    const u32 v_119 = fetch<u8>(buffers.table4_1 + v_118);
+    const i32 v_120 = uint8_of(v_110, 3);
+    const i64 v_121 = (i64)v_120;
+    const u32 v_122 = fetch<u8>(buffers.table4_1 + v_121);
+    const i64 v_123 = v_1 + (i64)x;
+    const u32 v_124 = permute(v_13, v_16, 64);
+    const u32 v_125 = permute(v_19, v_22, 64);
+    const u32 v_126 = permute(v_124, v_125, 21520);
+    const u32 v_127 = permute(v_26, v_29, 64);
+    const u32 v_128 = permute(v_32, v_35, 64);
+    const u32 v_129 = permute(v_127, v_128, 21520);
+    const i64 v_130 = (i64)v_2 * args.out_row_stride_1;
+    const i64 v_131 = v_130 + (i64)x;
+    const u32 v_132 = permute(v_42, v_45, 64);
+    const u32 v_133 = permute(v_48, v_51, 64);
+    const u32 v_134 = permute(v_132, v_133, 21520);
+    const u32 v_135 = permute(v_55, v_58, 64);
+    const u32 v_136 = permute(v_61, v_64, 64);
+    const u32 v_137 = permute(v_135, v_136, 21520);
+    const i64 v_138 = (i64)v_3 * args.out_row_stride_1;
+    const i64 v_139 = v_138 + (i64)x;
+    const u32 v_140 = permute(v_71, v_74, 64);
+    const u32 v_141 = permute(v_77, v_80, 64);
+    const u32 v_142 = permute(v_140, v_141, 21520);
+    const u32 v_143 = permute(v_84, v_87, 64);
+    const u32 v_144 = permute(v_90, v_93, 64);
+    const u32 v_145 = permute(v_143, v_144, 21520);
+    const i64 v_146 = (i64)v_4 * args.out_row_stride_1;
+    const i64 v_147 = v_146 + (i64)x;
+    const u32 v_148 = permute(v_100, v_103, 64);
+    const u32 v_149 = permute(v_106, v_109, 64);
+    const u32 v_150 = permute(v_148, v_149, 21520);
+    const u32 v_151 = permute(v_113, v_116, 64);
+    const u32 v_152 = permute(v_119, v_122, 64);
+    const u32 v_153 = permute(v_151, v_152, 21520);
+    store_words(buffers.out_2 + v_123, v_126, v_129);
+    store_words(buffers.out_2 + v_131, v_134, v_137);
+    store_words(buffers.out_2 + v_139, v_142, v_145);
+    store_words(buffers.out_2 + v_147, v_150, v_153);
     return true;
 }
 
@@ -685,7 +690,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 equalize_hist_aligned_4(const __grid_constant__ Args args, i64 samples, const u8* src_0, const u8* table4_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table4_1, out_2}, sample, blockIdx.x, gridDim.x);

@@ -108,30 +108,30 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const u32 v_71 = fetch<u8>(buffers.src_0 + v_70);
     const i64 v_72 = v_63 + (i64)v_11 * args.src_pixel_stride_3;
     const u32 v_73 = fetch<u8>(buffers.src_0 + v_72);
-    const u32 v_74 = permute(v_27, v_29, 64);
+    const u32 v_74 = permute(v_27, v_29, 16448);
     const i32 v_75 = dot_low(args.value_4, v_74, 0);
-    const u32 v_76 = permute(v_23, v_25, 64);
+    const u32 v_76 = permute(v_23, v_25, 16448);
     const i32 v_77 = dot_low(args.value_5, v_76, v_75);
     const i32 v_78 = dot_low(args.side_6, v_21, v_77);
-    const u32 v_79 = permute(v_38, v_40, 64);
+    const u32 v_79 = permute(v_38, v_40, 16448);
     const i32 v_80 = dot_low(args.value_4, v_79, 0);
-    const u32 v_81 = permute(v_34, v_36, 64);
+    const u32 v_81 = permute(v_34, v_36, 16448);
     const i32 v_82 = dot_low(args.value_5, v_81, v_80);
     const i32 v_83 = dot_low(args.side_6, v_32, v_82);
-    const u32 v_84 = permute(v_49, v_51, 64);
+    const u32 v_84 = permute(v_49, v_51, 16448);
     const i32 v_85 = dot_low(args.value_4, v_84, 0);
-    const u32 v_86 = permute(v_45, v_47, 64);
+    const u32 v_86 = permute(v_45, v_47, 16448);
     const i32 v_87 = dot_low(args.value_5, v_86, v_85);
     const i32 v_88 = dot_low(args.side_6, v_43, v_87);
     const i32 v_89 = args.weight_7 * v_88;
-    const u32 v_90 = permute(v_60, v_62, 64);
+    const u32 v_90 = permute(v_60, v_62, 16448);
     const i32 v_91 = dot_low(args.value_4, v_90, 0);
-    const u32 v_92 = permute(v_56, v_58, 64);
+    const u32 v_92 = permute(v_56, v_58, 16448);
     const i32 v_93 = dot_low(args.value_5, v_92, v_91);
     const i32 v_94 = dot_low(args.side_6, v_54, v_93);
-    const u32 v_95 = permute(v_71, v_73, 64);
+    const u32 v_95 = permute(v_71, v_73, 16448);
     const i32 v_96 = dot_low(args.value_4, v_95, 0);
-    const u32 v_97 = permute(v_67, v_69, 64);
+    const u32 v_97 = permute(v_67, v_69, 16448);
     const i32 v_98 = dot_low(args.value_5, v_97, v_96);
     const i32 v_99 = dot_low(args.side_6, v_65, v_98);
     const i32 v_100 = v_78 + v_99;
@@ -163,7 +163,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 gaussian_blur_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

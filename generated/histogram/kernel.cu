@@ -75,7 +75,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(256, 0)
+extern "C" __global__ void OPSPEC_BLOCK(256)
 histogram_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* table2_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table2_1}, sample, blockIdx.x, gridDim.x);
@@ -134,7 +134,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 histogram_general_2(const __grid_constant__ Args args, i64 samples, const u8* table2_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table2_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -188,45 +188,45 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, u32* bins, i32 y,
 OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, i32 x) {
     const i64 v_1 = (i64)x;
     const i64 v_2 = address_of(buffers.src_0 + v_1);
-    const i64 v_3 = v_2 + (i64)y * args.src_row_stride_0;
-    const Word4 v_4 = fetch<Word4>(pointer_to(v_3));
-    const u32 v_5 = word_of(v_4, 0);
-    const i32 v_6 = uint8_of(v_5, 0);
-    const i32 v_7 = uint8_of(v_5, 1);
-    const i32 v_8 = uint8_of(v_5, 2);
-    const i32 v_9 = uint8_of(v_5, 3);
-    const u32 v_10 = word_of(v_4, 1);
-    const i32 v_11 = uint8_of(v_10, 0);
-    const i32 v_12 = uint8_of(v_10, 1);
-    const i32 v_13 = uint8_of(v_10, 2);
-    const i32 v_14 = uint8_of(v_10, 3);
-    const u32 v_15 = word_of(v_4, 2);
-    const i32 v_16 = uint8_of(v_15, 0);
-    const i32 v_17 = uint8_of(v_15, 1);
-    const i32 v_18 = uint8_of(v_15, 2);
-    const i32 v_19 = uint8_of(v_15, 3);
-    const u32 v_20 = word_of(v_4, 3);
-    const i32 v_21 = uint8_of(v_20, 0);
-    const i32 v_22 = uint8_of(v_20, 1);
-    const i32 v_23 = uint8_of(v_20, 2);
-    const i32 v_24 = uint8_of(v_20, 3);
-    const i32 v_25 = v_6 * 32;
+    const i64 v_3 = wide_product(y, args.src_row_stride_0);
+    const i64 v_4 = v_2 + (i64)v_3;
+    const Word4 v_5 = fetch<Word4>(pointer_to(v_4));
+    const u32 v_6 = word_of(v_5, 0);
+    const i32 v_7 = uint8_of(v_6, 0);
+    const i32 v_8 = uint8_of(v_6, 1);
+    const i32 v_9 = uint8_of(v_6, 2);
+    const i32 v_10 = uint8_of(v_6, 3);
+    const u32 v_11 = word_of(v_5, 1);
+    const i32 v_12 = uint8_of(v_11, 0);
+    const i32 v_13 = uint8_of(v_11, 1);
+    const i32 v_14 = uint8_of(v_11, 2);
+    const i32 v_15 = uint8_of(v_11, 3);
+    const u32 v_16 = word_of(v_5, 2);
+    const i32 v_17 = uint8_of(v_16, 0);
+    const i32 v_18 = uint8_of(v_16, 1);
+    const i32 v_19 = uint8_of(v_16, 2);
+    const i32 v_20 = uint8_of(v_16, 3);
+    const u32 v_21 = word_of(v_5, 3);
+    const i32 v_22 = uint8_of(v_21, 0);
+    const i32 v_23 = uint8_of(v_21, 1);
+    const i32 v_24 = uint8_of(v_21, 2);
+    const i32 v_25 = uint8_of(v_21, 3);
     const i32 v_26 = v_7 * 32;
     const i32 v_27 = v_8 * 32;
     const i32 v_28 = v_9 * 32;
-    const i32 v_29 = v_11 * 32;
+    const i32 v_29 = v_10 * 32;
     const i32 v_30 = v_12 * 32;
     const i32 v_31 = v_13 * 32;
     const i32 v_32 = v_14 * 32;
-    const i32 v_33 = v_16 * 32;
+    const i32 v_33 = v_15 * 32;
     const i32 v_34 = v_17 * 32;
     const i32 v_35 = v_18 * 32;
     const i32 v_36 = v_19 * 32;
-    const i32 v_37 = v_21 * 32;
+    const i32 v_37 = v_20 * 32;
     const i32 v_38 = v_22 * 32;
     const i32 v_39 = v_23 * 32;
     const i32 v_40 = v_24 * 32;
-    shared_add(bins + v_25, 1);
+    const i32 v_41 = v_25 * 32;
     shared_add(bins + v_26, 1);
     shared_add(bins + v_27, 1);
     shared_add(bins + v_28, 1);
@@ -242,6 +242,7 @@ OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, 
     shared_add(bins + v_38, 1);
     shared_add(bins + v_39, 1);
     shared_add(bins + v_40, 1);
+    shared_add(bins + v_41, 1);
     return true;
 }
 
@@ -281,7 +282,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(256, 0)
+extern "C" __global__ void OPSPEC_BLOCK(256)
 histogram_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* table2_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table2_1}, sample, blockIdx.x, gridDim.x);
@@ -415,7 +416,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 histogram_aligned_2(const __grid_constant__ Args args, i64 samples, const u8* table2_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table2_0, out_1}, sample, blockIdx.x, gridDim.x);

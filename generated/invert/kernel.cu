@@ -54,7 +54,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 invert_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -112,74 +112,75 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.out_row_stride_1;
     const i64 v_2 = (i64)x;
     const i64 v_3 = address_of(buffers.src_0 + v_2);
-    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
-    const Word4 v_5 = fetch<Word4>(pointer_to(v_4));
-    const u32 v_6 = word_of(v_5, 0);
-    const i32 v_7 = uint8_of(v_6, 0);
-    const i32 v_8 = -v_7;
-    const i32 out_9 = v_8 + 255;
-    const i32 v_10 = uint8_of(v_6, 1);
-    const i32 v_11 = -v_10;
-    const i32 out_12 = v_11 + 255;
-    const i32 v_13 = uint8_of(v_6, 2);
-    const i32 v_14 = -v_13;
-    const i32 out_15 = v_14 + 255;
-    const i32 v_16 = uint8_of(v_6, 3);
-    const i32 v_17 = -v_16;
-    const i32 out_18 = v_17 + 255;
-    const u32 v_19 = word_of(v_5, 1);
-    const i32 v_20 = uint8_of(v_19, 0);
-    const i32 v_21 = -v_20;
-    const i32 out_22 = v_21 + 255;
-    const i32 v_23 = uint8_of(v_19, 1);
-    const i32 v_24 = -v_23;
-    const i32 out_25 = v_24 + 255;
-    const i32 v_26 = uint8_of(v_19, 2);
-    const i32 v_27 = -v_26;
-    const i32 out_28 = v_27 + 255;
-    const i32 v_29 = uint8_of(v_19, 3);
-    const i32 v_30 = -v_29;
-    const i32 out_31 = v_30 + 255;
-    const u32 v_32 = word_of(v_5, 2);
-    const i32 v_33 = uint8_of(v_32, 0);
-    const i32 v_34 = -v_33;
-    const i32 out_35 = v_34 + 255;
-    const i32 v_36 = uint8_of(v_32, 1);
-    const i32 v_37 = -v_36;
-    const i32 out_38 = v_37 + 255;
-    const i32 v_39 = uint8_of(v_32, 2);
-    const i32 v_40 = -v_39;
-    const i32 out_41 = v_40 + 255;
-    const i32 v_42 = uint8_of(v_32, 3);
-    const i32 v_43 = -v_42;
-    const i32 out_44 = v_43 + 255;
-    const u32 v_45 = word_of(v_5, 3);
-    const i32 v_46 = uint8_of(v_45, 0);
-    const i32 v_47 = -v_46;
-    const i32 out_48 = v_47 + 255;
-    const i32 v_49 = uint8_of(v_45, 1);
-    const i32 v_50 = -v_49;
-    const i32 out_51 = v_50 + 255;
-    const i32 v_52 = uint8_of(v_45, 2);
-    const i32 v_53 = -v_52;
-    const i32 out_54 = v_53 + 255;
-    const i32 v_55 = uint8_of(v_45, 3);
-    const i32 v_56 = -v_55;
-    const i32 out_57 = v_56 + 255;
-    const i64 v_58 = v_1 + (i64)x;
-    const u32 v_59 = permute(out_9, out_12, 64);
-    const u32 v_60 = permute(out_15, out_18, 64);
-    const u32 v_61 = permute(v_59, v_60, 21520);
-    const u32 v_62 = permute(out_22, out_25, 64);
-    const u32 v_63 = permute(out_28, out_31, 64);
-    const u32 v_64 = permute(v_62, v_63, 21520);
-    const u32 v_65 = permute(out_35, out_38, 64);
-    const u32 v_66 = permute(out_41, out_44, 64);
-    const u32 v_67 = permute(v_65, v_66, 21520);
-    const u32 v_68 = permute(out_48, out_51, 64);
-    const u32 v_69 = permute(out_54, out_57, 64);
-    const u32 v_70 = permute(v_68, v_69, 21520);
-    store_words(buffers.out_1 + v_58, v_61, v_64, v_67, v_70);
+    const i64 v_4 = wide_product(y, args.src_row_stride_0);
+    const i64 v_5 = v_3 + (i64)v_4;
+    const Word4 v_6 = fetch<Word4>(pointer_to(v_5));
+    const u32 v_7 = word_of(v_6, 0);
+    const i32 v_8 = uint8_of(v_7, 0);
+    const i32 v_9 = -v_8;
+    const i32 out_10 = v_9 + 255;
+    const i32 v_11 = uint8_of(v_7, 1);
+    const i32 v_12 = -v_11;
+    const i32 out_13 = v_12 + 255;
+    const i32 v_14 = uint8_of(v_7, 2);
+    const i32 v_15 = -v_14;
+    const i32 out_16 = v_15 + 255;
+    const i32 v_17 = uint8_of(v_7, 3);
+    const i32 v_18 = -v_17;
+    const i32 out_19 = v_18 + 255;
+    const u32 v_20 = word_of(v_6, 1);
+    const i32 v_21 = uint8_of(v_20, 0);
+    const i32 v_22 = -v_21;
+    const i32 out_23 = v_22 + 255;
+    const i32 v_24 = uint8_of(v_20, 1);
+    const i32 v_25 = -v_24;
+    const i32 out_26 = v_25 + 255;
+    const i32 v_27 = uint8_of(v_20, 2);
+    const i32 v_28 = -v_27;
+    const i32 out_29 = v_28 + 255;
+    const i32 v_30 = uint8_of(v_20, 3);
+    const i32 v_31 = -v_30;
+    const i32 out_32 = v_31 + 255;
+    const u32 v_33 = word_of(v_6, 2);
+    const i32 v_34 = uint8_of(v_33, 0);
+    const i32 v_35 = -v_34;
+    const i32 out_36 = v_35 + 255;
+    const i32 v_37 = uint8_of(v_33, 1);
+    const i32 v_38 = -v_37;
+    const i32 out_39 = v_38 + 255;
+    const i32 v_40 = uint8_of(v_33, 2);
+    const i32 v_41 = -v_40;
+    const i32 out_42 = v_41 + 255;
+    const i32 v_43 = uint8_of(v_33, 3);
+    const i32 v_44 = -v_43;
+    const i32 out_45 = v_44 + 255;
+    const u32 v_46 = word_of(v_6, 3);
+    const i32 v_47 = uint8_of(v_46, 0);
+    const i32 v_48 = -v_47;
+    const i32 out_49 = v_48 + 255;
+    const i32 v_50 = uint8_of(v_46, 1);
+    const i32 v_51 = -v_50;
+    const i32 out_52 = v_51 + 255;
+    const i32 v_53 = uint8_of(v_46, 2);
+    const i32 v_54 = -v_53;
+    const i32 out_55 = v_54 + 255;
+    const i32 v_56 = uint8_of(v_46, 3);
+    const i32 v_57 = -v_56;
+    const i32 out_58 = v_57 + 255;
+    const i64 v_59 = v_1 + (i64)x;
+    const u32 v_60 = permute(out_10, out_13, 64);
+    const u32 v_61 = permute(out_16, out_19, 64);
+    const u32 v_62 = permute(v_60, v_61, 21520);
+    const u32 v_63 = permute(out_23, out_26, 64);
+    const u32 v_64 = permute(out_29, out_32, 64);
+    const u32 v_65 = permute(v_63, v_64, 21520);
+    const u32 v_66 = permute(out_36, out_39, 64);
+    const u32 v_67 = permute(out_42, out_45, 64);
+    const u32 v_68 = permute(v_66, v_67, 21520);
+    const u32 v_69 = permute(out_49, out_52, 64);
+    const u32 v_70 = permute(out_55, out_58, 64);
+    const u32 v_71 = permute(v_69, v_70, 21520);
+    store_words(buffers.out_1 + v_59, v_62, v_65, v_68, v_71);
     return true;
 }
 
@@ -214,7 +215,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 invert_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

@@ -88,7 +88,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_56 = v_14 + v_55;
     const i32 v_57 = v_49 + v_56;
     const i32 v_58 = v_34 + v_57;
-    const u32 v_59 = permute(v_16, v_40, 64);
+    const u32 v_59 = permute(v_16, v_40, 16448);
     const i32 out_60 = dot_low(131074, v_59, v_58);
     const i64 v_61 = (i64)y * args.out_row_stride_4;
     const i64 v_62 = v_61 + (i64)x * args.out_pixel_stride_5;
@@ -110,7 +110,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 laplacian_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

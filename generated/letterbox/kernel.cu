@@ -79,8 +79,8 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const u32 v_39 = fetch<u8>(buffers.src_0 + v_38);
     const i64 v_40 = v_37 + (i64)v_29 * args.src_pixel_stride_10;
     const u32 v_41 = fetch<u8>(buffers.src_0 + v_40);
-    const u32 v_42 = permute(v_34, v_36, 64);
-    const u32 v_43 = permute(v_39, v_41, 64);
+    const u32 v_42 = permute(v_34, v_36, 16448);
+    const u32 v_43 = permute(v_39, v_41, 16448);
     const f32 down_44 = finite_fraction(v_14);
     const f32 across_45 = finite_fraction(v_23);
     const f32 v_46 = 1.0f - down_44;
@@ -132,7 +132,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 letterbox_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

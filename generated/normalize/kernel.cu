@@ -60,7 +60,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 normalize_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -124,34 +124,35 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.out_row_stride_3;
     const i64 v_2 = (i64)x;
     const i64 v_3 = address_of(buffers.src_0 + v_2);
-    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
-    const u32 v_5 = fetch<u32>(pointer_to(v_4));
-    const f32 v_6 = uint8_to_f32(v_5, 0);
-    const f32 v_7 = v_6 * (-2.3191758e-10f);
-    const f32 v_8 = OPSPEC_MATH(fmaf)(v_6, 0.003921569f, v_7);
-    const f32 v_9 = v_8 - args.mean_1;
-    const f32 out_10 = v_9 / args.std_2;
-    const f32 v_11 = uint8_to_f32(v_5, 1);
-    const f32 v_12 = v_11 * (-2.3191758e-10f);
-    const f32 v_13 = OPSPEC_MATH(fmaf)(v_11, 0.003921569f, v_12);
-    const f32 v_14 = v_13 - args.mean_1;
-    const f32 out_15 = v_14 / args.std_2;
-    const f32 v_16 = uint8_to_f32(v_5, 2);
-    const f32 v_17 = v_16 * (-2.3191758e-10f);
-    const f32 v_18 = OPSPEC_MATH(fmaf)(v_16, 0.003921569f, v_17);
-    const f32 v_19 = v_18 - args.mean_1;
-    const f32 out_20 = v_19 / args.std_2;
-    const f32 v_21 = uint8_to_f32(v_5, 3);
-    const f32 v_22 = v_21 * (-2.3191758e-10f);
-    const f32 v_23 = OPSPEC_MATH(fmaf)(v_21, 0.003921569f, v_22);
-    const f32 v_24 = v_23 - args.mean_1;
-    const f32 out_25 = v_24 / args.std_2;
-    const u32 v_26 = f32_bits(out_10);
-    const u32 v_27 = f32_bits(out_15);
-    const u32 v_28 = f32_bits(out_20);
-    const u32 v_29 = f32_bits(out_25);
-    const i64 v_30 = v_1 + (i64)x * 4;
-    store_words(buffers.out_1 + v_30, v_26, v_27, v_28, v_29);
+    const i64 v_4 = wide_product(y, args.src_row_stride_0);
+    const i64 v_5 = v_3 + (i64)v_4;
+    const u32 v_6 = fetch<u32>(pointer_to(v_5));
+    const f32 v_7 = uint8_to_f32(v_6, 0);
+    const f32 v_8 = v_7 * (-2.3191758e-10f);
+    const f32 v_9 = OPSPEC_MATH(fmaf)(v_7, 0.003921569f, v_8);
+    const f32 v_10 = v_9 - args.mean_1;
+    const f32 out_11 = v_10 / args.std_2;
+    const f32 v_12 = uint8_to_f32(v_6, 1);
+    const f32 v_13 = v_12 * (-2.3191758e-10f);
+    const f32 v_14 = OPSPEC_MATH(fmaf)(v_12, 0.003921569f, v_13);
+    const f32 v_15 = v_14 - args.mean_1;
+    const f32 out_16 = v_15 / args.std_2;
+    const f32 v_17 = uint8_to_f32(v_6, 2);
+    const f32 v_18 = v_17 * (-2.3191758e-10f);
+    const f32 v_19 = OPSPEC_MATH(fmaf)(v_17, 0.003921569f, v_18);
+    const f32 v_20 = v_19 - args.mean_1;
+    const f32 out_21 = v_20 / args.std_2;
+    const f32 v_22 = uint8_to_f32(v_6, 3);
+    const f32 v_23 = v_22 * (-2.3191758e-10f);
+    const f32 v_24 = OPSPEC_MATH(fmaf)(v_22, 0.003921569f, v_23);
+    const f32 v_25 = v_24 - args.mean_1;
+    const f32 out_26 = v_25 / args.std_2;
+    const u32 v_27 = f32_bits(out_11);
+    const u32 v_28 = f32_bits(out_16);
+    const u32 v_29 = f32_bits(out_21);
+    const u32 v_30 = f32_bits(out_26);
+    const i64 v_31 = v_1 + (i64)x * 4;
+    store_words(buffers.out_1 + v_31, v_27, v_28, v_29, v_30);
     return true;
 }
 
@@ -186,7 +187,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 normalize_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

@@ -54,7 +54,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 posterize_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -112,58 +112,59 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.out_row_stride_2;
     const i64 v_2 = (i64)x;
     const i64 v_3 = address_of(buffers.src_0 + v_2);
-    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
-    const Word4 v_5 = fetch<Word4>(pointer_to(v_4));
-    const u32 v_6 = word_of(v_5, 0);
-    const i32 v_7 = uint8_of(v_6, 0);
-    const i32 out_8 = args.mask_1 & v_7;
-    const i32 v_9 = uint8_of(v_6, 1);
-    const i32 out_10 = args.mask_1 & v_9;
-    const i32 v_11 = uint8_of(v_6, 2);
-    const i32 out_12 = args.mask_1 & v_11;
-    const i32 v_13 = uint8_of(v_6, 3);
-    const i32 out_14 = args.mask_1 & v_13;
-    const u32 v_15 = word_of(v_5, 1);
-    const i32 v_16 = uint8_of(v_15, 0);
-    const i32 out_17 = args.mask_1 & v_16;
-    const i32 v_18 = uint8_of(v_15, 1);
-    const i32 out_19 = args.mask_1 & v_18;
-    const i32 v_20 = uint8_of(v_15, 2);
-    const i32 out_21 = args.mask_1 & v_20;
-    const i32 v_22 = uint8_of(v_15, 3);
-    const i32 out_23 = args.mask_1 & v_22;
-    const u32 v_24 = word_of(v_5, 2);
-    const i32 v_25 = uint8_of(v_24, 0);
-    const i32 out_26 = args.mask_1 & v_25;
-    const i32 v_27 = uint8_of(v_24, 1);
-    const i32 out_28 = args.mask_1 & v_27;
-    const i32 v_29 = uint8_of(v_24, 2);
-    const i32 out_30 = args.mask_1 & v_29;
-    const i32 v_31 = uint8_of(v_24, 3);
-    const i32 out_32 = args.mask_1 & v_31;
-    const u32 v_33 = word_of(v_5, 3);
-    const i32 v_34 = uint8_of(v_33, 0);
-    const i32 out_35 = args.mask_1 & v_34;
-    const i32 v_36 = uint8_of(v_33, 1);
-    const i32 out_37 = args.mask_1 & v_36;
-    const i32 v_38 = uint8_of(v_33, 2);
-    const i32 out_39 = args.mask_1 & v_38;
-    const i32 v_40 = uint8_of(v_33, 3);
-    const i32 out_41 = args.mask_1 & v_40;
-    const i64 v_42 = v_1 + (i64)x;
-    const u32 v_43 = permute(out_8, out_10, 64);
-    const u32 v_44 = permute(out_12, out_14, 64);
-    const u32 v_45 = permute(v_43, v_44, 21520);
-    const u32 v_46 = permute(out_17, out_19, 64);
-    const u32 v_47 = permute(out_21, out_23, 64);
-    const u32 v_48 = permute(v_46, v_47, 21520);
-    const u32 v_49 = permute(out_26, out_28, 64);
-    const u32 v_50 = permute(out_30, out_32, 64);
-    const u32 v_51 = permute(v_49, v_50, 21520);
-    const u32 v_52 = permute(out_35, out_37, 64);
-    const u32 v_53 = permute(out_39, out_41, 64);
-    const u32 v_54 = permute(v_52, v_53, 21520);
-    store_words(buffers.out_1 + v_42, v_45, v_48, v_51, v_54);
+    const i64 v_4 = wide_product(y, args.src_row_stride_0);
+    const i64 v_5 = v_3 + (i64)v_4;
+    const Word4 v_6 = fetch<Word4>(pointer_to(v_5));
+    const u32 v_7 = word_of(v_6, 0);
+    const i32 v_8 = uint8_of(v_7, 0);
+    const i32 out_9 = args.mask_1 & v_8;
+    const i32 v_10 = uint8_of(v_7, 1);
+    const i32 out_11 = args.mask_1 & v_10;
+    const i32 v_12 = uint8_of(v_7, 2);
+    const i32 out_13 = args.mask_1 & v_12;
+    const i32 v_14 = uint8_of(v_7, 3);
+    const i32 out_15 = args.mask_1 & v_14;
+    const u32 v_16 = word_of(v_6, 1);
+    const i32 v_17 = uint8_of(v_16, 0);
+    const i32 out_18 = args.mask_1 & v_17;
+    const i32 v_19 = uint8_of(v_16, 1);
+    const i32 out_20 = args.mask_1 & v_19;
+    const i32 v_21 = uint8_of(v_16, 2);
+    const i32 out_22 = args.mask_1 & v_21;
+    const i32 v_23 = uint8_of(v_16, 3);
+    const i32 out_24 = args.mask_1 & v_23;
+    const u32 v_25 = word_of(v_6, 2);
+    const i32 v_26 = uint8_of(v_25, 0);
+    const i32 out_27 = args.mask_1 & v_26;
+    const i32 v_28 = uint8_of(v_25, 1);
+    const i32 out_29 = args.mask_1 & v_28;
+    const i32 v_30 = uint8_of(v_25, 2);
+    const i32 out_31 = args.mask_1 & v_30;
+    const i32 v_32 = uint8_of(v_25, 3);
+    const i32 out_33 = args.mask_1 & v_32;
+    const u32 v_34 = word_of(v_6, 3);
+    const i32 v_35 = uint8_of(v_34, 0);
+    const i32 out_36 = args.mask_1 & v_35;
+    const i32 v_37 = uint8_of(v_34, 1);
+    const i32 out_38 = args.mask_1 & v_37;
+    const i32 v_39 = uint8_of(v_34, 2);
+    const i32 out_40 = args.mask_1 & v_39;
+    const i32 v_41 = uint8_of(v_34, 3);
+    const i32 out_42 = args.mask_1 & v_41;
+    const i64 v_43 = v_1 + (i64)x;
+    const u32 v_44 = permute(out_9, out_11, 64);
+    const u32 v_45 = permute(out_13, out_15, 64);
+    const u32 v_46 = permute(v_44, v_45, 21520);
+    const u32 v_47 = permute(out_18, out_20, 64);
+    const u32 v_48 = permute(out_22, out_24, 64);
+    const u32 v_49 = permute(v_47, v_48, 21520);
+    const u32 v_50 = permute(out_27, out_29, 64);
+    const u32 v_51 = permute(out_31, out_33, 64);
+    const u32 v_52 = permute(v_50, v_51, 21520);
+    const u32 v_53 = permute(out_36, out_38, 64);
+    const u32 v_54 = permute(out_40, out_42, 64);
+    const u32 v_55 = permute(v_53, v_54, 21520);
+    store_words(buffers.out_1 + v_43, v_46, v_49, v_52, v_55);
     return true;
 }
 
@@ -198,7 +199,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 posterize_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

@@ -65,8 +65,8 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const u32 v_30 = fetch<u8>(buffers.src_0 + v_29);
     const i64 v_31 = v_28 + (i64)v_20 * args.src_pixel_stride_6;
     const u32 v_32 = fetch<u8>(buffers.src_0 + v_31);
-    const u32 v_33 = permute(v_25, v_27, 64);
-    const u32 v_34 = permute(v_30, v_32, 64);
+    const u32 v_33 = permute(v_25, v_27, 16448);
+    const u32 v_34 = permute(v_30, v_32, 16448);
     const f32 down_35 = finite_fraction(v_5);
     const f32 across_36 = finite_fraction(v_14);
     const f32 v_37 = 1.0f - down_35;
@@ -117,7 +117,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 resize_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

@@ -72,7 +72,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 resize_antialias_general_1(const __grid_constant__ Args args, i64 samples, u8* table2_0) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table2_0}, sample, blockIdx.x, gridDim.x);
@@ -157,7 +157,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 resize_antialias_general_2(const __grid_constant__ Args args, i64 samples, const u8* table2_0, u8* table3_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table2_0, table3_1}, sample, blockIdx.x, gridDim.x);
@@ -237,7 +237,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 resize_antialias_general_3(const __grid_constant__ Args args, i64 samples, u8* table4_0) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table4_0}, sample, blockIdx.x, gridDim.x);
@@ -322,7 +322,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 resize_antialias_general_4(const __grid_constant__ Args args, i64 samples, const u8* table4_0, u8* table5_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table4_0, table5_1}, sample, blockIdx.x, gridDim.x);
@@ -416,7 +416,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 resize_antialias_general_5(const __grid_constant__ Args args, i64 samples, const u8* src_0, const u8* table3_1, u8* table6_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table3_1, table6_2}, sample, blockIdx.x, gridDim.x);
@@ -512,7 +512,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 resize_antialias_general_6(const __grid_constant__ Args args, i64 samples, const u8* table5_0, const u8* table6_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table5_0, table6_1, out_2}, sample, blockIdx.x, gridDim.x);
@@ -628,57 +628,59 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     for (i32 at_27 = v_7; at_27 < v_11; ++at_27) {
         const i32 v_28 = at_27 - v_7;
         const i32 v_29 = replicate<i32>(v_28, args.value_5);
-        const i64 v_30 = v_15 + (i64)v_29 * args.table5_row_stride_6;
-        const u32 v_31 = fetch<u32>(pointer_to(v_30));
-        const i32 v_32 = int32_of(v_31, 0);
-        const i64 v_33 = v_17 + (i64)at_27 * args.table6_row_stride_7;
-        const Word2 v_34 = fetch<Word2>(pointer_to(v_33));
-        const u32 v_35 = word_of(v_34, 0);
-        const i32 v_36 = uint8_of(v_35, 0);
-        const i32 v_37 = uint8_of(v_35, 1);
-        const i32 v_38 = uint8_of(v_35, 2);
-        const i32 v_39 = uint8_of(v_35, 3);
-        const u32 v_40 = word_of(v_34, 1);
-        const i32 v_41 = uint8_of(v_40, 0);
-        const i32 v_42 = uint8_of(v_40, 1);
-        const i32 v_43 = uint8_of(v_40, 2);
-        const i32 v_44 = uint8_of(v_40, 3);
-        const i64 v_45 = wide_product(v_32, v_36);
-        const i64 v_46 = wide_product(v_32, v_37);
-        const i64 v_47 = wide_product(v_32, v_38);
-        const i64 v_48 = wide_product(v_32, v_39);
-        const i64 v_49 = wide_product(v_32, v_41);
-        const i64 v_50 = wide_product(v_32, v_42);
-        const i64 v_51 = wide_product(v_32, v_43);
-        const i64 v_52 = wide_product(v_32, v_44);
-        v_19 = v_19 + v_45;
-        v_20 = v_20 + v_46;
-        v_21 = v_21 + v_47;
-        v_22 = v_22 + v_48;
-        v_23 = v_23 + v_49;
-        v_24 = v_24 + v_50;
-        v_25 = v_25 + v_51;
-        v_26 = v_26 + v_52;
+        const i64 v_30 = wide_product(v_29, args.table5_row_stride_6);
+        const i64 v_31 = v_15 + (i64)v_30;
+        const u32 v_32 = fetch<u32>(pointer_to(v_31));
+        const i32 v_33 = int32_of(v_32, 0);
+        const i64 v_34 = wide_product(at_27, args.table6_row_stride_7);
+        const i64 v_35 = v_17 + (i64)v_34;
+        const Word2 v_36 = fetch<Word2>(pointer_to(v_35));
+        const u32 v_37 = word_of(v_36, 0);
+        const i32 v_38 = uint8_of(v_37, 0);
+        const i32 v_39 = uint8_of(v_37, 1);
+        const i32 v_40 = uint8_of(v_37, 2);
+        const i32 v_41 = uint8_of(v_37, 3);
+        const u32 v_42 = word_of(v_36, 1);
+        const i32 v_43 = uint8_of(v_42, 0);
+        const i32 v_44 = uint8_of(v_42, 1);
+        const i32 v_45 = uint8_of(v_42, 2);
+        const i32 v_46 = uint8_of(v_42, 3);
+        const i64 v_47 = wide_product(v_33, v_38);
+        const i64 v_48 = wide_product(v_33, v_39);
+        const i64 v_49 = wide_product(v_33, v_40);
+        const i64 v_50 = wide_product(v_33, v_41);
+        const i64 v_51 = wide_product(v_33, v_43);
+        const i64 v_52 = wide_product(v_33, v_44);
+        const i64 v_53 = wide_product(v_33, v_45);
+        const i64 v_54 = wide_product(v_33, v_46);
+        v_19 = v_19 + v_47;
+        v_20 = v_20 + v_48;
+        v_21 = v_21 + v_49;
+        v_22 = v_22 + v_50;
+        v_23 = v_23 + v_51;
+        v_24 = v_24 + v_52;
+        v_25 = v_25 + v_53;
+        v_26 = v_26 + v_54;
     }
-    const i64 v_53 = v_19 + 2097152;
-    const i32 v_54 = saturating_shift(v_53, 22);
-    const i64 v_55 = v_20 + 2097152;
+    const i64 v_55 = v_19 + 2097152;
     const i32 v_56 = saturating_shift(v_55, 22);
-    const i64 v_57 = v_21 + 2097152;
+    const i64 v_57 = v_20 + 2097152;
     const i32 v_58 = saturating_shift(v_57, 22);
-    const i64 v_59 = v_22 + 2097152;
+    const i64 v_59 = v_21 + 2097152;
     const i32 v_60 = saturating_shift(v_59, 22);
-    const i64 v_61 = v_23 + 2097152;
+    const i64 v_61 = v_22 + 2097152;
     const i32 v_62 = saturating_shift(v_61, 22);
-    const i64 v_63 = v_24 + 2097152;
+    const i64 v_63 = v_23 + 2097152;
     const i32 v_64 = saturating_shift(v_63, 22);
-    const i64 v_65 = v_25 + 2097152;
+    const i64 v_65 = v_24 + 2097152;
     const i32 v_66 = saturating_shift(v_65, 22);
-    const i64 v_67 = v_26 + 2097152;
+    const i64 v_67 = v_25 + 2097152;
     const i32 v_68 = saturating_shift(v_67, 22);
-    const u32 v_69 = saturated_bytes(v_54, v_56, v_58, v_60);
-    const u32 v_70 = saturated_bytes(v_62, v_64, v_66, v_68);
-    store_words(buffers.out_2 + v_18, v_69, v_70);
+    const i64 v_69 = v_26 + 2097152;
+    const i32 v_70 = saturating_shift(v_69, 22);
+    const u32 v_71 = saturated_bytes(v_56, v_58, v_60, v_62);
+    const u32 v_72 = saturated_bytes(v_64, v_66, v_68, v_70);
+    store_words(buffers.out_2 + v_18, v_71, v_72);
     return true;
 }
 
@@ -714,7 +716,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 resize_antialias_aligned_6(const __grid_constant__ Args args, i64 samples, const u8* table5_0, const u8* table6_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table5_0, table6_1, out_2}, sample, blockIdx.x, gridDim.x);

@@ -59,7 +59,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 subtract_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -122,66 +122,67 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.out_row_stride_2;
     const i64 v_2 = (i64)x;
     const i64 v_3 = address_of(buffers.src_0 + v_2);
-    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
-    const Word4 v_5 = fetch<Word4>(pointer_to(v_4));
-    const u32 v_6 = word_of(v_5, 0);
-    const u32 v_7 = word_of(v_5, 1);
-    const u32 v_8 = word_of(v_5, 2);
-    const u32 v_9 = word_of(v_5, 3);
-    const f32 v_10 = uint8_to_f32(v_6, 0);
-    const f32 out_11 = v_10 - args.value_1;
-    const i32 v_12 = round_to_int(out_11);
-    const f32 v_13 = uint8_to_f32(v_6, 1);
-    const f32 out_14 = v_13 - args.value_1;
-    const i32 v_15 = round_to_int(out_14);
-    const f32 v_16 = uint8_to_f32(v_6, 2);
-    const f32 out_17 = v_16 - args.value_1;
-    const i32 v_18 = round_to_int(out_17);
-    const f32 v_19 = uint8_to_f32(v_6, 3);
-    const f32 out_20 = v_19 - args.value_1;
-    const i32 v_21 = round_to_int(out_20);
-    const f32 v_22 = uint8_to_f32(v_7, 0);
-    const f32 out_23 = v_22 - args.value_1;
-    const i32 v_24 = round_to_int(out_23);
-    const f32 v_25 = uint8_to_f32(v_7, 1);
-    const f32 out_26 = v_25 - args.value_1;
-    const i32 v_27 = round_to_int(out_26);
-    const f32 v_28 = uint8_to_f32(v_7, 2);
-    const f32 out_29 = v_28 - args.value_1;
-    const i32 v_30 = round_to_int(out_29);
-    const f32 v_31 = uint8_to_f32(v_7, 3);
-    const f32 out_32 = v_31 - args.value_1;
-    const i32 v_33 = round_to_int(out_32);
-    const f32 v_34 = uint8_to_f32(v_8, 0);
-    const f32 out_35 = v_34 - args.value_1;
-    const i32 v_36 = round_to_int(out_35);
-    const f32 v_37 = uint8_to_f32(v_8, 1);
-    const f32 out_38 = v_37 - args.value_1;
-    const i32 v_39 = round_to_int(out_38);
-    const f32 v_40 = uint8_to_f32(v_8, 2);
-    const f32 out_41 = v_40 - args.value_1;
-    const i32 v_42 = round_to_int(out_41);
-    const f32 v_43 = uint8_to_f32(v_8, 3);
-    const f32 out_44 = v_43 - args.value_1;
-    const i32 v_45 = round_to_int(out_44);
-    const f32 v_46 = uint8_to_f32(v_9, 0);
-    const f32 out_47 = v_46 - args.value_1;
-    const i32 v_48 = round_to_int(out_47);
-    const f32 v_49 = uint8_to_f32(v_9, 1);
-    const f32 out_50 = v_49 - args.value_1;
-    const i32 v_51 = round_to_int(out_50);
-    const f32 v_52 = uint8_to_f32(v_9, 2);
-    const f32 out_53 = v_52 - args.value_1;
-    const i32 v_54 = round_to_int(out_53);
-    const f32 v_55 = uint8_to_f32(v_9, 3);
-    const f32 out_56 = v_55 - args.value_1;
-    const i32 v_57 = round_to_int(out_56);
-    const i64 v_58 = v_1 + (i64)x;
-    const u32 v_59 = saturated_bytes(v_12, v_15, v_18, v_21);
-    const u32 v_60 = saturated_bytes(v_24, v_27, v_30, v_33);
-    const u32 v_61 = saturated_bytes(v_36, v_39, v_42, v_45);
-    const u32 v_62 = saturated_bytes(v_48, v_51, v_54, v_57);
-    store_words(buffers.out_1 + v_58, v_59, v_60, v_61, v_62);
+    const i64 v_4 = wide_product(y, args.src_row_stride_0);
+    const i64 v_5 = v_3 + (i64)v_4;
+    const Word4 v_6 = fetch<Word4>(pointer_to(v_5));
+    const u32 v_7 = word_of(v_6, 0);
+    const u32 v_8 = word_of(v_6, 1);
+    const u32 v_9 = word_of(v_6, 2);
+    const u32 v_10 = word_of(v_6, 3);
+    const f32 v_11 = uint8_to_f32(v_7, 0);
+    const f32 out_12 = v_11 - args.value_1;
+    const i32 v_13 = round_to_int(out_12);
+    const f32 v_14 = uint8_to_f32(v_7, 1);
+    const f32 out_15 = v_14 - args.value_1;
+    const i32 v_16 = round_to_int(out_15);
+    const f32 v_17 = uint8_to_f32(v_7, 2);
+    const f32 out_18 = v_17 - args.value_1;
+    const i32 v_19 = round_to_int(out_18);
+    const f32 v_20 = uint8_to_f32(v_7, 3);
+    const f32 out_21 = v_20 - args.value_1;
+    const i32 v_22 = round_to_int(out_21);
+    const f32 v_23 = uint8_to_f32(v_8, 0);
+    const f32 out_24 = v_23 - args.value_1;
+    const i32 v_25 = round_to_int(out_24);
+    const f32 v_26 = uint8_to_f32(v_8, 1);
+    const f32 out_27 = v_26 - args.value_1;
+    const i32 v_28 = round_to_int(out_27);
+    const f32 v_29 = uint8_to_f32(v_8, 2);
+    const f32 out_30 = v_29 - args.value_1;
+    const i32 v_31 = round_to_int(out_30);
+    const f32 v_32 = uint8_to_f32(v_8, 3);
+    const f32 out_33 = v_32 - args.value_1;
+    const i32 v_34 = round_to_int(out_33);
+    const f32 v_35 = uint8_to_f32(v_9, 0);
+    const f32 out_36 = v_35 - args.value_1;
+    const i32 v_37 = round_to_int(out_36);
+    const f32 v_38 = uint8_to_f32(v_9, 1);
+    const f32 out_39 = v_38 - args.value_1;
+    const i32 v_40 = round_to_int(out_39);
+    const f32 v_41 = uint8_to_f32(v_9, 2);
+    const f32 out_42 = v_41 - args.value_1;
+    const i32 v_43 = round_to_int(out_42);
+    const f32 v_44 = uint8_to_f32(v_9, 3);
+    const f32 out_45 = v_44 - args.value_1;
+    const i32 v_46 = round_to_int(out_45);
+    const f32 v_47 = uint8_to_f32(v_10, 0);
+    const f32 out_48 = v_47 - args.value_1;
+    const i32 v_49 = round_to_int(out_48);
+    const f32 v_50 = uint8_to_f32(v_10, 1);
+    const f32 out_51 = v_50 - args.value_1;
+    const i32 v_52 = round_to_int(out_51);
+    const f32 v_53 = uint8_to_f32(v_10, 2);
+    const f32 out_54 = v_53 - args.value_1;
+    const i32 v_55 = round_to_int(out_54);
+    const f32 v_56 = uint8_to_f32(v_10, 3);
+    const f32 out_57 = v_56 - args.value_1;
+    const i32 v_58 = round_to_int(out_57);
+    const i64 v_59 = v_1 + (i64)x;
+    const u32 v_60 = saturated_bytes(v_13, v_16, v_19, v_22);
+    const u32 v_61 = saturated_bytes(v_25, v_28, v_31, v_34);
+    const u32 v_62 = saturated_bytes(v_37, v_40, v_43, v_46);
+    const u32 v_63 = saturated_bytes(v_49, v_52, v_55, v_58);
+    store_words(buffers.out_1 + v_59, v_60, v_61, v_62, v_63);
     return true;
 }
 
@@ -216,7 +217,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 subtract_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

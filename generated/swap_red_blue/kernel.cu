@@ -68,7 +68,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 swap_red_blue_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -134,42 +134,43 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.out_row_stride_1;
     const i64 v_2 = (i64)x * 3;
     const i64 v_3 = address_of(buffers.src_0 + v_2);
-    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
-    const Word2 v_5 = fetch<Word2>(pointer_to(v_4));
-    const u32 v_6 = word_of(v_5, 0);
-    const u32 v_7 = word_of(v_5, 1);
-    const i64 v_8 = v_4 + 8;
-    const Word2 v_9 = fetch<Word2>(pointer_to(v_8));
-    const u32 v_10 = word_of(v_9, 0);
-    const u32 v_11 = word_of(v_9, 1);
-    const i64 v_12 = v_4 + 16;
-    const Word2 v_13 = fetch<Word2>(pointer_to(v_12));
-    const u32 v_14 = word_of(v_13, 0);
-    const u32 v_15 = word_of(v_13, 1);
-    const i64 v_16 = v_1 + (i64)x * 3;
-    const u32 v_17 = permute(v_6, v_6, 82);
-    const u32 v_18 = permute(v_6, v_7, 80);
-    const u32 v_19 = permute(v_17, v_18, 21520);
-    const u32 v_20 = permute(v_7, v_6, 112);
-    const u32 v_21 = permute(v_10, v_7, 112);
-    const u32 v_22 = permute(v_20, v_21, 21520);
-    const u32 v_23 = permute(v_7, v_10, 114);
-    const u32 v_24 = permute(v_10, v_10, 82);
-    const u32 v_25 = permute(v_23, v_24, 21520);
-    const u32 v_26 = permute(v_11, v_11, 82);
-    const u32 v_27 = permute(v_11, v_14, 80);
-    const u32 v_28 = permute(v_26, v_27, 21520);
-    const u32 v_29 = permute(v_14, v_11, 112);
-    const u32 v_30 = permute(v_15, v_14, 112);
-    const u32 v_31 = permute(v_29, v_30, 21520);
-    const u32 v_32 = permute(v_14, v_15, 114);
-    const u32 v_33 = permute(v_15, v_15, 82);
-    const u32 v_34 = permute(v_32, v_33, 21520);
-    const i64 v_35 = v_16 + 8;
-    const i64 v_36 = v_16 + 16;
-    store_words(buffers.out_1 + v_16, v_19, v_22);
-    store_words(buffers.out_1 + v_35, v_25, v_28);
-    store_words(buffers.out_1 + v_36, v_31, v_34);
+    const i64 v_4 = wide_product(y, args.src_row_stride_0);
+    const i64 v_5 = v_3 + (i64)v_4;
+    const Word2 v_6 = fetch<Word2>(pointer_to(v_5));
+    const u32 v_7 = word_of(v_6, 0);
+    const u32 v_8 = word_of(v_6, 1);
+    const i64 v_9 = v_5 + 8;
+    const Word2 v_10 = fetch<Word2>(pointer_to(v_9));
+    const u32 v_11 = word_of(v_10, 0);
+    const u32 v_12 = word_of(v_10, 1);
+    const i64 v_13 = v_5 + 16;
+    const Word2 v_14 = fetch<Word2>(pointer_to(v_13));
+    const u32 v_15 = word_of(v_14, 0);
+    const u32 v_16 = word_of(v_14, 1);
+    const i64 v_17 = v_1 + (i64)x * 3;
+    const u32 v_18 = permute(v_7, v_7, 82);
+    const u32 v_19 = permute(v_7, v_8, 80);
+    const u32 v_20 = permute(v_18, v_19, 21520);
+    const u32 v_21 = permute(v_8, v_7, 112);
+    const u32 v_22 = permute(v_11, v_8, 112);
+    const u32 v_23 = permute(v_21, v_22, 21520);
+    const u32 v_24 = permute(v_8, v_11, 114);
+    const u32 v_25 = permute(v_11, v_11, 82);
+    const u32 v_26 = permute(v_24, v_25, 21520);
+    const u32 v_27 = permute(v_12, v_12, 82);
+    const u32 v_28 = permute(v_12, v_15, 80);
+    const u32 v_29 = permute(v_27, v_28, 21520);
+    const u32 v_30 = permute(v_15, v_12, 112);
+    const u32 v_31 = permute(v_16, v_15, 112);
+    const u32 v_32 = permute(v_30, v_31, 21520);
+    const u32 v_33 = permute(v_15, v_16, 114);
+    const u32 v_34 = permute(v_16, v_16, 82);
+    const u32 v_35 = permute(v_33, v_34, 21520);
+    const i64 v_36 = v_17 + 8;
+    const i64 v_37 = v_17 + 16;
+    store_words(buffers.out_1 + v_17, v_20, v_23);
+    store_words(buffers.out_1 + v_36, v_26, v_29);
+    store_words(buffers.out_1 + v_37, v_32, v_35);
     return true;
 }
 
@@ -204,7 +205,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 swap_red_blue_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

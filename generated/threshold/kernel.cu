@@ -56,7 +56,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 threshold_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
@@ -116,74 +116,75 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.out_row_stride_3;
     const i64 v_2 = (i64)x;
     const i64 v_3 = address_of(buffers.src_0 + v_2);
-    const i64 v_4 = v_3 + (i64)y * args.src_row_stride_0;
-    const Word4 v_5 = fetch<Word4>(pointer_to(v_4));
-    const u32 v_6 = word_of(v_5, 0);
-    const i32 v_7 = uint8_of(v_6, 0);
-    const bool above_8 = args.level_1 < v_7;
-    const i32 out_9 = above_8 ? args.value_2 : 0;
-    const i32 v_10 = uint8_of(v_6, 1);
-    const bool above_11 = args.level_1 < v_10;
-    const i32 out_12 = above_11 ? args.value_2 : 0;
-    const i32 v_13 = uint8_of(v_6, 2);
-    const bool above_14 = args.level_1 < v_13;
-    const i32 out_15 = above_14 ? args.value_2 : 0;
-    const i32 v_16 = uint8_of(v_6, 3);
-    const bool above_17 = args.level_1 < v_16;
-    const i32 out_18 = above_17 ? args.value_2 : 0;
-    const u32 v_19 = word_of(v_5, 1);
-    const i32 v_20 = uint8_of(v_19, 0);
-    const bool above_21 = args.level_1 < v_20;
-    const i32 out_22 = above_21 ? args.value_2 : 0;
-    const i32 v_23 = uint8_of(v_19, 1);
-    const bool above_24 = args.level_1 < v_23;
-    const i32 out_25 = above_24 ? args.value_2 : 0;
-    const i32 v_26 = uint8_of(v_19, 2);
-    const bool above_27 = args.level_1 < v_26;
-    const i32 out_28 = above_27 ? args.value_2 : 0;
-    const i32 v_29 = uint8_of(v_19, 3);
-    const bool above_30 = args.level_1 < v_29;
-    const i32 out_31 = above_30 ? args.value_2 : 0;
-    const u32 v_32 = word_of(v_5, 2);
-    const i32 v_33 = uint8_of(v_32, 0);
-    const bool above_34 = args.level_1 < v_33;
-    const i32 out_35 = above_34 ? args.value_2 : 0;
-    const i32 v_36 = uint8_of(v_32, 1);
-    const bool above_37 = args.level_1 < v_36;
-    const i32 out_38 = above_37 ? args.value_2 : 0;
-    const i32 v_39 = uint8_of(v_32, 2);
-    const bool above_40 = args.level_1 < v_39;
-    const i32 out_41 = above_40 ? args.value_2 : 0;
-    const i32 v_42 = uint8_of(v_32, 3);
-    const bool above_43 = args.level_1 < v_42;
-    const i32 out_44 = above_43 ? args.value_2 : 0;
-    const u32 v_45 = word_of(v_5, 3);
-    const i32 v_46 = uint8_of(v_45, 0);
-    const bool above_47 = args.level_1 < v_46;
-    const i32 out_48 = above_47 ? args.value_2 : 0;
-    const i32 v_49 = uint8_of(v_45, 1);
-    const bool above_50 = args.level_1 < v_49;
-    const i32 out_51 = above_50 ? args.value_2 : 0;
-    const i32 v_52 = uint8_of(v_45, 2);
-    const bool above_53 = args.level_1 < v_52;
-    const i32 out_54 = above_53 ? args.value_2 : 0;
-    const i32 v_55 = uint8_of(v_45, 3);
-    const bool above_56 = args.level_1 < v_55;
-    const i32 out_57 = above_56 ? args.value_2 : 0;
-    const i64 v_58 = v_1 + (i64)x;
-    const u32 v_59 = permute(out_9, out_12, 64);
-    const u32 v_60 = permute(out_15, out_18, 64);
-    const u32 v_61 = permute(v_59, v_60, 21520);
-    const u32 v_62 = permute(out_22, out_25, 64);
-    const u32 v_63 = permute(out_28, out_31, 64);
-    const u32 v_64 = permute(v_62, v_63, 21520);
-    const u32 v_65 = permute(out_35, out_38, 64);
-    const u32 v_66 = permute(out_41, out_44, 64);
-    const u32 v_67 = permute(v_65, v_66, 21520);
-    const u32 v_68 = permute(out_48, out_51, 64);
-    const u32 v_69 = permute(out_54, out_57, 64);
-    const u32 v_70 = permute(v_68, v_69, 21520);
-    store_words(buffers.out_1 + v_58, v_61, v_64, v_67, v_70);
+    const i64 v_4 = wide_product(y, args.src_row_stride_0);
+    const i64 v_5 = v_3 + (i64)v_4;
+    const Word4 v_6 = fetch<Word4>(pointer_to(v_5));
+    const u32 v_7 = word_of(v_6, 0);
+    const i32 v_8 = uint8_of(v_7, 0);
+    const bool above_9 = args.level_1 < v_8;
+    const i32 out_10 = above_9 ? args.value_2 : 0;
+    const i32 v_11 = uint8_of(v_7, 1);
+    const bool above_12 = args.level_1 < v_11;
+    const i32 out_13 = above_12 ? args.value_2 : 0;
+    const i32 v_14 = uint8_of(v_7, 2);
+    const bool above_15 = args.level_1 < v_14;
+    const i32 out_16 = above_15 ? args.value_2 : 0;
+    const i32 v_17 = uint8_of(v_7, 3);
+    const bool above_18 = args.level_1 < v_17;
+    const i32 out_19 = above_18 ? args.value_2 : 0;
+    const u32 v_20 = word_of(v_6, 1);
+    const i32 v_21 = uint8_of(v_20, 0);
+    const bool above_22 = args.level_1 < v_21;
+    const i32 out_23 = above_22 ? args.value_2 : 0;
+    const i32 v_24 = uint8_of(v_20, 1);
+    const bool above_25 = args.level_1 < v_24;
+    const i32 out_26 = above_25 ? args.value_2 : 0;
+    const i32 v_27 = uint8_of(v_20, 2);
+    const bool above_28 = args.level_1 < v_27;
+    const i32 out_29 = above_28 ? args.value_2 : 0;
+    const i32 v_30 = uint8_of(v_20, 3);
+    const bool above_31 = args.level_1 < v_30;
+    const i32 out_32 = above_31 ? args.value_2 : 0;
+    const u32 v_33 = word_of(v_6, 2);
+    const i32 v_34 = uint8_of(v_33, 0);
+    const bool above_35 = args.level_1 < v_34;
+    const i32 out_36 = above_35 ? args.value_2 : 0;
+    const i32 v_37 = uint8_of(v_33, 1);
+    const bool above_38 = args.level_1 < v_37;
+    const i32 out_39 = above_38 ? args.value_2 : 0;
+    const i32 v_40 = uint8_of(v_33, 2);
+    const bool above_41 = args.level_1 < v_40;
+    const i32 out_42 = above_41 ? args.value_2 : 0;
+    const i32 v_43 = uint8_of(v_33, 3);
+    const bool above_44 = args.level_1 < v_43;
+    const i32 out_45 = above_44 ? args.value_2 : 0;
+    const u32 v_46 = word_of(v_6, 3);
+    const i32 v_47 = uint8_of(v_46, 0);
+    const bool above_48 = args.level_1 < v_47;
+    const i32 out_49 = above_48 ? args.value_2 : 0;
+    const i32 v_50 = uint8_of(v_46, 1);
+    const bool above_51 = args.level_1 < v_50;
+    const i32 out_52 = above_51 ? args.value_2 : 0;
+    const i32 v_53 = uint8_of(v_46, 2);
+    const bool above_54 = args.level_1 < v_53;
+    const i32 out_55 = above_54 ? args.value_2 : 0;
+    const i32 v_56 = uint8_of(v_46, 3);
+    const bool above_57 = args.level_1 < v_56;
+    const i32 out_58 = above_57 ? args.value_2 : 0;
+    const i64 v_59 = v_1 + (i64)x;
+    const u32 v_60 = permute(out_10, out_13, 64);
+    const u32 v_61 = permute(out_16, out_19, 64);
+    const u32 v_62 = permute(v_60, v_61, 21520);
+    const u32 v_63 = permute(out_23, out_26, 64);
+    const u32 v_64 = permute(out_29, out_32, 64);
+    const u32 v_65 = permute(v_63, v_64, 21520);
+    const u32 v_66 = permute(out_36, out_39, 64);
+    const u32 v_67 = permute(out_42, out_45, 64);
+    const u32 v_68 = permute(v_66, v_67, 21520);
+    const u32 v_69 = permute(out_49, out_52, 64);
+    const u32 v_70 = permute(out_55, out_58, 64);
+    const u32 v_71 = permute(v_69, v_70, 21520);
+    store_words(buffers.out_1 + v_59, v_62, v_65, v_68, v_71);
     return true;
 }
 
@@ -218,7 +219,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128, 0)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 threshold_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

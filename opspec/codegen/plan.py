@@ -38,14 +38,14 @@ class Plan:
         self.name, self.program = identifier(name), program
         from_images = _made_from_images(program)
         self.stages = [_plan_stage(program, stage, from_images) for stage in program.stages]
-        self._kernels: dict[tuple[int, Variant], Kernel] = {}
+        self.kernels: dict[tuple[int, Variant], Kernel] = {}  # those written so far
         self._lock = Lock()
 
     def kernel(self, number: int, variant: Variant) -> Kernel:
         with self._lock:
-            if (number, variant) not in self._kernels:
-                self._kernels[number, variant] = self._write(number, variant)
-            return self._kernels[number, variant]
+            if (number, variant) not in self.kernels:
+                self.kernels[number, variant] = self._write(number, variant)
+            return self.kernels[number, variant]
 
     def describe(self, number: int) -> str:
         def listed(names: list[str]) -> str:

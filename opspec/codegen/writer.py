@@ -131,15 +131,20 @@ class KernelWriter:
             run,
             self._entry(entry, launch.threads, in_memory),
         ]
+        prologue = Builder()  # without the tiles, which are most of the graph
+        roots = [launch.blocks.id, *(value for field in self.record.fields for value in field.values)]
+        moved = prologue.copy(self.graph, roots)
         return Kernel(
             target=self.variant.target,
             entry=entry,
             source="\n\n".join(parts) + "\n",
-            graph=self.graph,
-            fields=self.record.fields,
+            graph=prologue,
+            fields=tuple(
+                replace(field, values=tuple(map(moved.__getitem__, field.values))) for field in self.record.fields
+            ),
             buffers=tuple(self.memory.buffers),
             alignments=self.memory.alignments,
-            blocks=launch.blocks.id,
+            blocks=moved[launch.blocks.id],
             threads=launch.threads,
             records_in_memory=in_memory,
             tile=launch.tile,

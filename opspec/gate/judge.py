@@ -11,6 +11,7 @@ from opspec.gate.checks import CHECKS
 from opspec.gate.checks.base import Check
 from opspec.gate.findings import CannotRun, Finding, Outcome, Phase, Status, gap
 from opspec.gate.subject import Request, Subject
+from opspec.runtime import warm_start
 from opspec.runtime.backends import TARGETS
 from opspec.spec.project import Project
 
@@ -48,7 +49,8 @@ def judge_all(specs: list[tuple[Project, Path]], request: Request) -> list[Repor
 def judge(project: Project, path: Path, request: Request) -> Report:
     subject = Subject(project, path, request)
     try:
-        findings = [examine(check, subject) for check in CHECKS if _is_wanted(check, request)]
+        with warm_start.bypassed():
+            findings = [examine(check, subject) for check in CHECKS if _is_wanted(check, request)]
     finally:
         subject.close()
     name = path.stem if isinstance(subject.loaded, SpecError) else subject.loaded.name

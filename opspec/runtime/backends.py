@@ -1,4 +1,4 @@
-"""Running a call's work: on a GPU, on the host's cores, or in the evaluator."""
+"""Running a call's work: which back end does it, and how on the host's cores or in the evaluator."""
 
 import ctypes
 import os
@@ -21,8 +21,6 @@ from opspec.runtime.launches import Launch, Launches
 
 TARGETS = {"cuda": Target.GPU, "emulated": Target.GPU, "cpu": Target.CPU, "numpy": None}
 _PIXELS_PER_THREAD = 131_072
-_MAX_GRID_ROWS = 65_535
-_INLINE_COPY_BYTES = 65_536  # a copy from ordinary host memory up to this size does not wait for the stream
 
 
 def choose_backend(requested: object, device: int | None) -> str:
@@ -100,43 +98,3 @@ def _run_blocks(launch: Launch, buffers: object) -> None:
     finally:
         for each in pending:
             each.result()
-
-
-class GpuQueue:
-    """A call's launches, with their kernels loaded on the current device.
-
-    Its scratch memory holds the workspace, then the records that are too many to pass by value.
-    """
-
-    def __init__(self, launches: Launches, device: int) -> None:
-        self.workspace_offsets = launches.workspace_offsets
-        self.scratch_bytes = launches.workspace_bytes
-        self.items = []
-        for launch in launches.items:
-            rows = min(launch.samples, _MAX_GRID_ROWS)
-            grid = launch.blocks, rows, -(-launch.samples // rows)
-            record = None if launch.kernel.records_in_memory else launch.records
-            launcher = gpu.Launcher(launch.kernel, device, grid, launch.samples, record)
-            self.items.append((launch, launcher, self.scratch_bytes))
-            if launch.kernel.records_in_memory:
-                self.scratch_bytes += -(-launch.records.nbytes // 16) * 16
-
-    def enqueue(self, addresses: list[int], scratch: int, stream: int) -> None:
-        if scratch:
-            addresses = addresses + [scratch + offset for offset in self.workspace_offsets]
-        for launch, launcher, records_offset in self.items:
-            buffers = [addresses[slot] for slot in launch.slots]
-            if launch.cleared_bytes:
-                gpu.cupy().cuda.runtime.memsetAsync(buffers[-1], 0, launch.cleared_bytes, stream)
-            if launch.kernel.records_in_memory:
-                buffers.append(scratch + records_offset)
-                _upload(buffers[-1], launch.records, stream)
-            launcher(buffers, stream)
-        counters.launches.add(len(self.items))
-
-
-def _upload(address: int, records: Array, stream: int) -> None:
-    runtime = gpu.cupy().cuda.runtime
-    for start in range(0, records.nbytes, _INLINE_COPY_BYTES):
-        size = min(_INLINE_COPY_BYTES, records.nbytes - start)
-        runtime.memcpyAsync(address + start, records.ctypes.data + start, size, runtime.memcpyHostToDevice, stream)

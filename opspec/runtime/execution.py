@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from opspec.errors import Code, InvalidArgument
 from opspec.runtime import backends, gpu
 from opspec.runtime.call import Call, Description
+from opspec.runtime.gpu_queue import GpuQueue
 from opspec.runtime.launches import Launches, plan_launches
 from opspec.runtime.operands import Operands, traits_of
 from opspec.runtime.outputs import OverlapCheck, read_output
@@ -36,7 +37,7 @@ class _Work:
         target = backends.TARGETS[backend]
         self.launches = plan_launches(call, self.images, target) if target else Launches()
         self.frameworks = {*call.frameworks, *(each.framework for output in outputs for each in traits_of(output))}
-        self.queue: backends.GpuQueue | None = None
+        self.queue: GpuQueue | None = None
 
 
 class Execution:
@@ -95,20 +96,21 @@ class Execution:
         current = self.framework.current_stream(device)
         handle = current if stream is None else gpu.handle_of(stream)
         work, outputs = self._work_for(operands, given)
-        queue = work.queue = work.queue or backends.GpuQueue(work.launches, device)
-        # Outputs and scratch come from the pool of the framework's current stream.
-        scratch = self.framework.allocate((queue.scratch_bytes,), "uint8", device) if queue.scratch_bytes else None
-        scratch_address = 0 if scratch is None else self.framework.address(scratch)
+        queue = work.queue = work.queue or GpuQueue(work.launches, device)
         is_alone = handle == current and not operands.views and len(work.frameworks) == 1
-        if (scratch is not None or not is_alone) and gpu.is_capturing(handle):  # it cannot wait for other streams
-            queue.enqueue(operands.addresses, scratch_address, handle)
+        has_scratch = queue.workspace_bytes or queue.records_bytes
+        is_capturing = (has_scratch or not is_alone) and gpu.is_capturing(handle)
+        scratch = queue.reserve(self.framework, handle if is_alone and not is_capturing else None)
+        if is_capturing:  # a capture cannot wait for streams outside it
+            queue.enqueue(operands.addresses, scratch, handle)
             gpu.keep_for_graph((scratch, queue))
         elif is_alone:
-            queue.enqueue(operands.addresses, scratch_address, handle)
+            queue.enqueue(operands.addresses, scratch, handle)
+            queue.keep_records(scratch, handle)
         else:
             others = {*operands.streams, *(each.current_stream(device) for each in work.frameworks)} - {handle}
             with gpu.ordered_with(handle, others):
-                queue.enqueue(operands.addresses, scratch_address, handle)
+                queue.enqueue(operands.addresses, scratch, handle)
             if others or operands.views:
                 gpu.keep_until(gpu.record(handle), operands)
         return outputs

@@ -13,7 +13,7 @@ from typing import Any
 from opspec.codegen.kernel import Kernel
 from opspec.dtypes import Array
 from opspec.errors import BackendUnavailable, Code, InvalidArgument
-from opspec.runtime import nvrtc
+from opspec.runtime import nvrtc, warm_start
 
 _LEGACY_STREAM = 1
 
@@ -57,7 +57,9 @@ def load(kernel: Kernel, device: int) -> Any:
     key = device, kernel.source
     if key not in _functions:
         module = cupy().cuda.Module()
-        module.load(nvrtc.build(kernel, architecture(device)).code)
+        target = architecture(device)
+        platform = f"sm_{target}, driver {cupy().cuda.runtime.driverGetVersion()}"
+        module.load(warm_start.cubin(kernel, platform, lambda: nvrtc.build(kernel, target).code))
         # If threads race, the first one's must stay: launchers hold only its address.
         _functions.setdefault(key, module.get_function(kernel.entry))
     return _functions[key]

@@ -11,6 +11,7 @@ from opspec.dtypes import Array
 from opspec.ir.evaluate import Environment, Evaluator
 from opspec.ir.nodes import MAX_SIZE
 from opspec.ir.program import Kind, Role, symbol_name
+from opspec.runtime import warm_start
 from opspec.runtime.call import Call
 from opspec.runtime.images import Images, workspace
 
@@ -53,7 +54,7 @@ class _Extent:
 def plan_launches(call: Call, arrays: dict[str, Images], target: Target) -> Launches:
     """`arrays` holds the call's inputs and outputs, in the order of their addresses."""
     program, launches = call.program, Launches()
-    images = dict(arrays)
+    images, places = dict(arrays), {name: place for place, name in enumerate(arrays)}
     for number, planned in enumerate(call.plan.stages):
         stage = planned.stage
         height, width = map(np.asarray, call.evaluator.values([stage.height, stage.width]))
@@ -70,6 +71,7 @@ def plan_launches(call: Call, arrays: dict[str, Images], target: Target) -> Laun
             images[name], size = workspace(
                 buffer.dtype, buffer.channels, *call.size_of(buffer), call.samples if is_repeated else None
             )
+            places[name] = len(places)
             launches.workspace_offsets.append(launches.workspace_bytes)
             launches.workspace_bytes += -(-size // _WORKSPACE_ALIGNMENT) * _WORKSPACE_ALIGNMENT
         own = {name: images[name] for name in planned.buffers}
@@ -77,7 +79,7 @@ def plan_launches(call: Call, arrays: dict[str, Images], target: Target) -> Laun
         extent = _flattened(call, planned, _Extent(height, width, call.samples if is_repeated else 1, own), per_sample)
         kernel = _choose_kernel(call, number, extent, Variant(target, Schedule.GENERAL, per_sample=per_sample))
         records, blocks = _prologue(call, kernel, extent, per_sample)
-        slots = [list(images).index(name) for name in kernel.buffers]
+        slots = [places[name] for name in kernel.buffers]
         positions = int(np.mean(extent.height * extent.width) * extent.samples)
         cleared = size if stage.kind in (Kind.SUM, Kind.MAXIMUM) else 0
         launches.items.append(Launch(kernel, records, extent.samples, blocks, positions, slots, cleared))
@@ -121,7 +123,7 @@ def _choose_kernel(call: Call, number: int, extent: _Extent, general: Variant) -
     plan, images = call.plan, extent.images
     for each in images.values():
         if not each.is_aligned(each.element_size, each.row_stride, each.pixel_stride, each.channel_stride):
-            return plan.kernel(number, replace(general, schedule=Schedule.BYTEWISE))
+            return warm_start.kernel(plan, number, replace(general, schedule=Schedule.BYTEWISE))
     pictures = {name: each for name, each in images.items() if name not in call.program.params}
     is_packed = all(_pixel_bytes(each) and np.abs(each.row_stride).max() <= MAX_SIZE for each in pictures.values())
     fits = (
@@ -129,16 +131,16 @@ def _choose_kernel(call: Call, number: int, extent: _Extent, general: Variant) -
         and (extent.height * extent.width).max() <= MAX_TILED_AREA
     )
     if not (is_packed and fits and plan.stages[number].is_worth_tiling):
-        return plan.kernel(number, general)
+        return warm_start.kernel(plan, number, general)
     planar = frozenset(name for name, each in pictures.items() if each.is_planar)
-    aligned = plan.kernel(number, replace(general, schedule=Schedule.ALIGNED, planar=planar))
+    aligned = warm_start.kernel(plan, number, replace(general, schedule=Schedule.ALIGNED, planar=planar))
     for name, needed in aligned.alignments.items():
         each = images[name]
         strides = [each.row_stride, *[each.channel_stride] * each.is_planar]
         if needed.whole_rows and call.program.buffers[name].role is not Role.WORKSPACE:  # whose rows are padded
             strides.append(each.width * _pixel_bytes(each))
         if not each.is_aligned(needed.bytes, *strides):
-            return plan.kernel(number, replace(general, schedule=Schedule.UNALIGNED, planar=planar))
+            return warm_start.kernel(plan, number, replace(general, schedule=Schedule.UNALIGNED, planar=planar))
     return aligned
 
 

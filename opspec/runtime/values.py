@@ -37,10 +37,11 @@ def freeze(value: Any) -> Hashable | None:
     if kind is float:
         return value or repr(value)  # 0.0 == -0.0
     if kind is list or kind is tuple:
-        if set(map(type, value)) == {float} and 0.0 not in value:
-            return kind.__name__, *value
+        items = set(map(type, value))
+        if items == {int} or (items == {float} and 0.0 not in value):
+            return kind.__name__, items.pop().__name__, tuple(value)
         return kind.__name__, *map(freeze, value)
-    if is_in_memory(value):
+    if kind is not np.ndarray and is_in_memory(value):
         return None
     array = _as_array(value)
     return repr(value) if array.dtype.hasobject else (array.dtype, array.shape, array.tobytes())

@@ -74,6 +74,8 @@ def test_kernels_build_for_each_architecture(architecture):
         (ops.normalize, {"dtype": "float16"}),
         (ops.bgr_to_gray, {}),
         (ops.equalize_hist, {}),
+        (ops.resize, {"height": 9, "width": 21}),
+        (ops.resize_antialias, {"height": 9, "width": 20}),
     ]
     for operator, arguments in calls:
         for kernel in operator.kernels(None, source, backend="emulated", **arguments):

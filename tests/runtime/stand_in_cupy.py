@@ -118,6 +118,7 @@ def build(kernel, architecture):
 def install():
     null = SimpleNamespace(ptr=0, wait_event=lambda event: None)
     runtime = SimpleNamespace(
+        driverGetVersion=lambda: 0,
         getDevice=lambda: current[0],
         setDevice=lambda number: current.__setitem__(0, number),
         getDeviceCount=lambda: 2,

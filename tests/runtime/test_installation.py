@@ -22,15 +22,15 @@ def test_the_cache_is_private_reused_and_rebuilt_when_damaged(tmp_path):
     assert call(OPSPEC_CACHE_DIR=tmp_path) == ["1000", "1"]
     assert (tmp_path / "kernels").stat().st_mode & 0o777 == 0o700
     assert call(OPSPEC_CACHE_DIR=tmp_path) == ["1000", "0"]
-    (entry,) = (tmp_path / "kernels").iterdir()
-    entry.write_bytes(entry.read_bytes()[:5000])
+    for entry in (tmp_path / "kernels").iterdir():
+        entry.write_bytes(entry.read_bytes()[:500])
     assert call(OPSPEC_CACHE_DIR=tmp_path) == ["1000", "1"]
 
 
 def test_processes_racing_on_one_cache_agree(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         assert [result[0] for result in pool.map(lambda _: call(OPSPEC_CACHE_DIR=tmp_path), range(4))] == ["1000"] * 4
-    assert len(list((tmp_path / "kernels").iterdir())) == 1
+    assert sorted(entry.suffix for entry in (tmp_path / "kernels").iterdir()) == [".kernel", ".so", ".spec"]
 
 
 def test_a_cache_that_cannot_be_written_or_trusted_is_not_used(tmp_path):

@@ -99,3 +99,26 @@ def test_running_out_of_memory_leaves_the_operator_usable(cupy):
     with pytest.raises(MemoryError):
         ops.resize(source, height=2**21, width=2**21)
     assert_same(ops.resize(source, height=5, width=5).get(), ops.resize(SOURCE, height=5, width=5))
+
+
+def test_records_kept_on_one_stream_are_not_read_on_another(cupy, stall):
+    batch, gains = cupy.asarray(np.stack([SOURCE] * 3)), np.float32([[0.5] * 3, [1] * 3, [2] * 3])
+    wanted = ops.multiply(batch.get(), value=gains)
+    ops.multiply(batch, value=gains + 1).get()  # builds the kernel
+    busy, idle = cupy.cuda.Stream(non_blocking=True), cupy.cuda.Stream(non_blocking=True)
+    with busy:
+        stall()
+        late = [ops.multiply(batch, value=gains) for _ in range(3)]
+    with idle:
+        for _ in range(3):
+            assert_same(ops.multiply(batch, value=gains).get(), wanted)
+    with busy:
+        for result in late:
+            assert_same(result.get(), wanted)
+
+
+def test_a_warm_call_reads_the_device_param_that_it_is_given(cupy):
+    source = cupy.asarray(SOURCE)
+    for level in (1.0, 2.0, 3.0, 4.0):
+        result = ops.add(source, value=cupy.full(3, level, np.float32))
+        assert_same(result.get(), ops.add(SOURCE, value=level))

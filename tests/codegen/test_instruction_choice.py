@@ -1,0 +1,56 @@
+"""The GPU's cheaper instructions give the evaluator's bits, at every alignment."""
+
+import numpy as np
+import pytest
+
+from opspec import ops
+from support import CUDA, assert_same, image, run
+
+ON_GPU_SCHEDULE = ["emulated", CUDA]
+# Semantics, and the function that its tiles must come to use.
+CHOICES = {
+    "weights of both signs": ("out = 300 * src[y, x - 1] - 7 * src[y + 1, x] + 65535 * src[y, x + 2] >> 16", "dot_"),
+    "equal weights": ("out = sum(900 * (src[y + j, x] * 3 + src[y + j, x + 1] * 500) for j in (-1, 1)) >> 19", "dot_"),
+    "two pixels at a computed column": (
+        "at = x * 7 // 5\nout = (x % 9 * 100 * src[y, at] + 333 * src[y, at + 1]) >> 10",
+        "dot_",
+    ),
+    "a constant beside shifted products": (
+        "out = (src * -70001 >> 16) + (src[y, x + 1] * 90000 >> 16) + 9",
+        "saturated",
+    ),
+    "floats that saturate": ("out = (f32(src) - 100) * 2.5 / (src[y, x + 1] % 3)", "saturated_bytes"),
+    "a sum past 32 bits": (
+        "out = sum(src[y, x + i] * ((x % 5 - 1) * 2000000 >> y % 9) for i in range(src.width)) >> 22",
+        "saturating_shift",
+    ),
+    "a shear": ("out = src[x - y, y] // 2 + src[x - y + 1, y + 1] // 2", "in_interval"),
+}
+
+
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
+@pytest.mark.parametrize("name", CHOICES)
+def test_a_cheaper_form_gives_the_same_bits(compile_spec, name, backend):
+    semantics, function = CHOICES[name]
+    operator = compile_spec(semantics)
+    frame = image(37, 48, 3)
+    assert function in operator.kernels(None, frame, backend="emulated")[-1].source
+    for source in (frame, frame[:, 1:-2].copy(), image(37, 48, 1)):
+        assert_same(run(operator, backend, source), operator(source, backend="numpy"))
+
+
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
+@pytest.mark.parametrize(("channels", "dtype"), [(1, "uint8"), (3, "uint8"), (3, "uint16")])
+def test_rows_longer_than_a_warp_are_stored_whole_at_each_misalignment(backend, channels, dtype):
+    source = image(2, 9, 1103, channels, dtype=dtype)
+    assert_same(run(ops.flip, backend, source), source[:, :, ::-1])
+
+
+def test_a_loop_inside_the_image_needs_no_border(compile_spec):
+    inside = compile_spec("out = max(src[y, i] for i in range(max(x - 1, 0), min(x + src.height, src.width)))")
+    past = compile_spec("out = max(src[y, i] for i in range(max(x - 1, 0), x + src.height))")
+    frame = image(4, 9, 1)
+    texts = [each.kernels(None, frame, backend="emulated")[0].source for each in (inside, past)]
+    assert ["replicate" in text for text in texts] == [False, True]
+    wanted = [[frame[y, max(x - 1, 0) : x + 4].max(axis=0) for x in range(9)] for y in range(4)]
+    assert_same(inside(frame), np.array(wanted))
