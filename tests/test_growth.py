@@ -39,7 +39,7 @@ def growth(prepare, size):
 
 @pytest.fixture
 def settled_folders(monkeypatch):
-    monkeypatch.setattr(project, "_SETTLING_SECONDS", -1)
+    monkeypatch.setattr(project, "_has_settled", lambda status: True)
 
 
 @pytest.mark.parametrize(

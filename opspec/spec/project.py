@@ -8,7 +8,7 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 SPEC_SUFFIXES = (".yaml", ".yml")
-_SETTLING_SECONDS = 2  # the coarsest clock of a file system
+_FINE_TICK_SECONDS, _COARSE_TICK_SECONDS = 0.05, 2  # the most that a file system's clock lags by
 
 
 def name_key(name: str) -> str:
@@ -34,11 +34,15 @@ def find_spec(folder: Path, name: str) -> Path | None:
         status = folder.stat()
     except OSError:
         return None
-    # A second change soon after the first may leave the folder's times as they were.
-    has_settled = time.time() - status.st_ctime > _SETTLING_SECONDS
     version = status.st_ino, status.st_ctime_ns, status.st_mtime_ns
-    file = (_remembered_files(folder, version) if has_settled else _files_by_key(folder)).get(name_key(name))
+    file = (_remembered_files(folder, version) if _has_settled(status) else _files_by_key(folder)).get(name_key(name))
     return folder / file if file else None
+
+
+def _has_settled(status: os.stat_result) -> bool:
+    """Until the file system's clock has ticked, a further change would leave the folder's times as they are."""
+    counts_whole_seconds = status.st_ctime_ns % 10**9 == 0
+    return time.time() - status.st_ctime > (_COARSE_TICK_SECONDS if counts_whole_seconds else _FINE_TICK_SECONDS)
 
 
 def _files_by_key(folder: Path) -> dict[str, str]:
