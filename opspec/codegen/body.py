@@ -26,6 +26,7 @@ class Body:
     effects: tuple[Effect, ...]
     guards: tuple[NodeId, ...] = ()
     loop: NodeId | None = None
+    step: int = 1  # of the counter
 
     @property
     def roots(self) -> list[NodeId]:

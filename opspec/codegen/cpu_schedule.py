@@ -1,122 +1,164 @@
-"""The CPU's schedule for a stage that writes every position: runs of rows, in loops that the compiler vectorises."""
+"""The CPU's schedule for a stage that writes every position: blocks of rows, each row cut into guarded runs."""
 
 from dataclasses import dataclass, replace
 
 from opspec.codegen.access import Borders, Pixel, column_cases, find_borders
 from opspec.codegen.body import Body
-from opspec.codegen.loads import lower_loads
-from opspec.codegen.stores import store_row
-from opspec.codegen.strength import reduce_strength
+from opspec.codegen.cpu_columns import BLOCK_COLUMNS, Columns
+from opspec.codegen.cpu_loads import PERIOD
+from opspec.codegen.cpu_lookup import as_lookup
+from opspec.codegen.cpu_loop import Loop, over_elements
+from opspec.codegen.cpu_plain import lower_scalars, plain_body, suits_compiler
+from opspec.codegen.cpu_regions import columns_inside, intersection, split_at_rectangle, with_columns_rounded_down
+from opspec.codegen.cpu_vector_body import vector_body
+from opspec.codegen.cpu_vectors import LANES
 from opspec.codegen.tile import Tile
 from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import FOLDS, Node, NodeId, Op, Type
+from opspec.ir.nodes import FOLDS, Op, Type
 
 _BLOCK_PIXELS = 32_768
 _GUARDED_RUN = 512
-_NODE_BUDGET = 520  # the vectoriser's time grows faster than the loop
+_NODE_BUDGET = 520  # the compiler's time grows faster than the loop
 
 
 @dataclass(frozen=True)
 class _Run:
-    """A loop over the columns [begin, end) that computes one column of `height` rows on each turn."""
+    """One case of the stage over the columns [begin, end). `filling` makes the table that it looks bytes up in."""
 
-    writer: KernelWriter
-    case: Pixel
-    borders: Borders
-    height: int = 1
-
-    def body(self) -> Body:
-        graph, side = self.writer.graph, self.writer.largest_side
-        begin, end = graph.variable("begin", side - 1), graph.variable("end", side)
-        x = graph.node(Op.INDEX, Type.INT, begin, end, number=-1).named("x")
-        body = self.writer.tile_body(self._tile(), x, 1, self.height, self.writer.store)
-        at_ends = [graph.substitute(body.guards, {x.id: each.id}) for each in (begin, (end - 1).maximum(0))]
-        guards = tuple(guard for pair in zip(*at_ends, strict=True) for guard in pair)
-        return replace(self._element_loop(x, begin, end) or replace(body, loop=x.id), guards=guards)
-
-    def _tile(self) -> Tile:
-        return Tile(self.case, self.borders, narrows=False)
-
-    def _element_loop(self, x: Expr, begin: Expr, end: Expr) -> Body | None:
-        """Where all channels are computed alike, each from its own, a row is one run of elements, with no shuffles."""
-        graph, memory, y = self.writer.graph, self.writer.memory, self.writer.graph[self.case.y]
-        name, *others = self.writer.stage.stores
-        channels = memory.buffers[name].channels
-        is_alike = (memory.is_interleaved(key) and each.channels == channels for key, each in memory.buffers.items())
-        if channels == 1 or others or not all(is_alike):
-            return None
-        element = graph.node(Op.INDEX, Type.INT, begin * channels, end * channels, number=-2).named("element")
-
-        def on_elements(channel: int, values: list[NodeId]) -> tuple[NodeId, ...]:
-            def rule(_: NodeId, node: Node) -> NodeId | None:
-                if node.op is not Op.LOAD or node.number != channel:
-                    return None
-                base, offset = graph.split_offset(node.operands[1])
-                moved = node._replace(operands=(node.operands[0], (element + offset * channels).id), number=0)
-                return graph.make(moved) if base == x.id else None
-
-            return tuple(graph.rewrite(values, rule))
-
-        rows = [row[0] for row in self._tile().rows(y, x, 1, self.height)]
-        values, *different = {on_elements(c, [pixel[c] for pixel in rows]) for c in range(channels)}
-        columns = {graph.split_offset(load.operands[1])[0] for load in graph.find(values, Op.LOAD)}
-        if different or columns - {element.id} or any(x.id in graph.open_loops[value] for value in values):
-            return None
-        flat = replace(memory, buffers={key: replace(each, channels=1) for key, each in memory.buffers.items()})
-        lowered = reduce_strength(graph, lower_loads(flat, list(values), set()), self.writer.variant.target)
-        stores = (store_row(flat, name, y + row, element, [[graph[value]]]) for row, value in enumerate(lowered))
-        return Body(tuple(effect for effects in stores for effect in effects), loop=element.id)
+    body: Body
+    is_periodic: bool = False
+    filling: Body | None = None
 
 
 def schedule_cpu(writer: KernelWriter) -> Launch:
     writer.add_body("pixel", "i32 y, i32 x", writer.pixel_body(writer.store), "Any one pixel.")
-    cases = column_cases(writer.pixel) if writer.variant.schedule.is_tiled else []
-    runs = [_Run(writer, case, find_borders(case, gathers=False)) for case in cases]
-    height = _height(runs[0]) if len(runs) == 1 else 1
-    for number, run in enumerate(runs):
-        body = replace(run, height=height).body()
-        writer.add_body(
-            f"run_{number}", "i32 y, i32 begin, i32 end", body, f"A run of {height} row(s).", can_decline=True
-        )
-    return _driver(writer, runs, height)
+    return _Schedule(writer).write()
 
 
-def _height(run: _Run) -> int:
-    """Several rows at once, where they share row sums or the work on a column."""
-    writer = run.writer
-    if writer.program.is_pointwise(writer.stage) or writer.graph.find(run.case.values, *FOLDS):
-        return 1
-    one, two = (writer.size(replace(run, height=height).body()) for height in (1, 2))
-    if two - one > 0.8 * one:
-        return 1
-    return next((height for height in (4, 2) if one + (height - 1) * (two - one) <= _NODE_BUDGET), 1)
+class _Schedule:
+    def __init__(self, writer: KernelWriter) -> None:
+        self.writer, self.graph = writer, writer.graph
+        self.begin = self.graph.variable("begin", writer.largest_side - 1)
+        self.end = self.graph.variable("end", writer.largest_side)
+        self.x = self.graph.node(Op.INDEX, Type.INT, self.begin, self.end, number=-1).named("x")
+        self.columns = Columns(writer, self.x)
+        self.is_pointwise = writer.program.is_pointwise(writer.stage)
+        self.cuts: list[Expr] = []  # the columns that no run crosses
+        self.longest = _BLOCK_PIXELS
+        self.cases: list[tuple[Pixel, Borders]] = []
+        if writer.variant.schedule.is_tiled:
+            for case in column_cases(with_columns_rounded_down(writer.pixel)):
+                parts, spans = split_at_rectangle(case)
+                self.cuts += [side for span in spans for side in (span.first, span.end)]
+                self.cases += [(part, self._borders(part)) for part in parts]
+        self.height = self._height()
 
+    def write(self) -> Launch:
+        writer = self.writer
+        runs = [self._run(case, borders) for case, borders in self.cases]
+        state = ""
+        if self.columns.arrays:
+            writer.add_text(self.columns.declaration())
+            filling = self.columns.filling()
+            writer.add_body("fill_columns", "Columns& columns, i32 begin, i32 end", filling, "What all rows share.")
+            state = "const Columns& columns, "
+        for run in runs:
+            if run.filling:
+                writer.add_body("fill_levels", "u8* levels", run.filling, "The result for each byte.")
+                state = "const u8* levels, "
+        for number, run in enumerate(runs):
+            comment = f"A run of {self.height} row(s)."
+            writer.add_body(f"run_{number}", f"{state}i32 y, i32 begin, i32 end", run.body, comment, can_decline=True)
+        return self._driver(runs)
 
-def _driver(writer: KernelWriter, runs: list[_Run], height: int) -> Launch:
-    columns = writer.width.minimum(_BLOCK_PIXELS)
-    rows = (writer.graph.convert(_BLOCK_PIXELS) // columns).ceil_div(height) * height
-    across = writer.width.ceil_div(columns)
-    margin = max((run.borders.reach for run in runs), default=0)
-    longest = _GUARDED_RUN if any(run.borders.idle for run in runs) else _BLOCK_PIXELS
-    attempts = " || ".join(f"run_{number}(args, buffers, y, x, end)" for number in range(len(runs))) or "false"
-    width, block_rows = writer.arg(writer.width, "width"), writer.arg(rows, "block_rows")
-    inner_right = writer.arg(writer.width - margin, "inner_right")
-    writer.add_text(f"""
-        OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
-            const i64 top = block / {writer.arg(across, "across")} * {block_rows};
-            const i64 left = block % {writer.arg(across, "across")} * {writer.arg(columns, "block_columns")};
-            const i64 bottom = min_of<i64>(top + {block_rows}, {writer.arg(writer.height, "height")});
-            const i64 right = min_of<i64>(left + {writer.arg(columns, "block_columns")}, {width});
-            for (i64 y = top; y < bottom; y += {height}) {{
-                for (i32 x = left, end; x < right; x = end) {{  // the columns at the sides are runs of their own
-                    const i64 limit = x < {margin} ? {margin} : x < {inner_right} ? {inner_right} : right;
-                    end = min_of<i64>(min_of<i64>(limit, right), (i64)x + {longest});
-                    if (y + {height} <= bottom && ({attempts})) continue;
-                    for (i32 row = y; row < min_of<i64>(y + {height}, bottom); ++row) {{
-                        for (i32 column = x; column < end; ++column) pixel(args, buffers, row, column);
+    def _borders(self, case: Pixel) -> Borders:
+        """Find those that a run assumes idle, and cut the row where they stop being so."""
+        borders = find_borders(case, gathers=False)
+        spans = [columns_inside(case, self.graph.nodes[index]) for index in sorted(borders.idle)]
+        if None in spans:
+            self.longest = _GUARDED_RUN  # nobody knows where the guards fail, so they should fail for few pixels
+            self.cuts += [self.graph.convert(borders.reach), self.writer.width - borders.reach]
+        if inner := intersection([span for span in spans if span]):
+            self.cuts += [inner.first, inner.end]
+        return borders
+
+    def _loop(self, case: Pixel, borders: Borders, height: int) -> tuple[Loop, Tile]:
+        tile, y = Tile(case, borders, narrows=False), self.graph[case.y]
+        values = [value for (pixel,) in tile.rows(y, self.x, 1, height) for value in pixel]
+        return Loop(self.writer.memory, tuple(self.writer.stage.stores), y, self.x, values), tile
+
+    def _height(self) -> int:
+        """Several rows at once, where they share loads or row sums."""
+        if len(self.cases) != 1 or self.is_pointwise or self.graph.find(self.cases[0][0].values, *FOLDS):
+            return 1
+        loops = [self._loop(*self.cases[0], height)[0] for height in (1, 2)]
+        loops = [over_elements(loop) or loop for loop in loops]
+        one, two = (sum(self.graph.reads[index] for index in loop.work) + len(loop.loads) for loop in loops)
+        if two - one > 0.8 * one:
+            return 1
+        return next((height for height in (4, 2) if one + (height - 1) * (two - one) <= _NODE_BUDGET), 1)
+
+    def _run(self, case: Pixel, borders: Borders) -> _Run:
+        loop, tile = self._loop(case, borders, self.height)
+        run = self._fastest(loop)
+        guards = lower_scalars(loop, tile.guards())
+        at_ends = [self.graph.substitute(guards, {self.x.id: x.id}) for x in (self.begin, (self.end - 1).maximum(0))]
+        in_turn = (guard for pair in zip(*at_ends, strict=True) for guard in pair)
+        return replace(run, body=replace(run.body, guards=(*dict.fromkeys(in_turn), *run.body.guards)))
+
+    def _fastest(self, loop: Loop) -> _Run:
+        flat = over_elements(loop) or loop
+        if len(self.cases) == 1 and (lookup := as_lookup(flat)):
+            return _Run(lookup.body, filling=lookup.filling)
+        # Without neighbours to share, a vector for each channel packs more bytes at once than a vector of elements.
+        vectorised = None if suits_compiler(flat) else vector_body(self.columns, loop if self.is_pointwise else flat)
+        if vectorised is None:
+            return _Run(plain_body(flat))
+        body, is_periodic = vectorised
+        fits = ((self.end - self.begin) & LANES - 1).equals(0)
+        if is_periodic:
+            fits &= (self.begin & PERIOD - 1).equals(0)
+        return _Run(replace(body, guards=(fits.id, *body.guards)), is_periodic)
+
+    def _driver(self, runs: list[_Run]) -> Launch:
+        writer, height = self.writer, self.height
+        columns = writer.width.minimum(BLOCK_COLUMNS if self.columns.arrays else _BLOCK_PIXELS)
+        rows = (self.graph.convert(_BLOCK_PIXELS) // columns).ceil_div(height) * height
+        across = writer.width.ceil_div(columns)
+        preparation, state = [], ""
+        if self.columns.arrays:
+            preparation, state = ["Columns columns;", "fill_columns(args, buffers, columns, left, right);"], "columns, "
+        if any(run.filling for run in runs):
+            preparation, state = ["u8 levels[256];", "fill_levels(args, buffers, levels);"], "levels, "
+        ending = [f"end = min_of<i64>(right, (i64)x + {self.longest});"]
+        for cut in dict.fromkeys(self.cuts):
+            if self.graph.constant(cut.id) not in (0, writer.largest_side):
+                ending.append(f"end = cut_at({writer.arg(cut, 'cut')}, x, end);")
+        if any(run.is_periodic for run in runs):
+            ending.append(f"end = cut_at(x + (-x & {PERIOD - 1}), x, end);")
+        if any(run.body.step > 1 for run in runs):
+            ending.append(f"end = cut_at(end - (end - x) % {LANES}, x, end);")
+        attempts = " || ".join(f"run_{number}(args, buffers, {state}y, x, end)" for number in range(len(runs)))
+        block_rows, block_columns = writer.arg(rows, "block_rows"), writer.arg(columns, "block_columns")
+        writer.add_text(f"""
+            OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
+                const i64 top = block / {writer.arg(across, "across")} * {block_rows};
+                const i64 left = block % {writer.arg(across, "across")} * {block_columns};
+                const i64 bottom = min_of<i64>(top + {block_rows}, {writer.arg(writer.height, "height")});
+                const i64 right = min_of<i64>(left + {block_columns}, {writer.arg(writer.width, "width")});\
+{_lines(preparation, 16)}
+                for (i64 y = top; y < bottom; y += {height}) {{
+                    for (i32 x = left, end; x < right; x = end) {{{_lines(ending, 24)}
+                        if (y + {height} <= bottom && ({attempts or "false"})) continue;
+                        for (i32 row = y; row < min_of<i64>(y + {height}, bottom); ++row) {{
+                            for (i32 column = x; column < end; ++column) pixel(args, buffers, row, column);
+                        }}
                     }}
                 }}
-            }}
-        }}""")
-    return Launch(across * writer.height.ceil_div(rows), 1, (1, height))
+            }}""")
+        return Launch(across * writer.height.ceil_div(rows), 1, (1, height))
+
+
+def _lines(statements: list[str], indentation: int) -> str:
+    return "".join(f"\n{' ' * indentation}{statement}" for statement in statements)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from threading import Lock
 
+from opspec.codegen.cpu_reduction import is_total, schedule_total
 from opspec.codegen.cpu_schedule import schedule_cpu
 from opspec.codegen.gpu_schedule import schedule_gpu
 from opspec.codegen.kernel import Kernel, Target, Variant
@@ -60,7 +61,8 @@ class Plan:
         stage = self.stages[number].stage
         writer = KernelWriter(self.program, stage, variant)
         is_cpu_map = stage.kind is Kind.MAP and variant.target is Target.CPU
-        launch = (schedule_cpu if is_cpu_map else _SCHEDULES[stage.kind])(writer)
+        is_cpu_total = variant.target is Target.CPU and is_total(writer)
+        launch = (schedule_cpu if is_cpu_map else schedule_total if is_cpu_total else _SCHEDULES[stage.kind])(writer)
         traits = [variant.schedule.value, *(["planar"] * bool(variant.planar)), *(["per_sample"] * variant.per_sample)]
         title = f"{self.name}, kernel {number + 1} of {len(self.stages)} ({', '.join(traits)}): {self.describe(number)}"
         return writer.finish(title, "_".join([self.name, *traits, str(number + 1)]), launch)

@@ -14,7 +14,7 @@ from opspec.ir.graph import NO_LOOPS
 from opspec.ir.nodes import FOLDS, INT32, INT64, ROUNDINGS, Node, NodeId, Op, Type
 from opspec.ir.ranges import hull
 
-_WORD_TYPES = {Type.WORD: "u32", Type.WORD2: "Word2", Type.WORD4: "Word4"}
+_WORD_TYPES = {Type.WORD: "u32", Type.WORD2: "Word2", Type.WORD4: "Word4", Type.WORD8: "Word8"}
 _FETCHED = {1: "u8", 2: "u16", 4: "u32", 8: "Word2", 16: "Word4"}
 _INFIX = {
     Op.ADD: "+",
@@ -85,7 +85,7 @@ class _Renderer:
         # Every load comes before the first store, so a pointwise operator may write over its own input.
         self._define(body.roots)
         if body.loop is not None:
-            self._open_loop(body.loop, "OPSPEC_VECTORISE ")
+            self._open_loop(body.loop, "OPSPEC_VECTORISE " if body.step == 1 else "", body.step)
             self._define(operands)
         for effect in body.effects:
             self._line(effect.template.format(*map(self._use, effect.operands)))
@@ -144,16 +144,17 @@ class _Renderer:
         self._define(term for node in nodes.values() for term in node.operands[2:])
         for index, node in nodes.items():
             for term in node.operands[2:]:
-                step = Node(FOLDS[node.op], node.type, (index, term))
+                step = Node(Op.INTRINSIC if node.name else FOLDS[node.op], node.type, (index, term), node.name)
                 self._line(f"{self.names[index]} = {self._expression(index, step)};")
         self._close_loop(counter)
         self.names = outside
 
-    def _open_loop(self, counter: NodeId, pragma: str) -> None:
+    def _open_loop(self, counter: NodeId, pragma: str, step: int = 1) -> None:
         bounds = self.graph.nodes[counter].operands
         begin, end = map(self._use, bounds)
         name = self._new_name(counter, "i")
-        self._line(f"{pragma}for ({self._width(bounds)} {name} = {begin}; {name} < {end}; ++{name}) {{")
+        advance = f"++{name}" if step == 1 else f"{name} += {step}"
+        self._line(f"{pragma}for ({self._width(bounds)} {name} = {begin}; {name} < {end}; {advance}) {{")
         self.loops |= {counter}
 
     def _close_loop(self, counter: NodeId) -> None:

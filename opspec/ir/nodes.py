@@ -23,6 +23,7 @@ class Type(IntEnum):
     WORD = 4
     WORD2 = 5
     WORD4 = 6
+    WORD8 = 7  # a CPU's vector
 
     @property
     def is_float(self) -> bool:
@@ -51,7 +52,7 @@ class Op(IntEnum):
 
     INDEX = auto()  # (begin, end): the counter of a loop that is nested `number` deep
     FOLD_ADD = auto()  # (index, initial, *terms): each turn combines the terms into the result, in order
-    FOLD_MIN = auto()
+    FOLD_MIN = auto()  # on vectors, a fold has the `name` of the prelude's function that combines them
     FOLD_MAX = auto()
 
     CAST = auto()

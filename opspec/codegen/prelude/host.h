@@ -13,6 +13,7 @@
 #define OPSPEC_KEEP_LOOP
 #define OPSPEC_MATH(name) __builtin_##name
 #ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"  // a loop that cannot be vectorised is still right
 #define OPSPEC_VECTORISE _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define OPSPEC_VECTORISE _Pragma("GCC ivdep")
@@ -26,6 +27,9 @@
             run(records[index / blocks * record_step], *buffers, index / blocks, index % blocks, blocks);        \
         }                                                                                                        \
     }
+
+// The end of the columns [begin, end) once they are cut short, if the cut lies among them.
+OPSPEC_FN i32 cut_at(i32 cut, i32 begin, i32 end) { return begin < cut && cut < end ? cut : end; }
 
 OPSPEC_FN void barrier() {}  // each phase is a loop over the block's threads
 OPSPEC_FN void shared_add(u32* counter, u32 amount) { *counter += amount; }

@@ -18,6 +18,7 @@ typedef double f64;
 #include "device.h"
 #else
 #include "host.h"
+#include "vectors.h"
 #endif
 
 #include "common.h"

@@ -1,0 +1,89 @@
+"""A loop as scalar code, in the narrowest types that the ranges allow, for the C++ compiler to vectorise."""
+
+from dataclasses import replace
+
+from opspec.codegen.body import Body, intrinsic
+from opspec.codegen.cpu_loop import Loop
+from opspec.codegen.kernel import Target
+from opspec.codegen.loads import lower_loads
+from opspec.codegen.record import holding
+from opspec.codegen.stores import store_row
+from opspec.codegen.strength import reduce_strength
+from opspec.ir.expr import Expr
+from opspec.ir.nodes import INT32, Node, NodeId, Op, Type
+
+_NARROW_DTYPES = ("uint8", "int8", "uint16", "int16")
+_NARROW_SHARE = 0.6
+
+
+def plain_body(loop: Loop) -> Body:
+    values = lower_scalars(loop, _with_narrow_arguments(loop))
+    stores = replace(loop, values=values).stores()
+    effects = (effect for name, row, pixel in stores for effect in store_row(loop.memory, name, row, loop.x, [pixel]))
+    return Body(tuple(effects), loop=loop.x.id)
+
+
+def lower_scalars(loop: Loop, roots: list[NodeId]) -> list[NodeId]:
+    return reduce_strength(loop.graph, lower_loads(loop.memory, roots, set()), Target.CPU)
+
+
+def suits_compiler(loop: Loop) -> bool:
+    """Whether the loop needs no shuffles and is mostly in 8 or 16 bits, of which a vector holds more than eight."""
+    graph, memory = loop.graph, loop.memory
+    names = {*loop.outputs, *(load.name for load in loop.loads)}
+    if not all(memory.is_packed(name) and memory.pixel_bytes(name) == memory.dtype(name).size for name in names):
+        return False
+    if not all(map(loop.advances_by_one, loop.loads)):
+        return False
+    if loop.folds or any(graph.nodes[index].op in (Op.PARAM, Op.PICK) for index in loop.work):
+        return False
+    positions = set(graph.cone(load.operands[1] for load in loop.loads))
+    computed = [graph[index] for index in loop.work if index not in positions and graph.nodes[index].op is not Op.LOAD]
+    narrow = [value for value in computed if value.type is Type.BOOL or _dtype(value) in _NARROW_DTYPES]
+    return len(narrow) >= _NARROW_SHARE * len(computed)
+
+
+def _dtype(value: Expr) -> str:
+    return holding(value.type, value.range, compact=True)
+
+
+def _with_narrow_arguments(loop: Loop) -> list[NodeId]:
+    """The record holds integers in 32 bits, and one that is used as it is widens all the work that it meets."""
+    graph = loop.graph
+
+    def is_argument(value: Expr) -> bool:
+        return value.type is Type.INT and graph.is_uniform(value.id) and value.node.op is not Op.CONST
+
+    def rule(index: NodeId, node: Node) -> NodeId | None:
+        operands = [graph[operand] for operand in node.operands]
+        if not loop.moves(index) or node.op in (Op.LOAD, Op.BORDER, Op.INSIDE, Op.PICK, Op.FLOOR_DIV, Op.INDEX):
+            return None
+        if node.op in (Op.LESS, Op.LESS_EQUAL) and any(map(is_argument, operands)):
+            return _narrow_comparison(node.op, *operands)
+        narrowed = (_narrowed(operand) if is_argument(operand) else operand for operand in operands)
+        return graph.make(node.with_operands(tuple(operand.id for operand in narrowed)))
+
+    return graph.rewrite(loop.values, rule)
+
+
+def _narrowed(value: Expr) -> Expr:
+    if _dtype(value) not in _NARROW_DTYPES or value.node.op is Op.CONST:
+        return value
+    return intrinsic(value.builder, f"{_dtype(value)}_of", value, 0, type=Type.INT, values=value.range)
+
+
+def _narrow_comparison(op: Op, a: Expr, b: Expr) -> NodeId | None:
+    """A test that the value lies in an interval, whose ends fit the value's own type even when it is empty."""
+    is_floor = a.builder.is_uniform(a.id)
+    bound, value = (a, b) if is_floor else (b, a)
+    if _dtype(value) not in _NARROW_DTYPES or not bound.range.within(*INT32):
+        return None
+    lowest, highest = int(value.range.low), int(value.range.high)
+    strictness = int(op is Op.LESS)
+    if is_floor:
+        low = bound + strictness
+        first, last = low.clamp(lowest, highest), (low > highest).select(lowest, highest)
+    else:
+        high = bound - strictness
+        first, last = (high < lowest).select(highest, lowest), high.clamp(lowest, highest)
+    return ((value >= _narrowed(first)) & (value <= _narrowed(last))).id

@@ -1,0 +1,44 @@
+"""A loop as explicit vector code, eight pixels to a turn."""
+
+from dataclasses import replace
+
+from opspec.codegen.body import Body
+from opspec.codegen.cpu_columns import Columns
+from opspec.codegen.cpu_loads import VectorLoads
+from opspec.codegen.cpu_loop import Loop
+from opspec.codegen.cpu_plain import lower_scalars
+from opspec.codegen.cpu_stores import store_vectors
+from opspec.codegen.cpu_vectorise import Vectoriser, can_fold, fits_lane, with_roundings_hidden
+from opspec.codegen.cpu_vectors import LANES, Vectors
+from opspec.codegen.kernel import Target
+from opspec.codegen.strength import reduce_strength
+from opspec.ir.nodes import Type
+
+_MOST_LANE_BY_LANE = 48
+_LANE_BY_LANE_SHARE = 0.2
+_USUAL_TURNS = 8  # of a fold
+
+
+def vector_body(columns: Columns, loop: Loop) -> tuple[Body, bool] | None:
+    """The body, and whether it must start on a period. None if too little of the work fits 32-bit lanes."""
+    graph, writer = loop.graph, columns.writer
+    is_storable = all(loop.memory.dtype(name).size <= 4 for name in loop.outputs) and all(
+        fits_lane(graph[value]) and graph[value].type is not Type.BOOL for value in loop.values
+    )
+    if not is_storable:
+        return None
+    vectors = Vectors(graph)
+    loads = VectorLoads(writer, loop, vectors)
+    loop = replace(loop, values=reduce_strength(graph, with_roundings_hidden(loop, loads.lowered()), Target.CPU))
+    if not all(can_fold(loop, fold) for fold in loop.folds):
+        return None
+    kept = columns.worth_keeping(loop)
+    vectoriser = Vectoriser(loop, vectors, writer.record, loads.loaded, {i: columns.load(vectors, i) for i in kept})
+    work = sum(_USUAL_TURNS if len(graph.open_loops[index]) > 1 else 1 for index in loop.work)
+    if vectoriser.lane_by_lane > min(_MOST_LANE_BY_LANE, _LANE_BY_LANE_SHARE * work):
+        return None
+    columns.keep(kept)
+    effects = [effect for store in loop.stores() for effect in store_vectors(vectoriser, *store)]
+    lowered = iter(lower_scalars(loop, [operand for effect in effects for operand in effect.operands]))
+    effects = [replace(effect, operands=tuple(next(lowered) for _ in effect.operands)) for effect in effects]
+    return Body(tuple(effects), tuple(loads.guards), loop.x.id, LANES), loads.is_periodic
