@@ -28,20 +28,20 @@ def as_lookup(loop: Loop) -> Lookup | None:
         memory.is_packed(name) and memory.dtype(name).name == "uint8" and memory.pixel_bytes(name) == 1
         for name in (load.name, output)
     )
-    if not all(is_bytes) or not loop.advances_by_one(load) or not _is_worth_a_table(loop):
+    if not all(is_bytes) or not loop.advances(load) or not _is_worth_a_table(loop):
         return None
     lowest, highest, _ = graph.ranges[streams[0]]
     level = graph.node(Op.INDEX, Type.INT, graph.convert(0), graph.convert(256), number=-3).named("level")
     values = graph.substitute(loop.values, {streams[0]: level.clamp(int(lowest), int(highest)).id})
     if graph.find(values, Op.VARIABLE):
         return None
-    filling = Body((Effect("levels[{}] = {};", (level.id, *lower_scalars(loop, values))),), loop=level.id)
+    filling = Body((Effect("levels[{}] = {};", (level.id, *lower_scalars(loop.memory, values))),), loop=level.id)
     begin, end = loop.bounds
     row, column = load.operands
     source = memory.element_offset(load.name, graph[row], loop.at(column, begin), load.number)
     operands = [memory.element_offset(output, loop.y, begin, 0).id, source.id, (end - begin).id]
     to, start = (f"buffers.{memory.members[name]} + {{}}" for name in (output, load.name))
-    translation = Effect(f"translate({to}, {start}, {{}}, levels);", tuple(lower_scalars(loop, operands)))
+    translation = Effect(f"translate({to}, {start}, {{}}, levels);", tuple(lower_scalars(loop.memory, operands)))
     return Lookup(filling, Body((translation,)))
 
 

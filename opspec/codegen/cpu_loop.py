@@ -57,9 +57,10 @@ class Loop:
     def at(self, index: NodeId, column: Expr) -> Expr:
         return self.graph[self.graph.substitute([index], {self.x.id: column.id})[0]]
 
-    def advances_by_one(self, load: Node) -> bool:
+    def advances(self, load: Node, columns: int = 1) -> bool:
+        """Whether the load keeps to one row, and moves by so many columns on each turn."""
         row, column = load.operands
-        return not self.moves(row) and self.at(column, self.x + 1) == self.graph[column] + 1
+        return not self.moves(row) and self.at(column, self.x + 1) == self.graph[column] + columns
 
 
 def over_elements(loop: Loop) -> Loop | None:
@@ -70,7 +71,7 @@ def over_elements(loop: Loop) -> Loop | None:
     if channels == 1 or len(loop.outputs) > 1 or not all(is_alike):
         return None
     loads = graph.find(loop.values, Op.LOAD)
-    if not loads or not all(map(loop.advances_by_one, loads)):
+    if not loads or not all(map(loop.advances, loads)):
         return None
     begin, end = loop.bounds
     element = graph.node(Op.INDEX, Type.INT, begin * channels, end * channels, number=-2).named("element")

@@ -6,6 +6,7 @@ from opspec.codegen.body import Body, intrinsic
 from opspec.codegen.cpu_loop import Loop
 from opspec.codegen.kernel import Target
 from opspec.codegen.loads import lower_loads
+from opspec.codegen.memory import Memory
 from opspec.codegen.record import holding
 from opspec.codegen.stores import store_row
 from opspec.codegen.strength import reduce_strength
@@ -17,14 +18,25 @@ _NARROW_SHARE = 0.6
 
 
 def plain_body(loop: Loop) -> Body:
-    values = lower_scalars(loop, _with_narrow_arguments(loop))
+    values = lower_scalars(loop.memory, _with_narrow_arguments(loop))
     stores = replace(loop, values=values).stores()
     effects = (effect for name, row, pixel in stores for effect in store_row(loop.memory, name, row, loop.x, [pixel]))
     return Body(tuple(effects), loop=loop.x.id)
 
 
-def lower_scalars(loop: Loop, roots: list[NodeId]) -> list[NodeId]:
-    return reduce_strength(loop.graph, lower_loads(loop.memory, roots, set()), Target.CPU)
+def lower_scalars(memory: Memory, roots: list[NodeId]) -> list[NodeId]:
+    """Take loads and arithmetic down to machine operations."""
+    graph = memory.graph
+
+    def as_difference(index: NodeId, node: Node) -> NodeId | None:
+        if node.op is not Op.ADD or not graph.reads[index] or _dtype(graph[index]) not in _NARROW_DTYPES:
+            return None
+        negation, constant = (graph[operand] for operand in node.operands)
+        if negation.node.op is not Op.NEG or constant.node.op is not Op.CONST or not negation.range.within(-65535, 0):
+            return None
+        return intrinsic(graph, "difference", constant, -negation, type=Type.INT, values=graph.ranges[index]).id
+
+    return graph.rewrite(reduce_strength(graph, lower_loads(memory, roots, set()), Target.CPU), as_difference)
 
 
 def suits_compiler(loop: Loop) -> bool:
@@ -33,7 +45,7 @@ def suits_compiler(loop: Loop) -> bool:
     names = {*loop.outputs, *(load.name for load in loop.loads)}
     if not all(memory.is_packed(name) and memory.pixel_bytes(name) == memory.dtype(name).size for name in names):
         return False
-    if not all(map(loop.advances_by_one, loop.loads)):
+    if not all(loop.advances(load) or loop.advances(load, -1) for load in loop.loads):
         return False
     if loop.folds or any(graph.nodes[index].op in (Op.PARAM, Op.PICK) for index in loop.work):
         return False

@@ -1,9 +1,7 @@
 """The CPU's schedule for a sum or a maximum with one result a channel: folds along rows, which the compiler vectorises."""
 
 from opspec.codegen.body import Body, Effect
-from opspec.codegen.kernel import Target
-from opspec.codegen.loads import lower_loads
-from opspec.codegen.strength import reduce_strength
+from opspec.codegen.cpu_plain import lower_scalars
 from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
 from opspec.ir.nodes import INT32, Op, Type
 from opspec.ir.program import Kind
@@ -50,7 +48,7 @@ def _fold_body(writer: KernelWriter, channels: int, is_sum: bool) -> Body:
     begin, count = graph.variable("begin", writer.largest_side - 1), graph.variable("count", _LONGEST_RUN)
     turn = graph.node(Op.INDEX, Type.INT, graph.convert(0), count, number=-1)
     terms = graph.substitute(writer.pixel.values[:channels], {writer.pixel.x: (begin + turn).id})
-    terms = reduce_strength(graph, lower_loads(writer.memory, terms, set()), Target.CPU)
+    terms = lower_scalars(writer.memory, terms)
     effects = []
     for channel, term in enumerate(terms):
         fold = graph.node(Op.FOLD_ADD if is_sum else Op.FOLD_MAX, Type.INT, turn, graph.convert(0), graph[term])

@@ -102,7 +102,7 @@ class _Schedule:
     def _run(self, case: Pixel, borders: Borders) -> _Run:
         loop, tile = self._loop(case, borders, self.height)
         run = self._fastest(loop)
-        guards = lower_scalars(loop, tile.guards())
+        guards = lower_scalars(loop.memory, tile.guards())
         at_ends = [self.graph.substitute(guards, {self.x.id: x.id}) for x in (self.begin, (self.end - 1).maximum(0))]
         in_turn = (guard for pair in zip(*at_ends, strict=True) for guard in pair)
         return replace(run, body=replace(run.body, guards=(*dict.fromkeys(in_turn), *run.body.guards)))
@@ -111,8 +111,9 @@ class _Schedule:
         flat = over_elements(loop) or loop
         if len(self.cases) == 1 and (lookup := as_lookup(flat)):
             return _Run(lookup.body, filling=lookup.filling)
-        # Without neighbours to share, a vector for each channel packs more bytes at once than a vector of elements.
-        vectorised = None if suits_compiler(flat) else vector_body(self.columns, loop if self.is_pointwise else flat)
+        # The vectors of a pixel's channels are packed to bytes together, which is cheaper than one at a time.
+        by_channel = self.is_pointwise and loop.memory.dtype(loop.outputs[0]).size == 1
+        vectorised = None if suits_compiler(flat) else vector_body(self.columns, loop if by_channel else flat)
         if vectorised is None:
             return _Run(plain_body(flat))
         body, is_periodic = vectorised
@@ -152,7 +153,9 @@ class _Schedule:
                     for (i32 x = left, end; x < right; x = end) {{{_lines(ending, 24)}
                         if (y + {height} <= bottom && ({attempts or "false"})) continue;
                         for (i32 row = y; row < min_of<i64>(y + {height}, bottom); ++row) {{
-                            for (i32 column = x; column < end; ++column) pixel(args, buffers, row, column);
+                            for (i32 column = x; column < end; ++column) {{
+                                {"OPSPEC_STAY_SCALAR " * bool(runs)}pixel(args, buffers, row, column);
+                            }}
                         }}
                     }}
                 }}

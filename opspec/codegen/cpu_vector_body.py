@@ -27,6 +27,7 @@ def vector_body(columns: Columns, loop: Loop) -> tuple[Body, bool] | None:
     )
     if not is_storable:
         return None
+    work = sum(_USUAL_TURNS if len(graph.open_loops[index]) > 1 else 1 for index in loop.work)
     vectors = Vectors(graph)
     loads = VectorLoads(writer, loop, vectors)
     loop = replace(loop, values=reduce_strength(graph, with_roundings_hidden(loop, loads.lowered()), Target.CPU))
@@ -34,11 +35,10 @@ def vector_body(columns: Columns, loop: Loop) -> tuple[Body, bool] | None:
         return None
     kept = columns.worth_keeping(loop)
     vectoriser = Vectoriser(loop, vectors, writer.record, loads.loaded, {i: columns.load(vectors, i) for i in kept})
-    work = sum(_USUAL_TURNS if len(graph.open_loops[index]) > 1 else 1 for index in loop.work)
     if vectoriser.lane_by_lane > min(_MOST_LANE_BY_LANE, _LANE_BY_LANE_SHARE * work):
         return None
     columns.keep(kept)
     effects = [effect for store in loop.stores() for effect in store_vectors(vectoriser, *store)]
-    lowered = iter(lower_scalars(loop, [operand for effect in effects for operand in effect.operands]))
+    lowered = iter(lower_scalars(loop.memory, [operand for effect in effects for operand in effect.operands]))
     effects = [replace(effect, operands=tuple(next(lowered) for _ in effect.operands)) for effect in effects]
     return Body(tuple(effects), tuple(loads.guards), loop.x.id, LANES), loads.is_periodic

@@ -78,11 +78,14 @@ def _pool(process: int, threads: int) -> ThreadPoolExecutor:
 def run_on_host(launches: Launches, addresses: list[int]) -> None:
     for launch in launches.items:  # all of them first, so that a failed build leaves nothing half-written
         launch.function = launch.function or cxx.load(launch.kernel)
-    scratch = np.empty(launches.workspace_bytes, np.uint8)
-    addresses = addresses + [scratch.ctypes.data + offset for offset in launches.workspace_offsets]
+    if launches.workspace_offsets:
+        scratch = np.empty(launches.workspace_bytes, np.uint8)
+        start = scratch.ctypes.data
+        addresses = addresses + [start + offset for offset in launches.workspace_offsets]
     for launch in launches.items:
         buffers = [addresses[slot] for slot in launch.slots]
-        ctypes.memset(buffers[-1], 0, launch.cleared_bytes)
+        if launch.cleared_bytes:
+            ctypes.memset(buffers[-1], 0, launch.cleared_bytes)
         _run_blocks(launch, (ctypes.c_void_p * len(buffers))(*buffers))
     counters.launches.add(len(launches.items))
 
@@ -93,6 +96,9 @@ def _run_blocks(launch: Launch, buffers: object) -> None:
     total = launch.samples * launch.blocks
     worthwhile = min(launch.positions // _PIXELS_PER_THREAD, total)
     threads = min(thread_count(), worthwhile) if worthwhile > 1 else 1
+    if threads == 1:
+        launch.function(*shared, 0, total)
+        return
     own, *others = pairwise(total * part // threads for part in range(threads + 1))
     pending = [_pool(os.getpid(), thread_count()).submit(launch.function, *shared, *span) for span in others]
     try:

@@ -11,6 +11,7 @@
 #define OPSPEC_ALIASES __attribute__((may_alias))
 #define OPSPEC_THREADS(count) for (u32 thread = 0; thread < (count); ++thread)
 #define OPSPEC_KEEP_LOOP
+#define OPSPEC_STAY_SCALAR __asm__ volatile("");  // in a loop that is not worth the time to vectorise
 #define OPSPEC_MATH(name) __builtin_##name
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"  // a loop that cannot be vectorised is still right
@@ -30,6 +31,9 @@
 
 // The end of the columns [begin, end) once they are cut short, if the cut lies among them.
 OPSPEC_FN i32 cut_at(i32 cut, i32 begin, i32 end) { return begin < cut && cut < end ? cut : end; }
+
+// GCC keeps `255 - byte` in 8 bits, but not `-byte + 255`.
+OPSPEC_FN i32 difference(i32 a, i32 b) { return a - b; }
 
 OPSPEC_FN void barrier() {}  // each phase is a loop over the block's threads
 OPSPEC_FN void shared_add(u32* counter, u32 amount) { *counter += amount; }

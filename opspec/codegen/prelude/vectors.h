@@ -251,11 +251,10 @@ template <int bytes> OPSPEC_FN void store_halves(u8* low, u8* high, Word8 v) {
 
 // Likewise, with the high half's right after the low half's.
 template <int bytes> OPSPEC_FN void store_joined(u8* at, Word8 v) {
-    if constexpr (bytes == 16) return write(at, v);
-    const Word8 lanes = count_from(0);
-    const Word8 joined = shuffle_lanes(v, (lanes + ((lanes >= bytes / 4) & (4 - bytes / 4))) & 7);
-    store_half<bytes == 4 ? 8 : 16>(at, low_half(joined));
-    if constexpr (bytes == 12) store_half<8>(at + 16, high_half(joined));
+    if constexpr (bytes == 16) write(at, v);
+    if constexpr (bytes == 12) store_halves<16>(at, at + 8, shuffle_lanes(v, Word8{0, 1, 2, 4, 2, 4, 5, 6}));
+    if constexpr (bytes == 8) store_half<16>(at, low_half(shuffle_lanes(v, Word8{0, 1, 4, 5})));
+    if constexpr (bytes == 4) store_half<8>(at, low_half(shuffle_lanes(v, Word8{0, 4})));
 }
 
 }  // namespace vec
