@@ -36,7 +36,9 @@ class Columns:
                 own.add(index)
         users = (graph.nodes[index] for index in loop.work if index not in own)
         used = own & {*loop.values, *(operand for node in users for operand in node.operands)}
-        kept = [i for i in sorted(used) if fits_lane(graph[i]) and len(own.intersection(graph.cone([i]))) > _CHEAP_NODES]
+        kept = [
+            i for i in sorted(used) if fits_lane(graph[i]) and len(own.intersection(graph.cone([i]))) > _CHEAP_NODES
+        ]
         return kept if len(self.arrays.keys() | kept) <= _MOST_ARRAYS else []
 
     def load(self, vectors: Vectors, index: NodeId) -> Expr:

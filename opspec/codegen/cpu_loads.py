@@ -70,7 +70,9 @@ class VectorLoads:
             return None
         for multiple in (1, PERIOD):
             first = graph.variable("first", int(loop.x.range.high), multiple)
-            bases, columns = zip(*(graph.split_offset(loop.at(column, first + n).id) for n in range(LANES)), strict=True)
+            bases, columns = zip(
+                *(graph.split_offset(loop.at(column, first + n).id) for n in range(LANES)), strict=True
+            )
             if len(set(bases)) == 1:
                 self.is_periodic |= multiple > 1
                 return _Pattern(graph[graph.substitute(bases[:1], {first.id: loop.x.id})[0]], columns)

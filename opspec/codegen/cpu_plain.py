@@ -72,6 +72,8 @@ def _with_narrow_arguments(loop: Loop) -> list[NodeId]:
             return None
         if node.op in (Op.LESS, Op.LESS_EQUAL) and any(map(is_argument, operands)):
             return _narrow_comparison(node.op, *operands)
+        if node.op is Op.SELECT and not loop.moves(node.operands[0]) and _dtype(graph[index]) in ("uint8", "uint16"):
+            return _masked(*operands).id
         narrowed = (_narrowed(operand) if is_argument(operand) else operand for operand in operands)
         return graph.make(node.with_operands(tuple(operand.id for operand in narrowed)))
 
@@ -82,6 +84,12 @@ def _narrowed(value: Expr) -> Expr:
     if _dtype(value) not in _NARROW_DTYPES or value.node.op is Op.CONST:
         return value
     return intrinsic(value.builder, f"{_dtype(value)}_of", value, 0, type=Type.INT, values=value.range)
+
+
+def _masked(condition: Expr, if_true: Expr, if_false: Expr) -> Expr:
+    """A choice that holds for the whole run. As a `?:` it would become a branch, which stops the vectoriser."""
+    ones = 255 if max(if_true.range.high, if_false.range.high) <= 255 else 65535
+    return (if_true & _narrowed(condition.select(ones, 0))) | (if_false & _narrowed(condition.select(0, ones)))
 
 
 def _narrow_comparison(op: Op, a: Expr, b: Expr) -> NodeId | None:

@@ -1,4 +1,4 @@
-"""The CPU's schedule for a sum or a maximum with one result a channel: folds along rows, which the compiler vectorises."""
+"""The CPU's schedule for a whole image's sum or maximum: folds along rows, which the compiler vectorises."""
 
 from opspec.codegen.body import Body, Effect
 from opspec.codegen.cpu_plain import lower_scalars

@@ -1,5 +1,6 @@
 """The CPU's schedule for a stage that writes every position: blocks of rows, each row cut into guarded runs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from opspec.codegen.access import Borders, Pixel, column_cases, find_borders
@@ -12,6 +13,7 @@ from opspec.codegen.cpu_plain import lower_scalars, plain_body, suits_compiler
 from opspec.codegen.cpu_regions import columns_inside, intersection, split_at_rectangle, with_columns_rounded_down
 from opspec.codegen.cpu_vector_body import vector_body
 from opspec.codegen.cpu_vectors import LANES
+from opspec.codegen.render import render_body
 from opspec.codegen.tile import Tile
 from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
 from opspec.ir.expr import Expr
@@ -29,6 +31,15 @@ class _Run:
     body: Body
     is_periodic: bool = False
     filling: Body | None = None
+
+
+@dataclass(frozen=True)
+class _BlockArrays:
+    """The text that fills a block's arrays before its first row, and that passes them to a run."""
+
+    statements: tuple[str, ...] = ()
+    parameter: str = ""
+    argument: str = ""
 
 
 def schedule_cpu(writer: KernelWriter) -> Launch:
@@ -55,22 +66,30 @@ class _Schedule:
         self.height = self._height()
 
     def write(self) -> Launch:
-        writer = self.writer
         runs = [self._run(case, borders) for case, borders in self.cases]
-        state = ""
-        if self.columns.arrays:
-            writer.add_text(self.columns.declaration())
-            filling = self.columns.filling()
-            writer.add_body("fill_columns", "Columns& columns, i32 begin, i32 end", filling, "What all rows share.")
-            state = "const Columns& columns, "
-        for run in runs:
-            if run.filling:
-                writer.add_body("fill_levels", "u8* levels", run.filling, "The result for each byte.")
-                state = "const u8* levels, "
+        arrays = self._block_arrays(runs)
+        parameters = f"{arrays.parameter}i32 y, i32 begin, i32 end"
         for number, run in enumerate(runs):
             comment = f"A run of {self.height} row(s)."
-            writer.add_body(f"run_{number}", f"{state}i32 y, i32 begin, i32 end", run.body, comment, can_decline=True)
-        return self._driver(runs)
+            self.writer.add_body(f"run_{number}", parameters, run.body, comment, can_decline=True)
+        return self._driver(runs, arrays)
+
+    def _block_arrays(self, runs: list[_Run]) -> _BlockArrays:
+        if self.columns.arrays:
+            self.writer.add_text(self.columns.declaration())
+            self._add_filler("fill_columns", "Columns& columns, i32 begin, i32 end", self.columns.filling())
+            statements = "Columns columns;", "fill_columns(args, buffers, columns, left, right);"
+            return _BlockArrays(statements, "[[maybe_unused]] const Columns& columns, ", "columns, ")
+        if runs and runs[0].filling:
+            self._add_filler("fill_levels", "u8* levels", runs[0].filling)
+            statements = "u8 levels[256];", "fill_levels(args, buffers, levels);"
+            return _BlockArrays(statements, "const u8* levels, ", "levels, ")
+        return _BlockArrays()
+
+    def _add_filler(self, name: str, parameters: str, body: Body) -> None:
+        optional = ", ".join(f"[[maybe_unused]] {parameter}" for parameter in PARAMETERS.split(", "))
+        lines = render_body(body, self.writer.memory, self.writer.record)
+        self.writer.add_text("\n".join([f"OPSPEC_FN void {name}({optional}, {parameters}) {{", *lines, "}"]))
 
     def _borders(self, case: Pixel) -> Borders:
         """Find those that a run assumes idle, and cut the row where they stop being so."""
@@ -122,25 +141,25 @@ class _Schedule:
             fits &= (self.begin & PERIOD - 1).equals(0)
         return _Run(replace(body, guards=(fits.id, *body.guards)), is_periodic)
 
-    def _driver(self, runs: list[_Run]) -> Launch:
+    def _run_ending(self, runs: list[_Run]) -> list[str]:
+        """The statements that find the `end` of the run that starts at `x`."""
+        row_ends = (0, self.writer.largest_side)
+        inner = (cut for cut in dict.fromkeys(self.cuts) if self.graph.constant(cut.id) not in row_ends)
+        cuts = [self.writer.arg(cut, "cut") for cut in inner]
+        if any(run.is_periodic for run in runs):
+            cuts.append(f"x + (-x & {PERIOD - 1})")
+        if any(run.body.step > 1 for run in runs):
+            cuts.append(f"end - (end - x) % {LANES}")
+        longest = f"end = min_of<i64>(right, (i64)x + {self.longest});"
+        return [longest, *(f"end = cut_at({cut}, x, end);" for cut in cuts)]
+
+    def _driver(self, runs: list[_Run], arrays: _BlockArrays) -> Launch:
         writer, height = self.writer, self.height
         columns = writer.width.minimum(BLOCK_COLUMNS if self.columns.arrays else _BLOCK_PIXELS)
         rows = (self.graph.convert(_BLOCK_PIXELS) // columns).ceil_div(height) * height
         across = writer.width.ceil_div(columns)
-        preparation, state = [], ""
-        if self.columns.arrays:
-            preparation, state = ["Columns columns;", "fill_columns(args, buffers, columns, left, right);"], "columns, "
-        if any(run.filling for run in runs):
-            preparation, state = ["u8 levels[256];", "fill_levels(args, buffers, levels);"], "levels, "
-        ending = [f"end = min_of<i64>(right, (i64)x + {self.longest});"]
-        for cut in dict.fromkeys(self.cuts):
-            if self.graph.constant(cut.id) not in (0, writer.largest_side):
-                ending.append(f"end = cut_at({writer.arg(cut, 'cut')}, x, end);")
-        if any(run.is_periodic for run in runs):
-            ending.append(f"end = cut_at(x + (-x & {PERIOD - 1}), x, end);")
-        if any(run.body.step > 1 for run in runs):
-            ending.append(f"end = cut_at(end - (end - x) % {LANES}, x, end);")
-        attempts = " || ".join(f"run_{number}(args, buffers, {state}y, x, end)" for number in range(len(runs)))
+        calls = (f"run_{number}(args, buffers, {arrays.argument}y, x, end)" for number in range(len(runs)))
+        attempts = " || ".join(calls) or "false"
         block_rows, block_columns = writer.arg(rows, "block_rows"), writer.arg(columns, "block_columns")
         writer.add_text(f"""
             OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
@@ -148,10 +167,10 @@ class _Schedule:
                 const i64 left = block % {writer.arg(across, "across")} * {block_columns};
                 const i64 bottom = min_of<i64>(top + {block_rows}, {writer.arg(writer.height, "height")});
                 const i64 right = min_of<i64>(left + {block_columns}, {writer.arg(writer.width, "width")});\
-{_lines(preparation, 16)}
+{_lines(arrays.statements, 16)}
                 for (i64 y = top; y < bottom; y += {height}) {{
-                    for (i32 x = left, end; x < right; x = end) {{{_lines(ending, 24)}
-                        if (y + {height} <= bottom && ({attempts or "false"})) continue;
+                    for (i32 x = left, end; x < right; x = end) {{{_lines(self._run_ending(runs), 24)}
+                        if (y + {height} <= bottom && ({attempts})) continue;
                         for (i32 row = y; row < min_of<i64>(y + {height}, bottom); ++row) {{
                             for (i32 column = x; column < end; ++column) {{
                                 {"OPSPEC_STAY_SCALAR " * bool(runs)}pixel(args, buffers, row, column);
@@ -163,5 +182,5 @@ class _Schedule:
         return Launch(across * writer.height.ceil_div(rows), 1, (1, height))
 
 
-def _lines(statements: list[str], indentation: int) -> str:
+def _lines(statements: Iterable[str], indentation: int) -> str:
     return "".join(f"\n{' ' * indentation}{statement}" for statement in statements)

@@ -91,18 +91,20 @@ class Vectoriser:
         graph, node = self.graph, value.node
         operands = [graph[operand] for operand in node.operands]
         if node.op is Op.INDEX:
-            return self._open_ragged_loop(value, *operands)
-        if node.op in FOLDS:
-            return self._fold(value, *operands)
-        vector = self._of_intrinsic(value, operands) if node.op is Op.INTRINSIC else None
-        if vector is None and all(map(fits_lane, [value, *operands])):
-            vector = self._of_operation(value, operands)
-        if vector is not None:
+            self._open_ragged_loop(value, *operands)
+        elif node.op in FOLDS:
+            self._fold(value, *operands)
+        elif vector := self._vector_form(value, operands):
             self._vectors[value.id] = vector.named(graph.labels[value.id]) if value.id in graph.labels else vector
-            return
-        self.lane_by_lane += 1
-        each_lane = (tuple(self._lane(operand, lane).id for operand in operands) for lane in range(LANES))
-        self._lanes[value.id] = [graph[graph.make(node.with_operands(lane))] for lane in each_lane]
+        else:
+            self.lane_by_lane += 1
+            each_lane = (tuple(self._lane(operand, lane).id for operand in operands) for lane in range(LANES))
+            self._lanes[value.id] = [graph[graph.make(node.with_operands(lane))] for lane in each_lane]
+
+    def _vector_form(self, value: Expr, operands: list[Expr]) -> Expr | None:
+        if value.node.op is Op.INTRINSIC:
+            return self._of_intrinsic(value, operands)
+        return self._of_operation(value, operands) if all(map(fits_lane, [value, *operands])) else None
 
     def _open_ragged_loop(self, counter: Expr, begin: Expr, end: Expr) -> None:
         """All lanes take as many turns as the longest needs. One that is done repeats its last, to no effect."""
@@ -198,9 +200,9 @@ class Vectoriser:
         return self._call(f"{op.name.lower()}_f32", *operands) if op in _FLOAT_OPS else None
 
     def _of_integers(self, op: Op, operands: list[Expr]) -> Expr | None:
-        if op is Op.MUL and all(each.range.within(*_INT16) for each in operands):
-            if any(each.range.low >= 0 for each in operands):  # whose upper halves then add nothing
-                return self._call("dot", *operands)
+        are_short = all(each.range.within(*_INT16) for each in operands)
+        if op is Op.MUL and are_short and any(each.range.low >= 0 for each in operands):
+            return self._call("dot", *operands)  # one operand's upper halves are 0, so they add nothing
         if op is Op.ADD and (paired := self._two_products(*operands)):
             return paired
         if op in (Op.SHIFT_LEFT, Op.SHIFT_RIGHT) and operands[1].range.within(0, 31):

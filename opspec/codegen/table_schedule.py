@@ -161,7 +161,8 @@ def schedule_scan(writer: KernelWriter) -> Launch:
     def add(y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
         return [Effect(f"sums[{channel}] += {{}};", (value.id,)) for channel, value in enumerate(pixels[0])]
 
-    writer.add_body("add_term", "i64* sums, i32 y, i32 x", writer.pixel_body(add), "Adds one entry's term to the sums.")
+    parameters = "i64* sums, [[maybe_unused]] i32 y, i32 x"
+    writer.add_body("add_term", parameters, writer.pixel_body(add), "Adds one entry's term to the sums.")
     length = writer.arg(writer.width.ceil_div(threads), "stretch")
     end = f"min_of<i64>((i64)(thread + 1) * {length}, {writer.arg(writer.width, 'width')})"
     stretch = f"for (i64 x = (i64)thread * {length}; x < {end}; ++x)"

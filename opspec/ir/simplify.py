@@ -39,6 +39,7 @@ class Simplifier(Graph):
             Op.MIN: self._extreme,
             Op.MAX: self._extreme,
             Op.ABS: self._absolute,
+            Op.EQUAL: self._equality,
             Op.NOT: self._not,
             Op.SELECT: self._select,
             Op.PICK: self._pick,
@@ -183,6 +184,10 @@ class Simplifier(Graph):
 
     def _absolute(self, node: Node) -> NodeId | None:
         return node.operands[0] if node.type is Type.INT and self.ranges[node.operands[0]].low >= 0 else None
+
+    def _equality(self, node: Node) -> NodeId | None:
+        a, b = node.operands
+        return self.number(True, Type.BOOL) if a == b and not self.ranges[a].nan else None
 
     def _not(self, node: Node) -> NodeId | None:
         inner = self.nodes[node.operands[0]]

@@ -69,11 +69,16 @@ def _command(kernel: Kernel) -> tuple[str, ...]:
         raise BackendUnavailable(f"no C++ compiler was found: {INSTALL_HINT}")
     lines = kernel.source.count("\n")
     if kernel.target is Target.CPU:
-        tuning = ["-O3" if lines < _LINES_WORTH_VECTORISING else "-O1"]
+        tuning = ["-O3" if _lines_to_vectorise(kernel.source) < _LINES_WORTH_VECTORISING else "-O1"]
         tuning.append("-march=native" if platform.machine() == "x86_64" else "-mcpu=native")
     else:
         tuning = ["-O1" if lines < _LINES_WORTH_OPTIMISING else "-O0"]
     return (*compiler, *_EXACT_FLAGS, *tuning, *shlex.split(os.environ.get("OPSPEC_CXXFLAGS", "")))
+
+
+def _lines_to_vectorise(source: str) -> int:
+    """The function for any one pixel comes first, and stays scalar if a loop along the row follows it."""
+    return source.count("\n", max(source.find("OPSPEC_VECTORISE"), 0))
 
 
 def _key(kernel: Kernel) -> str:

@@ -127,7 +127,7 @@ OPSPEC_RARE i32 bring_near(i64 position, i64 size, i64 period) {
 }
 
 template <class T> OPSPEC_FN i32 near(T position, T size, i64 period) {
-    return (position > -size) & (position < min_of<i64>(2 * (i64)size - 1, 2147483647)) ? (i32)position : bring_near(position, size, period);
+    return ((position > -size) & (position < min_of<i64>(2 * (i64)size - 1, 2147483647))) ? (i32)position : bring_near(position, size, period);
 }
 
 template <class T> OPSPEC_FN i32 wrap(T at, T size) { return wrap_near(near(at, size, size), size); }

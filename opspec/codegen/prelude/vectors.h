@@ -101,7 +101,7 @@ OPSPEC_FN Word8 pack_bytes(Word8 a, Word8 b, Word8 c, Word8 d) {
     Bytes bytes = {};
     for (int byte = 0; byte < 32; ++byte) {
         const i32 value = operands[byte / 4 % 4][byte / 16 * 4 + byte % 4];
-        bytes[byte] = value < 0 ? 0 : value > 255 ? 255 : value;
+        bytes[byte] = (char)(value < 0 ? 0 : value > 255 ? 255 : value);
     }
     return (Word8)bytes;
 }
