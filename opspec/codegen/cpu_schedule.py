@@ -11,13 +11,13 @@ from opspec.codegen.cpu_lookup import as_lookup
 from opspec.codegen.cpu_loop import Loop, over_elements
 from opspec.codegen.cpu_plain import lower_scalars, plain_body, suits_compiler
 from opspec.codegen.cpu_regions import columns_inside, intersection, split_at_rectangle, with_columns_rounded_down
-from opspec.codegen.cpu_vector_body import vector_body
+from opspec.codegen.cpu_vector_body import VectorBody, vector_body
 from opspec.codegen.cpu_vectors import LANES
 from opspec.codegen.render import render_body
 from opspec.codegen.tile import Tile
 from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import FOLDS, Op, Type
+from opspec.ir.nodes import FOLDS, NodeId, Op, Type
 
 _BLOCK_PIXELS = 32_768
 _GUARDED_RUN = 512
@@ -26,11 +26,12 @@ _NODE_BUDGET = 520  # the compiler's time grows faster than the loop
 
 @dataclass(frozen=True)
 class _Run:
-    """One case of the stage over the columns [begin, end). `filling` makes the table that it looks bytes up in."""
+    """One case of the stage over the columns [begin, end)."""
 
-    body: Body
-    is_periodic: bool = False
-    filling: Body | None = None
+    guards: tuple[NodeId, ...]
+    portable: Body
+    vectors: VectorBody | None = None  # takes its place where the processor has them
+    levels: Body | None = None  # fills the table that `portable` looks bytes up in
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,19 @@ class _Schedule:
     def write(self) -> Launch:
         runs = [self._run(case, borders) for case, borders in self.cases]
         arrays = self._block_arrays(runs)
-        parameters = f"{arrays.parameter}i32 y, i32 begin, i32 end"
         for number, run in enumerate(runs):
-            comment = f"A run of {self.height} row(s)."
-            self.writer.add_body(f"run_{number}", parameters, run.body, comment, can_decline=True)
+            if run.vectors:
+                self.writer.add_text("#ifdef OPSPEC_VECTORS")
+                self._add_run(number, run.guards, run.vectors.body, arrays)
+                self.writer.add_text("#else")
+            self._add_run(number, run.guards, run.portable, arrays)
+            if run.vectors:
+                self.writer.add_text("#endif")
         return self._driver(runs, arrays)
+
+    def _add_run(self, number: int, guards: tuple[NodeId, ...], body: Body, arrays: _BlockArrays) -> None:
+        guarded, parameters = replace(body, guards=guards + body.guards), f"{arrays.parameter}i32 y, i32 begin, i32 end"
+        self.writer.add_body(f"run_{number}", parameters, guarded, f"A run of {self.height} row(s).", can_decline=True)
 
     def _block_arrays(self, runs: list[_Run]) -> _BlockArrays:
         if self.columns.arrays:
@@ -80,8 +89,8 @@ class _Schedule:
             self._add_filler("fill_columns", "Columns& columns, i32 begin, i32 end", self.columns.filling())
             statements = "Columns columns;", "fill_columns(args, buffers, columns, left, right);"
             return _BlockArrays(statements, "[[maybe_unused]] const Columns& columns, ", "columns, ")
-        if runs and runs[0].filling:
-            self._add_filler("fill_levels", "u8* levels", runs[0].filling)
+        if runs and runs[0].levels:
+            self._add_filler("fill_levels", "u8* levels", runs[0].levels)
             statements = "u8 levels[256];", "fill_levels(args, buffers, levels);"
             return _BlockArrays(statements, "const u8* levels, ", "levels, ")
         return _BlockArrays()
@@ -120,35 +129,27 @@ class _Schedule:
 
     def _run(self, case: Pixel, borders: Borders) -> _Run:
         loop, tile = self._loop(case, borders, self.height)
-        run = self._fastest(loop)
-        guards = lower_scalars(loop.memory, tile.guards())
-        at_ends = [self.graph.substitute(guards, {self.x.id: x.id}) for x in (self.begin, (self.end - 1).maximum(0))]
-        in_turn = (guard for pair in zip(*at_ends, strict=True) for guard in pair)
-        return replace(run, body=replace(run.body, guards=(*dict.fromkeys(in_turn), *run.body.guards)))
-
-    def _fastest(self, loop: Loop) -> _Run:
-        flat = over_elements(loop) or loop
+        guards, flat = self._at_both_ends(lower_scalars(loop.memory, tile.guards())), over_elements(loop) or loop
         if len(self.cases) == 1 and (lookup := as_lookup(flat)):
-            return _Run(lookup.body, filling=lookup.filling)
+            return _Run(guards, lookup.body, levels=lookup.filling)
         # The vectors of a pixel's channels are packed to bytes together, which is cheaper than one at a time.
         by_channel = self.is_pointwise and loop.memory.dtype(loop.outputs[0]).size == 1
-        vectorised = None if suits_compiler(flat) else vector_body(self.columns, loop if by_channel else flat)
-        if vectorised is None:
-            return _Run(plain_body(flat))
-        body, is_periodic = vectorised
-        fits = ((self.end - self.begin) & LANES - 1).equals(0)
-        if is_periodic:
-            fits &= (self.begin & PERIOD - 1).equals(0)
-        return _Run(replace(body, guards=(fits.id, *body.guards)), is_periodic)
+        vectors = None if suits_compiler(flat) else vector_body(self.columns, loop if by_channel else flat)
+        return _Run(guards, plain_body(flat), vectors)
+
+    def _at_both_ends(self, guards: list[NodeId]) -> tuple[NodeId, ...]:
+        ends = (self.begin, (self.end - 1).maximum(0))
+        pairs = zip(*(self.graph.substitute(guards, {self.x.id: column.id}) for column in ends), strict=True)
+        return tuple(dict.fromkeys(guard for pair in pairs for guard in pair))
 
     def _run_ending(self, runs: list[_Run]) -> list[str]:
         """The statements that find the `end` of the run that starts at `x`."""
         row_ends = (0, self.writer.largest_side)
         inner = (cut for cut in dict.fromkeys(self.cuts) if self.graph.constant(cut.id) not in row_ends)
         cuts = [self.writer.arg(cut, "cut") for cut in inner]
-        if any(run.is_periodic for run in runs):
+        if any(run.vectors and run.vectors.is_periodic for run in runs):
             cuts.append(f"x + (-x & {PERIOD - 1})")
-        if any(run.body.step > 1 for run in runs):
+        if any(run.vectors for run in runs):
             cuts.append(f"end - (end - x) % {LANES}")
         longest = f"end = min_of<i64>(right, (i64)x + {self.longest});"
         return [longest, *(f"end = cut_at({cut}, x, end);" for cut in cuts)]

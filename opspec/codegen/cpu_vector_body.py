@@ -1,10 +1,10 @@
 """A loop as explicit vector code, eight pixels to a turn."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from opspec.codegen.body import Body
 from opspec.codegen.cpu_columns import Columns
-from opspec.codegen.cpu_loads import VectorLoads
+from opspec.codegen.cpu_loads import PERIOD, VectorLoads
 from opspec.codegen.cpu_loop import Loop
 from opspec.codegen.cpu_plain import lower_scalars
 from opspec.codegen.cpu_stores import store_vectors
@@ -19,8 +19,16 @@ _LANE_BY_LANE_SHARE = 0.2
 _USUAL_TURNS = 8  # of a fold
 
 
-def vector_body(columns: Columns, loop: Loop) -> tuple[Body, bool] | None:
-    """The body, and whether it must start on a period. None if too little of the work fits 32-bit lanes."""
+@dataclass(frozen=True)
+class VectorBody:
+    """Its guards ask for a run of whole vectors, which if it `is_periodic` starts at a multiple of `PERIOD`."""
+
+    body: Body
+    is_periodic: bool
+
+
+def vector_body(columns: Columns, loop: Loop) -> VectorBody | None:
+    """None if too little of the work fits 32-bit lanes."""
     graph, writer = loop.graph, columns.writer
     is_storable = all(loop.memory.dtype(name).size <= 4 for name in loop.outputs) and all(
         fits_lane(graph[value]) and graph[value].type is not Type.BOOL for value in loop.values
@@ -41,4 +49,8 @@ def vector_body(columns: Columns, loop: Loop) -> tuple[Body, bool] | None:
     effects = [effect for store in loop.stores() for effect in store_vectors(vectoriser, *store)]
     lowered = iter(lower_scalars(loop.memory, [operand for effect in effects for operand in effect.operands]))
     effects = [replace(effect, operands=tuple(next(lowered) for _ in effect.operands)) for effect in effects]
-    return Body(tuple(effects), tuple(loads.guards), loop.x.id, LANES), loads.is_periodic
+    begin, end = (graph[bound] for bound in columns.x.node.operands)
+    fits = ((end - begin) & LANES - 1).equals(0)
+    if loads.is_periodic:
+        fits &= (begin & PERIOD - 1).equals(0)
+    return VectorBody(Body(tuple(effects), (fits.id, *loads.guards), loop.x.id, LANES), loads.is_periodic)

@@ -92,8 +92,8 @@ def test_a_pointwise_loop_may_write_over_its_input(case):
     assert_same(source, wanted)
 
 
-@pytest.mark.parametrize("case", ["packed bytes", "interleaved halves", "gathered rows", "ragged folds", "tables"])
-def test_the_portable_vectors_give_the_same_bits(monkeypatch, case):
+@pytest.mark.parametrize("case", ["bytes translated", "gathered pixels", "ragged folds", "rectangle"])
+def test_the_portable_loops_give_the_same_bits(monkeypatch, case):
     monkeypatch.setenv("OPSPEC_CXXFLAGS", "-U__AVX2__ -O1")
     name, dtype, channels, arguments, _ = CALLS[case]
     check(getattr(ops, name), image(5, 41, channels, dtype=dtype, kind="wild"), **arguments)

@@ -55,12 +55,12 @@ static inline u32 permute(u32 low, u32 high, u32 selector) {
     return result;
 }
 
-static inline u32 min_lanes(u32 a, u32 b) { return ((u16)a < (u16)b ? a : b) % 65536 | (a < b ? a : b) >> 16 << 16; }
-static inline u32 max_lanes(u32 a, u32 b) { return ((u16)a > (u16)b ? a : b) % 65536 | (a > b ? a : b) >> 16 << 16; }
+[[maybe_unused]] static inline u32 min_lanes(u32 a, u32 b) { return ((u16)a < (u16)b ? a : b) % 65536 | (a < b ? a : b) >> 16 << 16; }
+[[maybe_unused]] static inline u32 max_lanes(u32 a, u32 b) { return ((u16)a > (u16)b ? a : b) % 65536 | (a > b ? a : b) >> 16 << 16; }
 static inline i32 dot_low(u32 halves, u32 bytes, i32 sum) {
     return (i32)((u32)sum + (halves & 0xffff) * (bytes & 255) + (halves >> 16) * (bytes >> 8 & 255));
 }
-static inline i32 dot_high(u32 halves, u32 bytes, i32 sum) { return dot_low(halves, bytes >> 16, sum); }
+[[maybe_unused]] static inline i32 dot_high(u32 halves, u32 bytes, i32 sum) { return dot_low(halves, bytes >> 16, sum); }
 OPSPEC_FN i32 uint8_of(u32 word, i32 place) { return (u8)(word >> 8 * place); }
 OPSPEC_FN u32 funnel(u32 low, u32 high, i32 bits) { return (u32)(((u64)high << 32 | low) >> (bits & 31)); }
 OPSPEC_FN i32 multiply_high(i32 a, i64 b) { return (i32)((u64)(u32)a * (u32)b >> 32); }

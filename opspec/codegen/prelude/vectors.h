@@ -1,7 +1,8 @@
 // Eight pixels at once on the host, each in a 32-bit lane. A condition's lane is all ones or all zeros.
-// The few functions with a body for AVX2 have a portable one beside it.
+// They need AVX2. Elsewhere a kernel has a plain loop in their place, which the compiler vectorises if it can.
 
-#pragma GCC diagnostic ignored "-Wpsabi"  // no vector is passed between libraries
+#if defined(__AVX2__) && defined(__FMA__)
+#define OPSPEC_VECTORS
 
 typedef i32 Word8 __attribute__((vector_size(32)));
 
@@ -13,13 +14,6 @@ typedef u64 Longs __attribute__((vector_size(32)));
 typedef i16 Shorts __attribute__((vector_size(32)));
 typedef char Bytes __attribute__((vector_size(32)));
 typedef i32 Half __attribute__((vector_size(16)));
-typedef char HalfBytes __attribute__((vector_size(16)));
-
-// The vector whose lanes are the expression, for each value of `lane`.
-#define OPSPEC_LANES(Vector, expression)                        \
-    Vector result = {};                                         \
-    for (int lane = 0; lane < 8; ++lane) result[lane] = expression; \
-    return (Word8)result
 
 OPSPEC_FN Word8 of_i32(i32 a, i32 b, i32 c, i32 d, i32 e, i32 f, i32 g, i32 h) { return Word8{a, b, c, d, e, f, g, h}; }
 OPSPEC_FN Word8 of_f32(f32 a, f32 b, f32 c, f32 d, f32 e, f32 f, f32 g, f32 h) { return (Word8)Floats{a, b, c, d, e, f, g, h}; }
@@ -32,8 +26,6 @@ OPSPEC_FN i32 lane_i32(Word8 v, i32 lane) { return v[lane]; }
 OPSPEC_FN f32 lane_f32(Word8 v, i32 lane) { return as_f32(v[lane]); }
 OPSPEC_FN bool lane_bool(Word8 v, i32 lane) { return v[lane] != 0; }
 
-#ifdef __AVX2__
-
 #ifdef __clang__
 OPSPEC_FN Half low_half(Word8 v) { return __builtin_shufflevector(v, v, 0, 1, 2, 3); }
 OPSPEC_FN Half high_half(Word8 v) { return __builtin_shufflevector(v, v, 4, 5, 6, 7); }
@@ -44,77 +36,15 @@ OPSPEC_FN Half high_half(Word8 v) { return __builtin_ia32_vextractf128_si256(v, 
 OPSPEC_FN Word8 join(Half low, Half high) { return __builtin_ia32_vinsertf128_si256(__builtin_ia32_si256_si(low), high, 1); }
 #endif
 
-OPSPEC_FN Word8 shuffle_bytes(Word8 v, Bytes places) { return (Word8)__builtin_ia32_pshufb256((Bytes)v, places); }
 OPSPEC_FN Word8 shuffle_lanes(Word8 v, Word8 places) { return __builtin_ia32_permvarsi256(v, places); }
-OPSPEC_FN Word8 select(Word8 mask, Word8 a, Word8 b) { return (Word8)__builtin_ia32_blendvps256((Floats)b, (Floats)a, (Floats)mask); }
-OPSPEC_FN Word8 dot(Word8 a, Word8 b) { return __builtin_ia32_pmaddwd256((Shorts)a, (Shorts)b); }
-OPSPEC_FN Word8 at_least(Word8 v, Word8 low) { return (Word8)__builtin_ia32_maxps256((Floats)v, (Floats)low); }
-OPSPEC_FN Word8 at_most(Word8 v, Word8 high) { return (Word8)__builtin_ia32_minps256((Floats)v, (Floats)high); }
-OPSPEC_FN Word8 sqrt_f32(Word8 v) { return (Word8)__builtin_ia32_sqrtps256((Floats)v); }
-OPSPEC_FN Word8 floor_f32(Word8 v) { return (Word8)__builtin_ia32_roundps256((Floats)v, 9); }
-OPSPEC_FN Word8 ceil_f32(Word8 v) { return (Word8)__builtin_ia32_roundps256((Floats)v, 10); }
-OPSPEC_FN Word8 trunc_f32(Word8 v) { return (Word8)__builtin_ia32_roundps256((Floats)v, 11); }
-OPSPEC_FN Word8 nearest(Word8 v) { return __builtin_ia32_cvtps2dq256((Floats)v); }
 
+// Each half takes that half of every operand in turn, saturated to unsigned bytes.
 OPSPEC_FN Word8 pack_bytes(Word8 a, Word8 b, Word8 c, Word8 d) {
     return (Word8)__builtin_ia32_packuswb256(__builtin_ia32_packssdw256(a, b), __builtin_ia32_packssdw256(c, d));
 }
 
-#else
-
-OPSPEC_FN Half low_half(Word8 v) { return Half{v[0], v[1], v[2], v[3]}; }
-OPSPEC_FN Half high_half(Word8 v) { return Half{v[4], v[5], v[6], v[7]}; }
-OPSPEC_FN Word8 join(Half a, Half b) { return Word8{a[0], a[1], a[2], a[3], b[0], b[1], b[2], b[3]}; }
-
-// Each byte comes from the place given for it in its own half, or is 0 if that is 0x80.
-OPSPEC_FN Half shuffle_half(Half v, Half places) {
-    HalfBytes bytes = {};
-    for (int byte = 0; byte < 16; ++byte) {
-        const u8 place = ((HalfBytes)places)[byte];
-        bytes[byte] = place < 16 ? ((HalfBytes)v)[place] : 0;
-    }
-    return (Half)bytes;
-}
-
-OPSPEC_FN Word8 shuffle_bytes(Word8 v, Bytes places) {
-    return join(shuffle_half(low_half(v), low_half((Word8)places)), shuffle_half(high_half(v), high_half((Word8)places)));
-}
-
-OPSPEC_FN Word8 shuffle_lanes(Word8 v, Word8 places) { OPSPEC_LANES(Word8, v[places[lane]]); }
-OPSPEC_FN Word8 select(Word8 mask, Word8 a, Word8 b) { return (mask & a) | (~mask & b); }
-OPSPEC_FN Word8 dot(Word8 a, Word8 b) { OPSPEC_LANES(Word8, (i16)a[lane] * (i16)b[lane] + (a[lane] >> 16) * (b[lane] >> 16)); }
-OPSPEC_FN Word8 at_least(Word8 v, Word8 low) { OPSPEC_LANES(Floats, ::at_least(as_f32(v[lane]), as_f32(low[lane]))); }
-OPSPEC_FN Word8 at_most(Word8 v, Word8 high) { OPSPEC_LANES(Floats, ::at_most(as_f32(v[lane]), as_f32(high[lane]))); }
-OPSPEC_FN Word8 sqrt_f32(Word8 v) { OPSPEC_LANES(Floats, __builtin_sqrtf(as_f32(v[lane]))); }
-OPSPEC_FN Word8 floor_f32(Word8 v) { OPSPEC_LANES(Floats, __builtin_floorf(as_f32(v[lane]))); }
-OPSPEC_FN Word8 ceil_f32(Word8 v) { OPSPEC_LANES(Floats, __builtin_ceilf(as_f32(v[lane]))); }
-OPSPEC_FN Word8 trunc_f32(Word8 v) { OPSPEC_LANES(Floats, __builtin_truncf(as_f32(v[lane]))); }
-
-// The nearest integer, or the lowest if that does not fit or the lane is NaN.
-OPSPEC_FN Word8 nearest(Word8 v) {
-    OPSPEC_LANES(Word8, (i32)(__builtin_fabsf(as_f32(v[lane])) < 0x1p31f ? __builtin_rintf(as_f32(v[lane])) + 0.0f : -0x1p31f));
-}
-
-// Each half takes that half of every operand in turn, saturated to unsigned bytes.
-OPSPEC_FN Word8 pack_bytes(Word8 a, Word8 b, Word8 c, Word8 d) {
-    const Word8 operands[] = {a, b, c, d};
-    Bytes bytes = {};
-    for (int byte = 0; byte < 32; ++byte) {
-        const i32 value = operands[byte / 4 % 4][byte / 16 * 4 + byte % 4];
-        bytes[byte] = (char)(value < 0 ? 0 : value > 255 ? 255 : value);
-    }
-    return (Word8)bytes;
-}
-
-#endif
-
-#if defined(__AVX2__) && defined(__FMA__)
-OPSPEC_FN Word8 fma_f32(Word8 a, Word8 b, Word8 c) { return (Word8)__builtin_ia32_vfmaddps256((Floats)a, (Floats)b, (Floats)c); }
-#else
-OPSPEC_FN Word8 fma_f32(Word8 a, Word8 b, Word8 c) {
-    OPSPEC_LANES(Floats, __builtin_fmaf(as_f32(a[lane]), as_f32(b[lane]), as_f32(c[lane])));
-}
-#endif
+// Each byte comes from the place given for it in its own half, or is 0 if that is negative.
+OPSPEC_FN Word8 shuffle_bytes(Word8 v, Bytes places) { return (Word8)__builtin_ia32_pshufb256((Bytes)v, places); }
 
 // The arguments are the places of `shuffle_bytes`, eight to a number and lowest first.
 template <u64... places> OPSPEC_FN Word8 shuffle(Word8 v) { return shuffle_bytes(v, (Bytes)Longs{places...}); }
@@ -134,6 +64,7 @@ OPSPEC_OPERATOR(shift_right_i32, Word8, >>)
 OPSPEC_OPERATOR(less_i32, Word8, <)
 OPSPEC_OPERATOR(less_equal_i32, Word8, <=)
 OPSPEC_OPERATOR(equal_i32, Word8, ==)
+OPSPEC_FN Word8 select(Word8 mask, Word8 a, Word8 b) { return (Word8)__builtin_ia32_blendvps256((Floats)b, (Floats)a, (Floats)mask); }
 OPSPEC_FN Word8 not_i32(Word8 v) { return ~v; }
 OPSPEC_FN Word8 neg_i32(Word8 v) { return -v; }
 OPSPEC_FN Word8 abs_i32(Word8 v) { return v < 0 ? -v : v; }
@@ -141,6 +72,9 @@ OPSPEC_FN Word8 min_i32(Word8 a, Word8 b) { return a < b ? a : b; }
 OPSPEC_FN Word8 max_i32(Word8 a, Word8 b) { return a > b ? a : b; }
 OPSPEC_FN Word8 inside_i32(Word8 position, Word8 size) { return (Unsigned)position < (Unsigned)size; }
 OPSPEC_FN Word8 replicate(Word8 position, Word8 size) { return max_i32(min_i32(position, size - 1), Word8{}); }
+
+// The sum of two products in each lane, of its signed 16-bit halves.
+OPSPEC_FN Word8 dot(Word8 a, Word8 b) { return __builtin_ia32_pmaddwd256((Shorts)a, (Shorts)b); }
 
 OPSPEC_FN i32 largest(Word8 v) {
     v = max_i32(v, shuffle_lanes(v, count_from(0) ^ 4));
@@ -164,6 +98,13 @@ OPSPEC_OPERATOR(div_f32, Floats, /)
 OPSPEC_OPERATOR(less_f32, Floats, <)
 OPSPEC_OPERATOR(less_equal_f32, Floats, <=)
 OPSPEC_OPERATOR(equal_f32, Floats, ==)
+OPSPEC_FN Word8 at_least(Word8 v, Word8 low) { return (Word8)__builtin_ia32_maxps256((Floats)v, (Floats)low); }
+OPSPEC_FN Word8 at_most(Word8 v, Word8 high) { return (Word8)__builtin_ia32_minps256((Floats)v, (Floats)high); }
+OPSPEC_FN Word8 fma_f32(Word8 a, Word8 b, Word8 c) { return (Word8)__builtin_ia32_vfmaddps256((Floats)a, (Floats)b, (Floats)c); }
+OPSPEC_FN Word8 sqrt_f32(Word8 v) { return (Word8)__builtin_ia32_sqrtps256((Floats)v); }
+OPSPEC_FN Word8 floor_f32(Word8 v) { return (Word8)__builtin_ia32_roundps256((Floats)v, 9); }
+OPSPEC_FN Word8 ceil_f32(Word8 v) { return (Word8)__builtin_ia32_roundps256((Floats)v, 10); }
+OPSPEC_FN Word8 trunc_f32(Word8 v) { return (Word8)__builtin_ia32_roundps256((Floats)v, 11); }
 OPSPEC_FN Word8 is_nan(Word8 v) { return ~equal_f32(v, v); }
 OPSPEC_FN Word8 neg_f32(Word8 v) { return (Word8)(-(Floats)v); }
 OPSPEC_FN Word8 abs_f32(Word8 v) { return v & 0x7fffffff; }
@@ -175,6 +116,9 @@ OPSPEC_FN Word8 fraction_f32(Word8 v) { return (abs_f32(v) < 0x7f800000) & sub_f
 // Conversions.
 
 OPSPEC_FN Word8 to_f32(Word8 v) { return (Word8)__builtin_convertvector(v, Floats); }
+
+// The nearest integer, or the lowest one if that does not fit or the lane is NaN.
+OPSPEC_FN Word8 nearest(Word8 v) { return __builtin_ia32_cvtps2dq256((Floats)v); }
 OPSPEC_FN Word8 nearest_saturated(Word8 v) { return (nearest(v) ^ ((Floats)v >= 0x1p31f)) & equal_f32(v, v); }
 
 // Right wherever the result is then clamped to 16 unsigned bits or fewer. A NaN passes through to `nearest`.
@@ -258,11 +202,12 @@ template <int bytes> OPSPEC_FN void store_joined(u8* at, Word8 v) {
 }
 
 }  // namespace vec
+#endif
 
 // Replaces each byte by its item in a table of 256. `to` may be `from`.
 OPSPEC_FN void translate(u8* to, const u8* from, i64 count, const u8* table) {
     i64 done = 0;
-#ifdef __AVX2__
+#ifdef OPSPEC_VECTORS
     // A shuffle looks in 16 items and gives 0 for a negative place. So with 16 taken off the place at each step, a byte
     // collects every row of the table's half up to its own, and rows stored as differences cancel but for that one.
     using namespace vec;
