@@ -7,7 +7,7 @@ from opspec.codegen.cpu_loop import Loop
 from opspec.codegen.kernel import Target
 from opspec.codegen.loads import lower_loads
 from opspec.codegen.memory import Memory
-from opspec.codegen.record import holding
+from opspec.codegen.record import C_TYPES, holding
 from opspec.codegen.stores import store_row
 from opspec.codegen.strength import reduce_strength
 from opspec.ir.expr import Expr
@@ -83,7 +83,7 @@ def _with_narrow_arguments(loop: Loop) -> list[NodeId]:
 def _narrowed(value: Expr) -> Expr:
     if _dtype(value) not in _NARROW_DTYPES or value.node.op is Op.CONST:
         return value
-    return intrinsic(value.builder, f"{_dtype(value)}_of", value, 0, type=Type.INT, values=value.range)
+    return intrinsic(value.builder, f"narrowed<{C_TYPES[_dtype(value)]}>", value, type=Type.INT, values=value.range)
 
 
 def _masked(condition: Expr, if_true: Expr, if_false: Expr) -> Expr:
@@ -93,7 +93,7 @@ def _masked(condition: Expr, if_true: Expr, if_false: Expr) -> Expr:
 
 
 def _narrow_comparison(op: Op, a: Expr, b: Expr) -> NodeId | None:
-    """A test that the value lies in an interval, whose ends fit the value's own type even when it is empty."""
+    """The same test with a bound in the value's own range. Where no value passes, all are pushed to one end."""
     is_floor = a.builder.is_uniform(a.id)
     bound, value = (a, b) if is_floor else (b, a)
     if _dtype(value) not in _NARROW_DTYPES or not bound.range.within(*INT32):
@@ -101,9 +101,9 @@ def _narrow_comparison(op: Op, a: Expr, b: Expr) -> NodeId | None:
     lowest, highest = int(value.range.low), int(value.range.high)
     strictness = int(op is Op.LESS)
     if is_floor:
-        low = bound + strictness
-        first, last = low.clamp(lowest, highest), (low > highest).select(lowest, highest)
-    else:
-        high = bound - strictness
-        first, last = (high < lowest).select(highest, lowest), high.clamp(lowest, highest)
-    return ((value >= _narrowed(first)) & (value <= _narrowed(last))).id
+        least = bound + strictness
+        pushed = value.minimum(_narrowed((least > highest).select(lowest, highest)))
+        return (pushed >= _narrowed(least.clamp(lowest, highest))).id
+    most = bound - strictness
+    pushed = value.maximum(_narrowed((most < lowest).select(highest, lowest)))
+    return (pushed <= _narrowed(most.clamp(lowest, highest))).id

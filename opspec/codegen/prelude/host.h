@@ -32,6 +32,13 @@
 // The end of the columns [begin, end) once they are cut short, if the cut lies among them.
 OPSPEC_FN i32 cut_at(i32 cut, i32 begin, i32 end) { return begin < cut && cut < end ? cut : end; }
 
+// The compiler must not see the wider value, or it would go back to computing with that.
+template <class T> OPSPEC_FN T narrowed(i32 value) {
+    T narrow = value;
+    __asm__("" : "+r"(narrow));
+    return narrow;
+}
+
 // GCC keeps `255 - byte` in 8 bits, but not `-byte + 255`.
 OPSPEC_FN i32 difference(i32 a, i32 b) { return a - b; }
 
