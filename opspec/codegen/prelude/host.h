@@ -11,8 +11,10 @@
 #define OPSPEC_ALIASES __attribute__((may_alias))
 #define OPSPEC_THREADS(count) for (u32 thread = 0; thread < (count); ++thread)
 #define OPSPEC_KEEP_LOOP
+#define OPSPEC_STAY_SCALAR __asm__ volatile("");  // in a loop that is not worth the time to vectorise
 #define OPSPEC_MATH(name) __builtin_##name
 #ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"  // a loop that cannot be vectorised is still right
 #define OPSPEC_VECTORISE _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define OPSPEC_VECTORISE _Pragma("GCC ivdep")
@@ -26,6 +28,19 @@
             run(records[index / blocks * record_step], *buffers, index / blocks, index % blocks, blocks);        \
         }                                                                                                        \
     }
+
+// The end of the columns [begin, end) once they are cut short, if the cut lies among them.
+OPSPEC_FN i32 cut_at(i32 cut, i32 begin, i32 end) { return begin < cut && cut < end ? cut : end; }
+
+// The compiler must not see the wider value, or it would go back to computing with that.
+template <class T> OPSPEC_FN T narrowed(i32 value) {
+    T narrow = value;
+    __asm__("" : "+r"(narrow));
+    return narrow;
+}
+
+// GCC keeps `255 - byte` in 8 bits, but not `-byte + 255`.
+OPSPEC_FN i32 difference(i32 a, i32 b) { return a - b; }
 
 OPSPEC_FN void barrier() {}  // each phase is a loop over the block's threads
 OPSPEC_FN void shared_add(u32* counter, u32 amount) { *counter += amount; }
@@ -47,12 +62,12 @@ static inline u32 permute(u32 low, u32 high, u32 selector) {
     return result;
 }
 
-static inline u32 min_lanes(u32 a, u32 b) { return ((u16)a < (u16)b ? a : b) % 65536 | (a < b ? a : b) >> 16 << 16; }
-static inline u32 max_lanes(u32 a, u32 b) { return ((u16)a > (u16)b ? a : b) % 65536 | (a > b ? a : b) >> 16 << 16; }
+[[maybe_unused]] static inline u32 min_lanes(u32 a, u32 b) { return ((u16)a < (u16)b ? a : b) % 65536 | (a < b ? a : b) >> 16 << 16; }
+[[maybe_unused]] static inline u32 max_lanes(u32 a, u32 b) { return ((u16)a > (u16)b ? a : b) % 65536 | (a > b ? a : b) >> 16 << 16; }
 static inline i32 dot_low(u32 halves, u32 bytes, i32 sum) {
     return (i32)((u32)sum + (halves & 0xffff) * (bytes & 255) + (halves >> 16) * (bytes >> 8 & 255));
 }
-static inline i32 dot_high(u32 halves, u32 bytes, i32 sum) { return dot_low(halves, bytes >> 16, sum); }
+[[maybe_unused]] static inline i32 dot_high(u32 halves, u32 bytes, i32 sum) { return dot_low(halves, bytes >> 16, sum); }
 OPSPEC_FN i32 uint8_of(u32 word, i32 place) { return (u8)(word >> 8 * place); }
 OPSPEC_FN u32 funnel(u32 low, u32 high, i32 bits) { return (u32)(((u64)high << 32 | low) >> (bits & 31)); }
 OPSPEC_FN i32 multiply_high(i32 a, i64 b) { return (i32)((u64)(u32)a * (u32)b >> 32); }
