@@ -71,7 +71,7 @@ class Event:
 
 class Module:
     def load(self, code):
-        self.kernel, self.device = kernels[code], current[0]
+        self.kernel, self.device = kernels[code.decode()], current[0]
 
     def get_function(self, name):
         modules.append(self)
@@ -112,7 +112,7 @@ def clear(target, value, size, stream):
 
 def build(kernel, architecture):
     kernels[kernel.source] = kernel
-    return SimpleNamespace(code=kernel.source)
+    return SimpleNamespace(code=kernel.source.encode())
 
 
 def install():

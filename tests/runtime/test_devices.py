@@ -1,5 +1,6 @@
 """A call runs where its arrays are. One scenario serves two real GPUs and a stand-in for them."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -40,13 +41,18 @@ print("current", cupy.cuda.runtime.getDevice())
 """
 
 
-def test_two_stand_in_devices():
-    assert (
-        python(f"import stand_in_cupy; stand_in_cupy.install()\n{SCENARIO}", cwd=Path(__file__).parent) == "current 0\n"
-    )
+@pytest.fixture
+def private(tmp_path):
+    """An environment whose cache no other test sees, since the stand-in's cubins are not real."""
+    return os.environ | {"OPSPEC_CACHE_DIR": str(tmp_path)}
 
 
-def test_threads_that_load_one_kernel_at_once_get_the_same_function():
+def test_two_stand_in_devices(private):
+    code = f"import stand_in_cupy; stand_in_cupy.install()\n{SCENARIO}"
+    assert python(code, cwd=Path(__file__).parent, env=private) == "current 0\n"
+
+
+def test_threads_that_load_one_kernel_at_once_get_the_same_function(private):
     code = """
         import stand_in_cupy; stand_in_cupy.install()
         import threading, numpy as np
@@ -59,7 +65,7 @@ def test_threads_that_load_one_kernel_at_once_get_the_same_function():
         first, second = ThreadPoolExecutor(2).map(gpu.load, [kernel] * 2, [0] * 2)
         print(first is second is gpu.load(kernel, 0))
     """
-    assert python(code, cwd=Path(__file__).parent) == "True\n"
+    assert python(code, cwd=Path(__file__).parent, env=private) == "True\n"
 
 
 @pytest.mark.gpu
