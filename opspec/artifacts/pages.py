@@ -42,7 +42,7 @@ def operator_page(spec: Spec) -> str:
         block(f"{signature(spec)}\n{signature(spec, into=True)}", "python"),
         table(("Argument", "Kind", "Values", "Meaning"), _arguments(spec)),
         "## Limitations",
-        table(("What", "Supported"), _limitations(spec)),
+        table(("What", "Supported"), limitations(spec)),
         *_oracle(definition.oracle),
         *_examples(spec),
         "## Semantics",
@@ -130,7 +130,7 @@ def _arguments(spec: Spec) -> Iterator[tuple[str, ...]]:
         yield code(name), "option", _listed(option.values), inline(option.doc)
 
 
-def _limitations(spec: Spec) -> Iterator[tuple[str, str]]:
+def limitations(spec: Spec) -> Iterator[tuple[str, str]]:
     definition, support = spec.definition, spec.definition.support
     defaults = default_options(definition)
     for dtype in dict.fromkeys(cell.dtype for cell in cells(support)):

@@ -32,6 +32,12 @@ def negatives(spec: Spec) -> Json:
     return {"operator": spec.name, "valid": None, "cases": []}
 
 
+def valid_output(spec: Spec, valid: Json) -> tuple[Json, str]:
+    """The array that the valid call gives, and its axes."""
+    (result,) = Operator.of(spec).check(*map(_array, valid["images"]), **valid["arguments"], backend="numpy").results
+    return {"dtype": result.buffer.dtype, "shape": list(result.shapes[0])}, result.axes
+
+
 def outcome(operator: Operator, call: Json) -> str:
     """Make the call, and give the code that refused it, or say what happened instead."""
     images = [_array(image) for image in call["images"]]
@@ -139,11 +145,10 @@ def _inputs(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[J
 
 
 def _outputs(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[Json]:
-    (result,) = Operator.of(configuration.spec).check(*map(_array, valid["images"]), **valid["arguments"]).results
-    shape = list(result.shapes[0])
-    dst = {"dtype": result.buffer.dtype, "shape": shape}
-    yield _case("dst: dtype", Code.OUTPUT_MISMATCH, dst=dst | {"dtype": _other_dtype(result.buffer.dtype)})
-    for place, axis in enumerate(result.axes):
+    dst, axes = valid_output(configuration.spec, valid)
+    shape = dst["shape"]
+    yield _case("dst: dtype", Code.OUTPUT_MISMATCH, dst=dst | {"dtype": _other_dtype(dst["dtype"])})
+    for place, axis in enumerate(axes):
         grown = [size + (index == place) for index, size in enumerate(shape)]
         yield _case(f"dst: axis {axis}", Code.OUTPUT_MISMATCH, dst=dst | {"shape": grown})
     yield _case("dst: read-only", Code.OUTPUT_READ_ONLY, dst=dst | {"read_only": True})

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from opspec.cli import author, bench, check, look, run
+from opspec.cli import author, bench, check, export, look, run
 from opspec.cli.common import USAGE
 from opspec.errors import BackendUnavailable, InvalidArgument, SpecError
 
@@ -25,6 +25,7 @@ for command in (
     look.doctor,
     run.run,
     bench.bench,
+    export.export,
 ):
     app.command()(command)
 app.command("list")(look.list_operators)

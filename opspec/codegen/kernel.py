@@ -91,6 +91,11 @@ class Kernel:
     records_in_memory: bool
     tile: tuple[int, int]  # pixels, rows
 
+    def renamed(self, entry: str) -> str:
+        """The text with another name for its entry and no prelude, to stand beside other kernels."""
+        text = self.source.replace(f'#include "{PRELUDE_NAME}"\n', "")
+        return re.sub(rf"(^|OPSPEC_HOST_ENTRY\(){self.entry}\b", rf"\g<1>{entry}", text, flags=re.MULTILINE)
+
     @cached_property
     def record_dtype(self) -> np.dtype[Any]:
         members = [(field.name, field.dtype, (field.length,) if field.length else ()) for field in self.fields]

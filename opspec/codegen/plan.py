@@ -42,6 +42,16 @@ class Plan:
         self.kernels: dict[tuple[int, Variant], Kernel] = {}  # those written so far
         self._lock = Lock()
 
+    @property
+    def keeps_size(self) -> bool:
+        """Whether every stage is pointwise on the first input's rectangle, which may then be empty."""
+        source = self.program.with_role(Role.INPUT)[0]
+        return all(each.is_pointwise and each.stage.sizes == [source.height, source.width] for each in self.stages)
+
+    @property
+    def works_in_place(self) -> bool:
+        return len(self.stages) == 1 and self.stages[0].is_pointwise
+
     def kernel(self, number: int, variant: Variant) -> Kernel:
         with self._lock:
             if (number, variant) not in self.kernels:

@@ -30,6 +30,10 @@ def holding(type: Type, values: Range, compact: bool = False) -> str:
     return next((dtype.name for dtype in candidates if values.within(dtype.lowest, dtype.highest)), "int64")
 
 
+def declaration(field: Field) -> str:
+    return f"{C_TYPES[field.dtype]} {field.name}" + (f"[{field.length}]" if field.length else "")
+
+
 class Record:
     def __init__(self, graph: Graph, params: dict[str, ParamSlot]) -> None:
         self.graph, self.params = graph, params

@@ -10,7 +10,7 @@ from opspec.codegen.kernel import MAX_TILED_SIDE, PRELUDE_NAME, STAGE, Kernel, T
 from opspec.codegen.loads import lower_loads
 from opspec.codegen.memory import Memory
 from opspec.codegen.networks import expand_ranks
-from opspec.codegen.record import C_TYPES, Record
+from opspec.codegen.record import Record, declaration
 from opspec.codegen.render import literal, render_body
 from opspec.codegen.stores import store_row
 from opspec.codegen.strength import magic_divisor, reduce_strength
@@ -155,10 +155,7 @@ class KernelWriter:
         return [f"{'' if name in self.stage.stores else 'const '}u8* {member}" for name, member in members]
 
     def _declarations(self) -> str:
-        def declare(name: str, dtype: str, length: int) -> str:
-            return f"{C_TYPES[dtype]} {name}" + (f"[{length}]" if length else "")
-
-        fields = "".join(f"    {declare(field.name, field.dtype, field.length)};\n" for field in self.record.fields)
+        fields = "".join(f"    {declaration(field)};\n" for field in self.record.fields)
         pointers = "".join(f"    {pointer};\n" for pointer in self._pointers())
         parts = [
             f"// Computed on the host, once per call.\nstruct Args {{\n{fields}}};",
@@ -167,7 +164,7 @@ class KernelWriter:
         for table in self.record.constant_tables.values():
             items = [literal(self.graph.nodes[item]) for item in table.values]
             rows = "".join(f"    {', '.join(items[start : start + 12])},\n" for start in range(0, len(items), 12))
-            parts.append(f"OPSPEC_TABLE {declare(table.name, table.dtype, table.length)} = {{\n{rows}}};")
+            parts.append(f"OPSPEC_TABLE {declaration(table)} = {{\n{rows}}};")
         return "\n\n".join(parts)
 
     def _symbol(self, name: str, attribute: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from opspec.dtypes import dtype_named
+from opspec.ir.graph import Graph
 from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type
 from opspec.ir.simplify import Simplifier
 
@@ -175,7 +176,7 @@ class Builder(Simplifier):
     def border(self, rule: str, position: Expr, size: Expr, axis: int) -> Expr:
         return self.node(Op.BORDER, Type.INT, position, size, name=rule, number=axis)
 
-    def copy(self, source: Simplifier, roots: Iterable[NodeId], rule: Rule | None = None) -> dict[NodeId, NodeId]:
+    def copy(self, source: Graph, roots: Iterable[NodeId], rule: Rule | None = None) -> dict[NodeId, NodeId]:
         """Rebuild what the roots need in this graph, and map each old node to its new one.
 
         The rule sees each old node's index, and that node with its operands rebuilt. It may return a replacement.

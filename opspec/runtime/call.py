@@ -174,11 +174,7 @@ class Call:
 
     def _check_conditions(self, inputs: list[str]) -> None:
         program = self.program
-        source = program.buffers[inputs[0]]
-        keeps_size = all(
-            planned.is_pointwise and planned.stage.sizes == [source.height, source.width]
-            for planned in self.plan.stages
-        )
+        keeps_size = self.plan.keeps_size
         for name in inputs:
             if not keeps_size and self.samples and (self.images[name].height * self.images[name].width == 0).any():
                 raise InvalidArgument(Code.BAD_SIZE, f"`{name}` has no pixels")

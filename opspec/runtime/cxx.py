@@ -14,7 +14,7 @@ from functools import cache as memoize
 from pathlib import Path
 from threading import RLock
 
-from opspec.codegen.kernel import PRELUDE_NAME, Kernel, Target, prelude
+from opspec.codegen.kernel import Kernel, Target, prelude
 from opspec.errors import BackendUnavailable, CompilerBug
 from opspec.files import usable_cores
 from opspec.runtime import cache, counters
@@ -22,7 +22,7 @@ from opspec.runtime import cache, counters
 HostFunction = Callable[..., None]
 INSTALL_HINT = "install g++ 11 or later or clang++, or set CXX"
 
-_EXACT_FLAGS = ("-std=c++17", "-shared", "-fPIC", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math")
+EXACT_FLAGS = ("-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math")
 _LINES_PER_UNIT = 12_000
 _LINES_WORTH_VECTORISING = 1400  # GCC takes 19 s to vectorise 4,000 lines, and 1 s not to
 _LINES_WORTH_OPTIMISING = 700  # an emulated kernel is for checking: a long one builds much slower than it runs
@@ -73,7 +73,15 @@ def _command(kernel: Kernel) -> tuple[str, ...]:
         tuning.append("-march=native" if platform.machine() == "x86_64" else "-mcpu=native")
     else:
         tuning = ["-O1" if lines < _LINES_WORTH_OPTIMISING else "-O0"]
-    return (*compiler, *_EXACT_FLAGS, *tuning, *shlex.split(os.environ.get("OPSPEC_CXXFLAGS", "")))
+    return (
+        *compiler,
+        "-std=c++17",
+        "-shared",
+        "-fPIC",
+        *EXACT_FLAGS,
+        *tuning,
+        *shlex.split(os.environ.get("OPSPEC_CXXFLAGS", "")),
+    )
 
 
 def _lines_to_vectorise(source: str) -> int:
@@ -106,9 +114,7 @@ def _units(kernels: dict[str, Kernel]) -> list[dict[str, Kernel]]:
 def _build_unit(command: tuple[str, ...], kernels: dict[str, Kernel]) -> None:
     parts = [prelude()]
     for key, kernel in kernels.items():
-        body = kernel.source.replace(f'#include "{PRELUDE_NAME}"', "")
-        renamed = body.replace(f"OPSPEC_HOST_ENTRY({kernel.entry})", f"OPSPEC_HOST_ENTRY(opspec_{key})")
-        parts.append(f"namespace unit_{key} {{\n{renamed}}}")
+        parts.append(f"namespace unit_{key} {{\n{kernel.renamed(f'opspec_{key}')}}}")
     with tempfile.TemporaryDirectory(prefix="opspec-") as scratch:
         library = Path(scratch, f"{next(iter(kernels))}.so")
         arguments = [*command, "-x", "c++", "-", "-o", str(library)]

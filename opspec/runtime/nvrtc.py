@@ -10,7 +10,8 @@ from opspec.errors import BackendUnavailable, CompilerBug
 from opspec.runtime import cache, counters
 
 INSTALL_HINT = "install opspec's `cuda12` or `cuda13` extra"
-_OPTIONS = ("--std=c++17", "--fmad=false", "--ftz=false", "--ptxas-options=-v", "--diag-suppress=177,186")
+EXACT_FLAGS = ("--fmad=false", "--ftz=false")
+_OPTIONS = ("--std=c++17", *EXACT_FLAGS, "--ptxas-options=-v", "--diag-suppress=177,186")
 
 
 @dataclass(frozen=True)

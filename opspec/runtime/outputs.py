@@ -59,7 +59,7 @@ class OverlapCheck:
     def __init__(self, call: Call, images: dict[str, Images], first_output: int) -> None:
         self.names, self.images, self.first_output = list(images), list(images.values()), first_output
         self.samples = call.samples
-        self.in_place = len(call.plan.stages) == 1 and call.plan.stages[0].is_pointwise
+        self.in_place = call.plan.works_in_place
         self.extents = [_extents(each) for each in self.images]
         spans = [(int(low.min(initial=0)), int(high.max(initial=0))) for low, high in self.extents]
         outputs = range(first_output, len(spans))

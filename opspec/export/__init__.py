@@ -1,0 +1,1 @@
+"""`opspec export`: an operator as a C and C++ library that needs no Python."""

@@ -1,0 +1,127 @@
+"""The words that go into the headers' and the entry points' templates."""
+
+from collections.abc import Iterator
+
+from opspec.artifacts.pages import limitations
+from opspec.artifacts.text import inline, table
+from opspec.errors import Code
+from opspec.export.arguments import c_type, default_text, is_enumerated, option_text
+from opspec.export.c_text import boolean, braces, comment, enumerator, member, string
+from opspec.export.reports import report_lengths
+from opspec.spec.matrix import Cell, cells, complement, refusal
+from opspec.spec.model import Option, Param, Spec
+
+
+def api_words(spec: Spec, cell_symbols: list[str]) -> dict[str, str]:
+    definition = spec.definition
+    inputs = [member(name) for name in definition.inputs]
+    first = cells(definition.support)[0]
+    reports = (f"    double {member(name)}{f'[{n}]' * bool(n)};" for name, n in report_lengths(spec).items())
+    options = braces(f"params.{member(name)}" for name in definition.options)
+    params = braces(f"given(params.{member(name)})" for name in definition.params)
+    return {
+        "name": spec.name,
+        "stem": spec.stem,
+        "summary": comment(definition.summary),
+        "markdown_summary": inline(definition.summary),
+        "limitations": "\n".join(f" * {comment(line)}" for line in _limitations(spec).splitlines()),
+        "enums": "".join(_enums(spec)),
+        "members": "\n".join(_members(spec)) or "    int64_t unused; /**< C allows no empty struct. */",
+        "defaults": ", ".join(default_text(spec, name) for name in definition.arguments),
+        "arguments": f"{options}, {params}",
+        "inputs": ", ".join(f"const OpspecTensor* {name}" for name in inputs),
+        "input_references": ", ".join(f"const OpspecTensor& {name}" for name in inputs),
+        "input_addresses": ", ".join(f"&{name}" for name in inputs),
+        "input_names": ", ".join(inputs),
+        "input_count": str(len(inputs)),
+        "input_docs": "\n".join(
+            f" * @param {member(name)} {comment(image.doc) or 'An input.'}" for name, image in definition.inputs.items()
+        ),
+        "listed_inputs": ", ".join(f"inputs[{place}]" for place in range(len(inputs))),
+        "null_inputs": ", ".join("NULL" for _ in inputs),
+        "is_latched": _latched(spec),
+        "latch": "yes" * any(image.latch for image in definition.inputs.values()),
+        "reports": "yes" * bool(report_lengths(spec)),
+        "report_members": "\n".join(reports),
+        "first_dtype": enumerator(first.dtype),
+        "first_channels": str(first.channels),
+        "cell_declarations": "\n".join(f"const Cell& {symbol}();" for symbol in cell_symbols),
+        "support_checks": "\n".join(f"    {line}" for line in _support_checks(spec)),
+        "operator_members": "\n".join(f"        {each}," for each in _operator_members(spec, cell_symbols)),
+    }
+
+
+def _limitations(spec: Spec) -> str:
+    rows = (
+        (what, "not in the C API" if what == "Variable-shape batches" else supported)
+        for what, supported in limitations(spec)
+    )
+    return table(("What", "Supported"), rows)
+
+
+def _latched(spec: Spec) -> str:
+    return ", ".join(boolean(image.latch) for image in spec.definition.inputs.values())
+
+
+def _enums(spec: Spec) -> Iterator[str]:
+    for name, option in spec.definition.options.items():
+        if is_enumerated(option):
+            values = "".join(f"    {option_text(spec, name, value)},\n" for value in option.values)
+            yield f"/** The values of `{member(name)}`. */\nenum {{\n{values}}};\n\n"
+
+
+def _members(spec: Spec) -> Iterator[str]:
+    for name, declared in spec.definition.arguments.items():
+        default = "It must be set." if declared.default is None else f"By default, {declared.default!r:.60}."
+        yield f"    /** {comment(' '.join([declared.doc, *_values(spec, name, declared), default]))} */"
+        yield f"    {c_type(declared)} {member(name)};"
+
+
+def _values(spec: Spec, name: str, declared: Param | Option) -> Iterator[str]:
+    if isinstance(declared, Option):
+        if not is_enumerated(declared):
+            yield f"One of {_listed_values(spec, name)}."
+        return
+    if declared.shape:
+        yield f"Its shape is [{', '.join(declared.shape)}]."
+    for word, bound in (("least", declared.min), ("most", declared.max)):
+        if bound is not None:
+            yield f"At {word} {bound}."
+
+
+def _listed_values(spec: Spec, name: str) -> str:
+    return ", ".join(option_text(spec, name, value) for value in spec.definition.options[name].values)
+
+
+def _support_checks(spec: Spec) -> Iterator[str]:
+    """The matrix's own refusals, in its own order and words."""
+    support = spec.definition.support
+    outside = complement(support)
+
+    def check(condition: str, cell: Cell, message: str = "") -> str:
+        code, words = refusal(support, cell) or ("", "")
+        return f"if ({condition}) refuse({string(code)}, {message or string(f'{spec.name}: {words}')});"
+
+    for key, code in (("layout", Code.UNSUPPORTED_LAYOUT), ("dtype", Code.UNSUPPORTED_DTYPE)):
+        for cell in (cell for cell, its_code in outside if its_code is code):
+            yield check(f"{key} == {enumerator(getattr(cell, key))}", cell)
+    other = next(cell for cell, code in outside if code is Code.UNSUPPORTED_CHANNELS)
+    _, words = refusal(support, other) or ("", "")
+    message = f"{string(spec.name + ': ')}, channels, {string(words.removeprefix(str(other.channels)))}"
+    yield check(" && ".join(f"channels != {count}" for count in support.channels), other, message)
+    for cell in (cell for cell, code in outside if code is Code.UNSUPPORTED_CELL):
+        pixel = f"dtype == {enumerator(cell.dtype)} && channels == {cell.channels}"
+        yield check(f"{pixel} && layout == {enumerator(cell.layout)}", cell)
+
+
+def _operator_members(spec: Spec, cell_symbols: list[str]) -> list[str]:
+    definition = spec.definition
+    listed = {name: _listed_values(spec, name) for name in definition.options}
+    return [
+        string(spec.name),
+        braces(map(string, definition.inputs)),
+        braces([_latched(spec)]),
+        braces(braces([string(name), braces([values]), string(values)]) for name, values in listed.items()),
+        "check_support",
+        braces(f"&{symbol}()" for symbol in cell_symbols),
+    ]
