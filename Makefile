@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-frameworks lint gate
+.PHONY: setup demo test test-frameworks lint gate docs docs-serve
 
 setup: .venv/installed
 
@@ -36,8 +36,15 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy opspec/ops.py
+	$(BIN)/mypy tools/docs_hook.py
 	$(BIN)/lint-imports
 	$(BIN)/opspec generate --check
 
 gate: setup
 	$(BIN)/opspec check --all --phase done --run --out build/gate.txt || { grep -A12 ' GAP ' build/gate.txt; exit 1; }
+
+docs: setup
+	$(BIN)/mkdocs build
+
+docs-serve: setup
+	$(BIN)/mkdocs serve

@@ -7,8 +7,9 @@ import pytest
 
 import opspec
 from support import ROOT, image, run, spec_text
+from tools.manual.tutorial import follow
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(name, language):
@@ -43,3 +44,16 @@ def test_semantics_examples_compile_and_agree(compile_spec, semantics):
 def test_spec_examples_load(tmp_path, text):
     (tmp_path / "example.yaml").write_text(text if "opspec: 1" in text else spec_text("", text, channels="3"))
     assert opspec.load(tmp_path / "example.yaml").specs[0].definition.summary
+
+
+def test_the_tutorial_runs_and_prints_what_it_shows(cli):
+    def without_numbers(text):
+        return re.sub(r"\d+", "0", text)  # which pixel the gate picks may change with its cases
+
+    verdicts = []
+    for arguments, shown in follow((ROOT / "docs/tutorial.md").read_text()):
+        status, printed = cli(*arguments)
+        assert status == (1 if "GAP" in shown else 0), printed
+        assert [line for line in shown.splitlines() if without_numbers(line) not in without_numbers(printed)] == []
+        verdicts += [status] * (arguments[0] == "check")
+    assert verdicts == [1, 0]
