@@ -43,6 +43,9 @@ lint: setup
 gate: setup
 	$(BIN)/opspec check --all --phase done --run --out build/gate.txt || { grep -A12 ' GAP ' build/gate.txt; exit 1; }
 
+# The theme prints a notice about its successor on every build.
+docs docs-serve: export NO_MKDOCS_2_WARNING = 1
+
 docs: setup
 	$(BIN)/mkdocs build
 

@@ -31,7 +31,8 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
         pages[address] = figures.illustrate(pages[address], each, pictures)
     pages["operators/gallery.md"] = figures.gallery(demonstrations, pictures)
 
-    for address, content in {**pages, **pictures.files}.items():
+    contents: dict[str, str | bytes] = {**pages, **pictures.files}
+    for address, content in contents.items():
         if unchanged := files.get_file_from_path(address):
             files.remove(unchanged)
         inclusion = InclusionLevel.NOT_IN_NAV if address.startswith(links.LINKED) else InclusionLevel.INCLUDED
