@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-frameworks lint gate docs docs-serve
+.PHONY: setup demo test test-export test-frameworks lint gate docs docs-serve
 
 setup: .venv/installed
 
@@ -30,6 +30,15 @@ test: setup
 test-frameworks: .venv/frameworks .venv-holoscan/installed
 	$(BIN)/pytest tests/frameworks
 	.venv-holoscan/bin/pytest tests/holoscan
+
+.venv-nvrtc13/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-nvrtc13
+	.venv-nvrtc13/bin/pip install --quiet --editable . 'cuda-bindings>=13,<14' 'nvidia-cuda-nvrtc>=13,<14' hypothesis pytest
+	touch $@
+
+test-export: setup .venv-nvrtc13/installed
+	NVRTC_MAJOR=12 $(BIN)/pytest tests/export_builds
+	NVRTC_MAJOR=13 .venv-nvrtc13/bin/pytest tests/export_builds/test_nvrtc.py
 
 lint: setup
 	$(BIN)/ruff check .

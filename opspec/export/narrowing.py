@@ -30,7 +30,8 @@ def narrowed(spec: Spec, terms: list[str]) -> Spec:
         raise InvalidArgument(Code.UNSUPPORTED_CELL, f"{spec.name} has no cell that is all of {', '.join(terms)}")
     options = {name: _with_values(option, values[name]) for name, option in definition.options.items()}
     support = definition.support if kept == everything else _support_of(definition.support, kept)
-    return replace(spec, definition=definition.model_copy(update={"support": support, "options": options}))
+    smaller = definition.model_copy(update={"support": support, "options": options})
+    return replace(spec, definition=smaller, narrowed_from=spec)
 
 
 def _option_value(spec: Spec, name: str, word: str) -> OptionValue:

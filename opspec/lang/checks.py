@@ -44,6 +44,7 @@ def _salvaged_mistakes(path: Path, shown_as: str) -> list[Diagnostic]:
 
 def check_code(spec: Spec) -> None:
     """Raise every syntax error and unknown name in the spec, and in those that it names."""
+    spec = spec.narrowed_from or spec
     if spec in _checked:
         return
     mistakes: list[Diagnostic] = []

@@ -195,6 +195,7 @@ class Spec:
     source: Source
     path: Path
     linked: Mapping[str, "Spec"]
+    narrowed_from: "Spec | None" = None  # with fewer option values, its code may name some that it no longer has
 
     @property
     def name(self) -> str:

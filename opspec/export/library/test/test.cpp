@@ -49,7 +49,8 @@ int checks = 0, failures = 0;
 
 void expect_nothing(const std::string& fault, const std::string& what) {
     ++checks;
-    if (!fault.empty() && ++failures <= 20) std::printf("FAILED %s: %s\n", what.c_str(), fault.c_str());
+    failures += !fault.empty();
+    if (!fault.empty()) std::printf("FAILED %s: %s\n", what.c_str(), fault.c_str());
 }
 
 void try_gold(const Gold& gold, const Bytes& data, int32_t device, OpspecLayout layout, OpspecLayout out_layout, View view) {

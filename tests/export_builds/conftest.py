@@ -1,0 +1,40 @@
+import shutil
+import subprocess
+
+import pytest
+
+from opspec.files import usable_cores
+
+
+@pytest.fixture
+def shell():
+    """Run a command, which must succeed, and return what it prints."""
+
+    def run(*command):
+        result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+        assert result.returncode == 0, (result.stdout + result.stderr)[-4000:]
+        return result.stdout
+
+    return run
+
+
+@pytest.fixture
+def build(shell):
+    """Build a folder with warnings as errors, for the host alone unless an architecture is given."""
+
+    def run(folder, compiler="g++", architecture=None, flags=""):
+        for tool in ("cmake", compiler, *["nvcc"] * bool(architecture)):
+            if not shutil.which(tool):
+                pytest.skip(f"needs {tool}")
+        options = {
+            "OPSPEC_WERROR": "ON",
+            "OPSPEC_CUDA": "ON" if architecture else "OFF",
+            "CMAKE_CUDA_ARCHITECTURES": architecture or 90,
+            "CMAKE_CXX_COMPILER": compiler,
+            "CMAKE_C_COMPILER": {"g++": "gcc", "clang++": "clang"}[compiler],
+            "CMAKE_CXX_FLAGS": flags,
+        }
+        shell("cmake", "-S", folder, "-B", f"{folder}/build", *(f"-D{key}={value}" for key, value in options.items()))
+        shell("cmake", "--build", f"{folder}/build", "-j", usable_cores())
+
+    return run
