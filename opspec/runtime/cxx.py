@@ -25,6 +25,7 @@ INSTALL_HINT = "install g++ 11 or later or clang++, or set CXX"
 _EXACT_FLAGS = ("-std=c++17", "-shared", "-fPIC", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math")
 _LINES_PER_UNIT = 12_000
 _LINES_WORTH_VECTORISING = 1400  # GCC takes 19 s to vectorise 4,000 lines, and 1 s not to
+_SHORT_LOOP_LINES, _LINES_AROUND_A_SHORT_LOOP = 700, 2000
 _LINES_WORTH_OPTIMISING = 700  # an emulated kernel is for checking: a long one builds much slower than it runs
 _ARGUMENT_TYPES = (ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
@@ -69,16 +70,18 @@ def _command(kernel: Kernel) -> tuple[str, ...]:
         raise BackendUnavailable(f"no C++ compiler was found: {INSTALL_HINT}")
     lines = kernel.source.count("\n")
     if kernel.target is Target.CPU:
-        tuning = ["-O3" if _lines_to_vectorise(kernel.source) < _LINES_WORTH_VECTORISING else "-O1"]
+        tuning = ["-O3" if _is_worth_vectorising(kernel.source) else "-O1"]
         tuning.append("-march=native" if platform.machine() == "x86_64" else "-mcpu=native")
     else:
         tuning = ["-O1" if lines < _LINES_WORTH_OPTIMISING else "-O0"]
     return (*compiler, *_EXACT_FLAGS, *tuning, *shlex.split(os.environ.get("OPSPEC_CXXFLAGS", "")))
 
 
-def _lines_to_vectorise(source: str) -> int:
-    """The function for any one pixel comes first, and stays scalar if a loop along the row follows it."""
-    return source.count("\n", max(source.find("OPSPEC_VECTORISE"), 0))
+def _is_worth_vectorising(source: str) -> bool:
+    """Where the loop is short, most of the kernel is the function for one pixel, which stays scalar."""
+    lines = source.count("\n")
+    loop_lines = source.count("\n", max(source.find("OPSPEC_VECTORISE"), 0))
+    return lines < _LINES_WORTH_VECTORISING or (lines < _LINES_AROUND_A_SHORT_LOOP and loop_lines < _SHORT_LOOP_LINES)
 
 
 def _key(kernel: Kernel) -> str:

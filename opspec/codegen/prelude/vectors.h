@@ -95,9 +95,14 @@ OPSPEC_OPERATOR(add_f32, Floats, +)
 OPSPEC_OPERATOR(sub_f32, Floats, -)
 OPSPEC_OPERATOR(mul_f32, Floats, *)
 OPSPEC_OPERATOR(div_f32, Floats, /)
-OPSPEC_OPERATOR(less_f32, Floats, <)
-OPSPEC_OPERATOR(less_equal_f32, Floats, <=)
-OPSPEC_OPERATOR(equal_f32, Floats, ==)
+
+// With `==` in its place, GCC takes minutes over a sorting network.
+template <int test> OPSPEC_FN Word8 compare(Word8 a, Word8 b) { return (Word8)__builtin_ia32_cmpps256((Floats)a, (Floats)b, test); }
+OPSPEC_FN Word8 equal_f32(Word8 a, Word8 b) { return compare<0>(a, b); }
+OPSPEC_FN Word8 less_f32(Word8 a, Word8 b) { return compare<1>(a, b); }
+OPSPEC_FN Word8 less_equal_f32(Word8 a, Word8 b) { return compare<2>(a, b); }
+OPSPEC_FN Word8 is_nan(Word8 v) { return compare<3>(v, v); }
+
 OPSPEC_FN Word8 at_least(Word8 v, Word8 low) { return (Word8)__builtin_ia32_maxps256((Floats)v, (Floats)low); }
 OPSPEC_FN Word8 at_most(Word8 v, Word8 high) { return (Word8)__builtin_ia32_minps256((Floats)v, (Floats)high); }
 OPSPEC_FN Word8 fma_f32(Word8 a, Word8 b, Word8 c) { return (Word8)__builtin_ia32_vfmaddps256((Floats)a, (Floats)b, (Floats)c); }
@@ -105,7 +110,6 @@ OPSPEC_FN Word8 sqrt_f32(Word8 v) { return (Word8)__builtin_ia32_sqrtps256((Floa
 OPSPEC_FN Word8 floor_f32(Word8 v) { return (Word8)__builtin_ia32_roundps256((Floats)v, 9); }
 OPSPEC_FN Word8 ceil_f32(Word8 v) { return (Word8)__builtin_ia32_roundps256((Floats)v, 10); }
 OPSPEC_FN Word8 trunc_f32(Word8 v) { return (Word8)__builtin_ia32_roundps256((Floats)v, 11); }
-OPSPEC_FN Word8 is_nan(Word8 v) { return ~equal_f32(v, v); }
 OPSPEC_FN Word8 neg_f32(Word8 v) { return (Word8)(-(Floats)v); }
 OPSPEC_FN Word8 abs_f32(Word8 v) { return v & 0x7fffffff; }
 OPSPEC_FN Word8 min_f32(Word8 a, Word8 b) { return select(is_nan(b), a, at_most(a, b) | (a & equal_f32(a, b))); }
