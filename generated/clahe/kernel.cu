@@ -119,7 +119,7 @@ struct Buffers {
 };
 
 // Adds one entry's term to the sums.
-OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, i32 y, i32 x) {
+OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, [[maybe_unused]] i32 y, i32 x) {
     const i32 v_1 = (u32)y % (u32)args.tiles_x_0;
     const i32 v_2 = min_of<i32>(x, 255);
     const i32 v_3 = replicate<i32>(v_1, args.tiles_x_0);

@@ -108,7 +108,7 @@ struct Buffers {
 };
 
 // Adds one entry's term to the sums.
-OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, i32 y, i32 x) {
+OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, [[maybe_unused]] i32 y, i32 x) {
     const i32 v_1 = min_of<i32>(x, 255);
     const i64 v_2 = (i64)v_1 * args.table2_pixel_stride_0;
     const Word2 v_3 = fetch<Word2>(buffers.table2_0 + v_2);
