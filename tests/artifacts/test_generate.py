@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from opspec import ops
+from opspec.artifacts.pages import operator_page
 from opspec.artifacts.stub import stub
 from opspec.spec import yaml_reader
 from opspec.spec.loader import load_spec
@@ -103,3 +104,16 @@ def test_the_schema_takes_the_catalogue_and_refuses_a_misspelt_key():
         validator.validate(document)
     with pytest.raises(jsonschema.ValidationError):
         validator.validate(document | {"sumary": ""})
+
+
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        ("invert", "| `src` | image | see Limitations | The input image. |"),
+        ("box_blur", "| see Limitations | The input image. The `border` option says what lies past its edges. |"),
+        ("clahe", "| The input image. Past its edges, the border is `reflect101`. |"),
+        ("remap", "| `map` | image | dtype `float32`, channels `2`, any size |"),
+    ],
+)
+def test_a_page_explains_each_image(name, row):
+    assert row in operator_page(load_spec(ROOT / f"specs/{name}.yaml"))
