@@ -83,6 +83,7 @@ def _conversion(operator: Operator, settings: list[str]) -> tuple[Conversion, li
     for missing in (each for each in operator.input_names[1:] if each not in conversion.arguments):
         refuse(f"{operator.specs[0].name} needs a second image: pass --set {missing}=FILE")
     operator.check_arguments(**conversion.arguments)
+    conversion.check_values()
     return conversion, paths
 
 

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from opspec.cases.configuration import Configuration
 from opspec.dtypes import Array, dtype_named
-from opspec.errors import InvalidArgument
+from opspec.errors import Code, InvalidArgument, SpecError
 from opspec.integrations.image_files import SUFFIXES, FileProblem, read_image, swap_red_and_blue, write_image
 from opspec.runtime import gpu
 from opspec.runtime.operators import Operator
+from opspec.runtime.values import choose_option
 from opspec.spec.matrix import pixel_types
 
 _OTHER_IMAGE_SUFFIXES = (".bmp", ".gif", ".webp", ".exr")  # surely not meant as a folder
@@ -76,6 +78,39 @@ class Conversion:
 
     operator: Operator
     arguments: dict[str, Any]
+
+    def check_values(self) -> None:
+        """Refuse values that no image could make right, so that they are not blamed on each file."""
+        problems = []
+        for dtype, channels in pixel_types(self.operator.specs[0].definition.support):
+            problem = self._fault_in_values(dtype, channels)
+            if problem is None:
+                return
+            problems.append((problem.code is Code.PARAM_SHAPE, channels != 3, problem))
+        # The most telling complaint is from a pixel type that the shapes fit, or else from a colour picture.
+        raise min(problems, key=lambda each: each[:2])[2]
+
+    def _fault_in_values(self, dtype: str, channels: int) -> InvalidArgument | None:
+        """Why a call on one pixel of this type is refused, unless another size might mend it."""
+        spec = self.operator.specs[0]
+        given = {name: value for name, value in self.arguments.items() if name in spec.definition.arguments}
+        options = {
+            name: choose_option(name, option, given.get(name, option.default))
+            for name, option in spec.definition.options.items()
+        }
+        configuration = Configuration(spec, options, dtype, channels)
+        try:
+            pixels = [np.zeros((1, 1, each.channels), dtype_named(each.dtype).numpy) for each in configuration.inputs]
+            self.operator.check(*pixels, **given)
+        except SpecError:
+            return None  # reported only if a file is of this type
+        except InvalidArgument as error:
+            program = configuration.program
+            broken = [check.condition for check in program.checks if str(error).startswith(check.message)]
+            if broken:
+                return error if all(name in program.params for name in program.arguments_of(broken)) else None
+            return error if error.code in (Code.PARAM_TYPE, Code.PARAM_SHAPE, Code.PARAM_RANGE) else None
+        return None
 
     def attempt(self, task: Task, on_gpu: bool) -> str | None:
         """Convert one file, and return what went wrong, if anything."""

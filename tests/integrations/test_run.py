@@ -148,3 +148,30 @@ def test_the_demo_blends_only_where_the_overlay_is(tmp_path, monkeypatch):
     changed = (pixels(sys.argv[1])[..., :3] != astronaut).any(axis=2)
     assert changed[-90:].mean() > 0.99
     assert not changed[220:400].any()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("resize --set height=0 --set width=4", "`height` must be at least 1"),
+        ("resize --set height=tall --set width=4", "`height` must be int values"),
+        ("resize --set height=2.5 --set width=4", "`height` must be a whole number"),
+        ("normalize --set mean=1,2,3,4,5,6,7", "give a scalar, (3,)"),
+        ("normalize --set std=0", "requires min(std) > 0"),
+    ],
+)
+def test_a_bad_value_is_reported_once_and_blamed_on_no_file(cli, arguments, complaint):
+    for name in ("a.png", "b.png"):
+        Image.fromarray(PHOTO).save(name)
+    status, text = cli("run", *arguments.split(), "a.png", "b.png", "-o", "out")
+    assert (status, text.count(complaint), ".png" in text) == (2, 1, False)
+
+
+def test_a_value_that_suits_some_files_is_blamed_on_the_others(cli):
+    Image.fromarray(PHOTO).save("colour.png")
+    Image.fromarray(PHOTO[..., 0]).save("grey.png")
+    status, text = cli("run", "normalize", "colour.png", "grey.png", "-o", "out", "--type=npy", "--set=mean=0,1,0")
+    assert (status, "grey.png: `mean`" in text, "1 of 2" in text) == (1, True, True)
+    Image.fromarray(PHOTO[:2]).save("low.png")
+    status, text = cli("run", "center_crop", "colour.png", "low.png", "-o", "out", "--set=height=4", "--set=width=4")
+    assert (status, "low.png: CenterCrop requires" in text, "1 of 2" in text) == (1, True, True)
