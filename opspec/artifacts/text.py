@@ -35,6 +35,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def json_lines(document: dict[str, Any]) -> str:
     """JSON with each item of a top-level list on a line of its own, so that diffs stay readable."""
     members = []

@@ -1,15 +1,17 @@
 """`opspec check`."""
 
+import sys
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from opspec.cli.common import Out, Root, check_out, emit, refuse, select
+from opspec.errors import CompilerBug, SpecError
 from opspec.gate import reports
-from opspec.gate.findings import Domain, Phase
+from opspec.gate.findings import CannotRun, Domain, Phase
 from opspec.gate.judge import judge_all
-from opspec.gate.subject import Request
+from opspec.gate.subject import Request, Subject
 
 
 class Format(StrEnum):
@@ -46,7 +48,12 @@ def check(
         refuse(f"--{'case' if case else 'backend'} says what to run, so it needs --run")
     check_out(out)
     request = Request(phase, run, bare, tuple(domain or ()), backend and backend.value, seed, require_approval, case)
-    found = judge_all(select(names, everything, root), request)
+    chosen = select(names, everything, root)
+    if case and not any(_may_have_case(Subject(project, path, request)) for project, path in chosen):
+        refuse(f"there is no case `{case}` at seed {seed}; copy the `replay:` line of a failure")
+    if run and sys.stderr.isatty():
+        print("Building and running the cases. The report follows when all have run.", file=sys.stderr)
+    found = judge_all(chosen, request)
     if format is Format.JSON:
         emit(reports.as_json(found, as_list=everything or len(found) > 1), out)
     else:
@@ -55,3 +62,10 @@ def check(
     if out:
         emit("".join(f"{report.operator}: {report.verdict}\n" for report in found), None)
     raise typer.Exit(int(any(report.has_gap for report in found)))
+
+
+def _may_have_case(subject: Subject) -> bool:
+    try:
+        return any(subject.selected(samples.all) for samples in subject.samples.values())
+    except (CannotRun, CompilerBug, SpecError):
+        return True  # the report says what is wrong with the spec

@@ -20,10 +20,11 @@ def as_text(reports: list[Report]) -> str:
         for finding in _without_repeats(report.findings):
             lines.append(f"  {finding.status:<7} {finding.id:<19} {finding.summary}")
             lines += [indent(detail, " " * 10) for detail in _details(finding)]
-        lines += [f"{report.operator}: {report.verdict}", ""]
+        lines += [f"{report.operator}: {report.verdict}", *_gaps_by_name(report), ""]
     if len(reports) > 1:
-        failed = sum(report.has_gap for report in reports)
-        lines += [f"operators: {len(reports) - failed} passed, {failed} failed", ""]
+        failed = [report.operator for report in reports if report.has_gap]
+        lines.append(f"operators: {len(reports) - len(failed)} passed, {len(failed)} failed")
+        lines += [f"failed operators: {', '.join(failed)}", ""] if failed else [""]
     return _printable("\n".join(lines))
 
 
@@ -68,6 +69,17 @@ def as_junit(reports: list[Report]) -> str:
             detail.text = "\n".join([summary, *_details(finding)])
     ElementTree.indent(root)
     return _printable(ElementTree.tostring(root, encoding="unicode")) + "\n"
+
+
+def _gaps_by_name(report: Report) -> list[str]:
+    """One line, if there is a gap. Checks that never ran come last, since they mostly follow from the others."""
+    groups: dict[str, list[str]] = {"failed checks": [], "checks that did not run": []}
+    for finding in report.findings:
+        if finding.status is Status.GAP:
+            was_stopped = finding.summary.startswith(("could not run", "not run"))
+            groups["checks that did not run" if was_stopped else "failed checks"].append(finding.id)
+    line = "; ".join(f"{label}: {', '.join(names)}" for label, names in groups.items() if names)
+    return [line] if line else []
 
 
 def _details(finding: Finding) -> list[str]:

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -106,3 +107,30 @@ def test_approval_is_manual_unless_it_is_required(cli, invert):
 def test_bad_usage_exits_with_2(cli, arguments):
     status, text = cli(*arguments)
     assert (status, "Traceback" in text) == (2, False)
+
+
+def test_the_last_line_names_the_failed_checks(cli, invert):
+    assert cli("check", "invert", "--phase", "spec")[1].endswith("Invert: passed\n")
+    invert.write_text(invert.read_text().replace("summary: ", "summary: Now "))
+    verdict, last = cli("check", "invert")[1].splitlines()[-2:]
+    assert verdict.startswith("Invert: not done: ")
+    assert last.startswith("failed checks: docs.drift, docs.listed; checks that did not run: ")
+    assert "test.gold" in last
+    assert cli("check", "invert", "flip")[1].endswith("failed operators: Invert, Flip\n")
+
+
+def test_an_unknown_case_is_bad_usage_unless_the_spec_is_broken(cli, invert):
+    status, text = cli("check", "invert", "--run", "--case", "nope")
+    assert (status, text.startswith("error: there is no case `nope`")) == (2, True)
+    invert.write_text("opspec: 1")
+    assert cli("check", "invert", "--run", "--case", "nope")[0] == 1
+
+
+def test_one_of_a_thing_is_singular(cli):
+    cli("init")
+    cli("new", "lone")
+    spec = Path("specs/lone.yaml")
+    spec.write_text(spec.read_text().replace("[1, 3, 4]", "[1]"))
+    text = cli("check", "lone", "--phase", "scaffold")[1]
+    assert "1 combination of" in text
+    assert "1 kernel for" in text

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from opspec.artifacts.text import counted
 from opspec.cases.compare import Mismatch
 from opspec.errors import InvalidArgument
 from opspec.gate.checks.base import check
@@ -99,9 +100,10 @@ def coverage(subject: Subject) -> Outcome:
     if missing or len(ran) != planned:
         return gap(f"{len(ran)} of {planned} planned calls ran", [f"never ran: {each}" for each in missing[:10]])
     compiled = (
-        f"{len(subject.compiled)} of {len(subject.configurations)} combinations were compiled; the evaluator took all"
+        f"compiled {len(subject.compiled)} of {counted(len(subject.configurations), 'combination')}; "
+        "the evaluator took all"
     )
-    return passed(f"{len(ran)} of {planned} planned calls ran, over {len(declared)} cells", compiled)
+    return passed(f"{len(ran)} of {planned} planned calls ran, over {counted(len(declared), 'cell')}", compiled)
 
 
 @check(

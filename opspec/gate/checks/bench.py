@@ -1,6 +1,7 @@
 """Is the operator ready to be timed and tuned?"""
 
 from opspec.artifacts.kernels import kernels_of
+from opspec.artifacts.text import counted
 from opspec.cases.benchmarks import bench_cases
 from opspec.codegen.kernel import Kernel, Schedule, Target
 from opspec.gate.checks.backends import OUR_BUG
@@ -33,7 +34,9 @@ def coverage(subject: Subject) -> Outcome:
         f"job {n}, which is refused" for n in range(1, len(subject.spec.definition.bench) + 1) if str(n) not in jobs
     ]
     return (
-        gap(f"nothing times {', '.join(missing)}") if missing else passed(f"{len(cases)} bench cases cover the matrix")
+        gap(f"nothing times {', '.join(missing)}")
+        if missing
+        else passed(f"the matrix is covered by {counted(len(cases), 'bench case')}")
     )
 
 
@@ -65,4 +68,4 @@ def cubin(subject: Subject) -> Outcome:
         return gap(
             "kernels spill registers", spills[:10], "keep fewer values alive: sum by rows, or move work into a `@table`"
         )
-    return passed(f"{len(kernels)} cubins build with no spills", f"NVRTC {nvrtc.version()}")
+    return passed(f"built {counted(len(kernels), 'cubin')} with no spills", f"NVRTC {nvrtc.version()}")

@@ -1,5 +1,6 @@
 """Does the spec mean what its oracle computes, and is the reference independent of opspec?"""
 
+from opspec.artifacts.text import counted
 from opspec.cases.compare import Mismatch, mismatch
 from opspec.cases.examples import read_example
 from opspec.errors import InvalidArgument
@@ -55,7 +56,7 @@ def gold(subject: Subject) -> Outcome:
     ] * bool(outside)
     notes += [f"library: {subject.reference.version}"] * bool(subject.reference.version)
     how = "within the stated tolerance" if any(sample.configuration.tolerances for sample in trusted) else "bit for bit"
-    return passed(f"{len(trusted)} cases equal the reference {how}", *notes)
+    return passed(f"{counted(len(trusted), 'case')} equal{'s' * (len(trusted) == 1)} the reference {how}", *notes)
 
 
 @check("test.cited", Domain.TEST, *CORRECTNESS, fix="return what the cited function computes", needs_run=True)
@@ -92,7 +93,7 @@ def cited(subject: Subject) -> Outcome:
     library = f"library: {reference.version}"
     if doubts:
         return Outcome(Status.MANUAL, doubts[-1], (library,), "read the reference: the oracle should do the work")
-    return passed(f"the reference rests on {oracle.cites} at {len(defaults)} pixel type(s)", library)
+    return passed(f"the reference rests on {oracle.cites} at {counted(len(defaults), 'pixel type')}", library)
 
 
 def _answers(subject: Subject, sample: Sample) -> bool:
@@ -149,4 +150,4 @@ def examples(subject: Subject) -> Outcome:
             return gap(f"example {number} cannot be run: {error}")
         if found := mismatch(got, example.out, example.configuration.tolerances):
             return gap(f"example {number} gives another result", describe(sample, found))
-    return passed(f"all {len(written)} examples hold")
+    return passed("the example holds" if len(written) == 1 else f"all {len(written)} examples hold")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from opspec.artifacts.text import counted
 from opspec.cases.arguments import Sampler
 from opspec.cases.compare import Mismatch
 from opspec.cases.configuration import Configuration
@@ -50,7 +51,7 @@ def proof(subject: Subject) -> Outcome:
             except _TooSmall as error:
                 return Outcome(Status.MANUAL, str(error), fix="loosen `requires`, or raise `max_size`")
         bits = max(sum(_bits(configuration, each) for each in needed) for needed in dependencies)
-        channels = f"{len(dependencies)} of {configuration.output.channels} channels"
+        channels = f"{len(dependencies)} of {counted(configuration.output.channels, 'channel')}"
         evidence.append(f"{configuration}: {channels}, up to 2^{bits} combinations each")
     if not evidence:
         return not_applicable("no integer output depends on so few values of its own pixel alone")

@@ -4,6 +4,7 @@ import ast
 
 from opspec.artifacts.generate import OPERATOR_FILES
 from opspec.artifacts.kernels import kernels_of
+from opspec.artifacts.text import counted
 from opspec.codegen.kernel import Schedule, Target
 from opspec.gate.checks.base import check
 from opspec.gate.checks.spec import TODO
@@ -69,7 +70,7 @@ def builds(subject: Subject) -> Outcome:
     first = subject.configurations[0]
     kernels = kernels_of(first, first.layouts[0], Target.GPU, Schedule.GENERAL)
     subject.build(kernels, "emulated" if cxx.find_compiler() and subject.request.backend != "cuda" else "cuda")
-    return passed(f"{len(kernels)} kernel(s) build for {first}")
+    return passed(f"built {counted(len(kernels), 'kernel')} for {first}")
 
 
 @check("scaffold.todo", Domain.DOCS, Phase.SCAFFOLD, fix="do what each marker asks, then remove it")
@@ -88,4 +89,4 @@ def todo(subject: Subject) -> Outcome:
     if not markers:
         return passed("nothing is marked as outstanding")
     status = Status.GAP if subject.request.phase is Phase.DONE else Status.RECOMMENDATION
-    return Outcome(status, f"{len(markers)} things are outstanding", markers)
+    return Outcome(status, f"{counted(len(markers), 'thing')} still to do", markers)

@@ -1,5 +1,6 @@
 """Is the spec sound in itself?"""
 
+from opspec.artifacts.text import counted
 from opspec.errors import Diagnostic, SpecError
 from opspec.gate.checks.base import check
 from opspec.gate.findings import Domain, Outcome, Phase, Status, gap, passed
@@ -31,7 +32,7 @@ def types(subject: Subject) -> Outcome:
             first_seen.setdefault(diagnostic, str(configuration))
     if mistakes:
         return gap("the semantics have mistakes", (f"{each}\n  at {first_seen[each]}" for each in sorted(first_seen)))
-    return passed(f"all {len(everything)} combinations of dtype, channels and options lower")
+    return passed(f"the semantics lower at {counted(len(everything), 'combination')} of dtype, channels and options")
 
 
 @check("spec.oracle", Domain.TEST, Phase.SPEC, Phase.SCAFFOLD, Phase.REVIEW, fix="add `oracle: {cites: ...}`")

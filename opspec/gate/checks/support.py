@@ -1,5 +1,6 @@
 """Does the operator take what it declares, and refuse the rest?"""
 
+from opspec.artifacts.text import counted
 from opspec.cases.negatives import negatives, outcome
 from opspec.gate.checks.base import check
 from opspec.gate.findings import Domain, Outcome, Phase, gap, passed
@@ -32,7 +33,7 @@ def accepts(subject: Subject) -> Outcome:
         problems += [f"{name}={value} is always refused" for value in option.values if value not in accepted]
     if problems:
         return gap("some of what the spec declares cannot be called", problems[:10])
-    return passed(f"all {len(cells(definition.support))} cells and every option value are accepted")
+    return passed(f"{counted(len(cells(definition.support)), 'cell')} and every option value are accepted")
 
 
 @check(
