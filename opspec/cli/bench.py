@@ -51,7 +51,7 @@ def bench(
     if out or format is Format.JSON:
         emit(baseline.as_json(device, copy, found), out)
     if format is Format.TEXT:
-        print(f"{device}: a copy moves {copy / 1e9:,.0f} GB/s")
+        print(f"{device}: a copy moves {_speed(copy / 1e9)} GB/s")
         rows = (
             (
                 m.operator,
@@ -59,8 +59,8 @@ def bench(
                 str(m.batch),
                 f"{m.milliseconds:.3f}",
                 f"{m.spread:.1%}",
-                f"{m.gigabytes_per_second:,.0f}",
-                f"{m.share_of_copy:.0%}",
+                _speed(m.gigabytes_per_second),
+                f"{m.share_of_copy:.1%}" if m.share_of_copy < 0.1 else f"{m.share_of_copy:.0%}",
             )
             for m in found
         )
@@ -68,3 +68,8 @@ def bench(
     for line in slower:
         print(f"regression: {line}", file=sys.stderr)
     raise typer.Exit(int(bool(slower)))
+
+
+def _speed(gigabytes_per_second: float) -> str:
+    """A CPU's figure may well be below 1."""
+    return f"{gigabytes_per_second:.2f}" if gigabytes_per_second < 10 else f"{gigabytes_per_second:,.0f}"

@@ -1,6 +1,7 @@
 """`opspec bench`, on the host."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -67,3 +68,13 @@ def test_a_small_case_takes_turns_among_more_data_than_a_cache_holds(cli, probe,
 )
 def test_a_batch_is_fitted_to_a_millisecond_or_two(milliseconds, moved, wanted):
     assert runner.fitted_batch(100, milliseconds / 1000, moved) == wanted
+
+
+def test_a_slow_case_is_not_shown_as_zero(cli, probe, monkeypatch):
+    run_case = runner.run_case
+
+    def slowed(*arguments):
+        return replace(run_case(*arguments), gigabytes_per_second=0.25, share_of_copy=0.004)
+
+    monkeypatch.setattr("opspec.cli.bench.run_case", slowed)
+    assert cli(*ARGUMENTS, "--only", "NHWC")[1].split()[-2:] == ["0.25", "0.4%"]
