@@ -11,6 +11,7 @@ from opspec.gate.checks.spec import TODO
 from opspec.spec.model import snake_case
 from opspec.spec.project import Project, catalogue, find_spec
 
+_LINK_TO_A_PAGE = re.compile(r"\[([^\[\]]+)\]\(([\w./-]+\.md)(?:#[\w-]+)?\)")
 _SPEC = f"""\
 # yaml-language-server: $schema=../generated/{SCHEMA_NAME}
 opspec: 1
@@ -27,10 +28,17 @@ support:
 # params:
 #   amount: {{{{type: float, min: 0, default: 1, doc: How strong the effect is.}}}}
 
+# The result is like `src`, unless it is described here.
+# output: {{{{channels: 1, height: src.height // 2, width: src.width // 2}}}}
+
 semantics: |
   out = src  # {TODO}: compute the pixel at (y, x).
 
-{{oracle}}"""
+{{oracle}}
+# Images as rows of pixels, worked out from the formula. The gate runs them, and the operator's page shows them.
+# examples:
+#   - {{{{src: [[[5], [250]]], out: [[[5], [250]]]}}}}
+"""
 _ORACLE = f"""\
 oracle:
   cites: numpy.copy  # {TODO}: cite the library function that defines the result.
@@ -58,7 +66,7 @@ def initialise(project: Project) -> list[Path]:
     """Add whatever is missing of the spec folder, the skills and the schema, and return that."""
     skills = catalogue().root / ".agents"
     files = {
-        project.root / ".agents" / path.relative_to(skills): path.read_text("utf-8")
+        project.root / ".agents" / path.relative_to(skills): _without_dead_links(path)
         for path in sorted(skills.rglob("*.md"))
     }
     missing = {path: text for path, text in (files | fixed_files(project)).items() if not path.exists()}
@@ -67,6 +75,16 @@ def initialise(project: Project) -> list[Path]:
     for path, text in missing.items():
         write_atomically(path, text)
     return [*made, *missing, *_link_skills(project)]
+
+
+def _without_dead_links(page: Path) -> str:
+    """The rest of the manual is not copied, so a link to it keeps only its words."""
+
+    def rewritten(link: re.Match[str]) -> str:
+        words, target = link.groups()
+        return link[0] if (page.parent / target).is_file() else words
+
+    return _LINK_TO_A_PAGE.sub(rewritten, page.read_text("utf-8"))
 
 
 def _link_skills(project: Project) -> list[Path]:

@@ -1,9 +1,11 @@
 """The `opspec` command. Commands only parse and print."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+from opspec import __version__
 from opspec.cli import author, bench, check, export, look, run
 from opspec.cli.common import USAGE
 from opspec.errors import BackendUnavailable, InvalidArgument, SpecError
@@ -29,6 +31,21 @@ for command in (
 ):
     app.command()(command)
 app.command("list")(look.list_operators)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"opspec {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,5 +1,6 @@
 """`opspec init`, `new`, `approve` and `generate`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +17,7 @@ from opspec.spec.project import Project
 
 
 def init(root: Annotated[Path, typer.Option(help="The repository to set up.")] = Path()) -> None:
-    """Set a repository up: specs/, the skills for coding agents, and the schema for editors."""
+    """Set a repository up. Adds specs/, the skills for coding agents, and the schema for editors."""
     if root.exists() and not root.is_dir():
         refuse(f"{root} is not a folder")
     project = Project(root.resolve())
@@ -30,7 +31,7 @@ def new(
     bare: Annotated[bool, typer.Option("--bare", help="Leave the oracle undecided.")] = False,
     root: Root = None,
 ) -> None:
-    """Start an operator: a spec, a reference and generated files for one that changes nothing yet."""
+    """Start an operator. Writes a spec, a reference and generated files for one that changes nothing yet."""
     project = own_project(root)
     try:
         spec, reference = start_operator(project, name, bare)
@@ -43,7 +44,7 @@ def new(
 
 
 def approve(name: Name, root: Root = None) -> None:
-    """Record an operator's contract, so that the gate notices if it later promises less. For a maintainer to run."""
+    """Record an operator's contract. The gate then notices if it later promises less. For a maintainer to run."""
     project, path = locate(name, root, own=True)
     spec = load_checked(path, project.relative(path))
     oracle = spec.definition.oracle
@@ -66,7 +67,10 @@ def generate(
         refuse(f"{only.name} is not in the project's specs/ folder")
     changes = plan_changes(project, only)
     if changes.mistakes:
-        raise SpecError(changes.mistakes)
+        print(SpecError(changes.mistakes), file=sys.stderr)
+        if not only and not check:
+            print("Nothing was written. `opspec generate NAME` updates one operator alone.", file=sys.stderr)
+        raise typer.Exit(1)
     paths = changes.paths
     if not check:
         changes.apply()

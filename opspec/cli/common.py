@@ -89,4 +89,6 @@ def print_table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> Non
         table.add_row(*row)
     console = Console(markup=False, emoji=False, highlight=False)
     console.width = console.width if console.is_terminal else 200
-    console.print(table)
+    with console.capture() as captured:
+        console.print(table)
+    emit("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()), None)

@@ -23,7 +23,7 @@ def export(
     only: Annotated[list[str] | None, typer.Option(help=_ONLY)] = None,
     root: Root = None,
 ) -> None:
-    """Write an operator as a C and C++ library, with its CMake file, test and benchmark."""
+    """Write an operator as a C and C++ library. It comes with its CMake file, test and benchmark."""
     project, path = locate(name, root)
     terms = [term for listed in only or [] for term in listed.split(",") if term.strip()]
     spec = narrowed(load_checked(path, project.relative(path)), terms)

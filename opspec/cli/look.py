@@ -1,11 +1,13 @@
 """`opspec list`, `show` and `doctor`."""
 
+from textwrap import fill
 from typing import Annotated
 
 import typer
 
 from opspec.artifacts import pages
 from opspec.artifacts.kernels import kernels_of, plan_of
+from opspec.artifacts.text import counted
 from opspec.authoring.doctor import diagnose
 from opspec.cases.configuration import Configuration
 from opspec.cli.common import Name, Root, emit, find_project, locate, print_table, refuse
@@ -24,7 +26,7 @@ def list_operators(
     shipped: Annotated[bool, typer.Option("--catalogue", help="The operators that come with opspec.")] = False,
     root: Root = None,
 ) -> None:
-    """List the project's operators; outside a project, the catalogue's."""
+    """List the project's operators. Outside a project, list the catalogue's."""
     project = catalogue() if shipped else find_project(root) or catalogue()
     rows = []
     for path in spec_files(project.specs):
@@ -82,7 +84,7 @@ def show(
         return
     lines = [
         pages.signature(spec),
-        f"{configuration} {cell.layout}: {pages.kind(configuration)}, {len(kernels)} kernel(s)",
+        f"{configuration} {cell.layout}: {pages.kind(configuration)}, {counted(len(kernels), 'kernel')}",
     ]
     lines += [f"  check: {each.message}" for each in plan.program.checks]
     lines += [f"  kernel {n + 1}: {plan.describe(n)}; tile {k.tile[0]} x {k.tile[1]}" for n, k in enumerate(kernels)]
@@ -91,5 +93,13 @@ def show(
 
 def doctor() -> None:
     """Say what this machine can run, and how to get the rest."""
-    rows = [(each.part, "ok" if each.works else "missing", each.needed_for, each.detail) for each in diagnose()]
+    found = diagnose()
+    rows = [
+        (each.part, "ok", each.needed_for, each.detail) if each.works else (each.part, "missing", each.needed_for)
+        for each in found
+    ]
     print_table(("Part", "State", "Needed for", "Detail"), rows)
+    # Advice is too long for a column.
+    advice = [fill(f"{each.part}: {each.detail}", 80, subsequent_indent="  ") for each in found if not each.works]
+    if advice:
+        emit("\n".join(["", *advice, ""]), None)

@@ -11,6 +11,7 @@ import pytest
 import typer
 import yaml
 
+from opspec import __version__
 from opspec.cli import app
 from support import ROOT
 
@@ -152,3 +153,36 @@ def test_the_installed_wheel_takes_an_operator_to_done_by_the_skill_alone(tmp_pa
         if command[1] == "new":
             write_files(HOW_TO, folder)
     assert "Sepia: done" in printed
+
+
+def test_init_leaves_no_dead_link(cli, tmp_path):
+    cli("init")
+    links = [
+        page.parent / target
+        for page in (tmp_path / ".agents").rglob("*.md")
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    ]
+    assert tmp_path / ".agents/guidance/LANGUAGE.md" in links
+    assert [link for link in links if not link.is_file()] == []
+
+
+def test_doctor_fits_a_narrow_terminal_and_tables_are_not_padded(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    text = cli("doctor")[1]
+    assert "OpenCV: not installed: install opspec's `oracles` extra" in text
+    assert max(len(line) for line in text.splitlines() if "/" not in line and "sm_" not in line) <= 80
+    assert not re.search(r" $", text + cli("list")[1], re.MULTILINE)
+
+
+def test_help_is_not_cut_short_and_there_is_a_version(cli):
+    assert "..." not in cli("--help")[1].partition("Commands:")[2]
+    assert cli("--version") == (0, f"opspec {__version__}\n")
+
+
+def test_generate_says_that_one_mistake_stopped_it(cli, tmp_path):
+    cli("init")
+    cli("new", "sound")
+    (tmp_path / "specs/broken.yaml").write_text("opspec: 1")
+    status, text = cli("generate")
+    assert (status, "Nothing was written" in text) == (1, True)
+    assert cli("generate", "sound")[0] == 0
