@@ -1,5 +1,6 @@
 """The Markdown pages: one for each operator, and the lists of them all."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from urllib.parse import quote
@@ -133,8 +134,10 @@ def _image_values(spec: Spec, name: str) -> str:
 def _border(spec: Spec, image: Input) -> list[str]:
     if "border" not in image.model_fields_set:
         return []
-    if image.border in spec.definition.options:
-        return [f"The {code(image.border)} option says what lies past its edges."]
+    names = re.findall(r"(?<!['\"])\b\w+", image.border)  # a quoted word is a rule, not a name
+    options = [name for name in spec.definition.options if name in names]
+    if len(options) == 1:
+        return [f"The {code(options[0])} option says what lies past its edges."]
     return [f"Past its edges, the border is {code(image.border)}."]
 
 

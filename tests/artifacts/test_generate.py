@@ -111,6 +111,7 @@ def test_the_schema_takes_the_catalogue_and_refuses_a_misspelt_key():
     [
         ("invert", "| `src` | image | see Limitations | The input image. |"),
         ("box_blur", "| see Limitations | The input image. The `border` option says what lies past its edges. |"),
+        ("dilate", "| The input image. The `border` option says what lies past its edges. |"),
         ("clahe", "| The input image. Past its edges, the border is `reflect101`. |"),
         ("remap", "| `map` | image | dtype `float32`, channels `2`, any size |"),
     ],
