@@ -148,11 +148,13 @@ def test_the_installed_wheel_takes_an_operator_to_done_by_the_skill_alone(tmp_pa
     assert "Flip: passed" in call("opspec", "check", "Flip", "--phase", "review", "--domain", "docs")
     call("opspec", "init")
     assert "## Semantics" in (folder / ".agents/guidance/LANGUAGE.md").read_text()
+    printed = ""
     for command in commands((folder / ".agents/skills/make-op/SKILL.md").read_text()):
-        printed = call(*(word.replace("NAME", "sepia") for word in command))
+        printed += call(*(word.replace("NAME", "sepia") for word in command))
         if command[1] == "new":
             write_files(HOW_TO, folder)
     assert "Sepia: done" in printed
+    assert (folder / "FOLDER/CMakeLists.txt").is_file()  # the wheel carries the export's templates
 
 
 def test_init_leaves_no_dead_link(cli, tmp_path):
