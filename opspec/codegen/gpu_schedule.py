@@ -5,6 +5,7 @@ from dataclasses import replace
 from opspec.codegen import lanes, shapes
 from opspec.codegen.access import Borders, Pixel, column_cases, empty_case, find_borders
 from opspec.codegen.body import Body
+from opspec.codegen.reciprocals import with_reciprocals
 from opspec.codegen.tile import Tile
 from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
 from opspec.ir.expr import Builder
@@ -34,7 +35,7 @@ def _pixels(writer: KernelWriter) -> Launch:
 
 
 def _tiles(writer: KernelWriter) -> Launch:
-    cases = column_cases(writer.pixel)
+    cases = [with_reciprocals(case) for case in column_cases(writer.pixel)]
     pointwise = writer.program.is_pointwise(writer.stage)
     width, height = shapes.choose_tile(cases[0], writer.memory, list(writer.stage.stores), pointwise, len(cases))
     if not pointwise and (empty := empty_case(writer.pixel)):

@@ -11,7 +11,7 @@ from opspec.runtime import cache, counters
 
 INSTALL_HINT = "install opspec's `cuda12` or `cuda13` extra"
 EXACT_FLAGS = ("--fmad=false", "--ftz=false")
-_OPTIONS = ("--std=c++17", *EXACT_FLAGS, "--ptxas-options=-v", "--diag-suppress=177,186")
+_OPTIONS = ("--std=c++17", *EXACT_FLAGS, "--ptxas-options=-v")
 
 
 @dataclass(frozen=True)

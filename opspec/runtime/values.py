@@ -41,7 +41,9 @@ def freeze(value: Any) -> Hashable | None:
         if items == {int} or (items == {float} and 0.0 not in value):
             return kind.__name__, items.pop().__name__, tuple(value)
         return kind.__name__, *map(freeze, value)
-    if kind is not np.ndarray and is_in_memory(value):
+    if kind is np.ndarray and not value.dtype.hasobject:
+        return value.dtype, value.shape, value.tobytes()
+    if is_in_memory(value):
         return None
     array = _as_array(value)
     return repr(value) if array.dtype.hasobject else (array.dtype, array.shape, array.tobytes())

@@ -1,5 +1,7 @@
 """The GPU's cheaper instructions give the evaluator's bits, at every alignment."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -54,3 +56,18 @@ def test_a_loop_inside_the_image_needs_no_border(compile_spec):
     assert ["replicate" in text for text in texts] == [False, True]
     wanted = [[frame[y, max(x - 1, 0) : x + 4].max(axis=0) for x in range(9)] for y in range(4)]
     assert_same(inside(frame), np.array(wanted))
+
+
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
+def test_division_by_an_argument_is_exact_at_any_size(compile_spec, backend):
+    extra = "params: {shift: {type: float}, divisor: {type: float}}\noutput: {dtype: '\"float32\"'}"
+    operator = compile_spec("out = (src / 255 - shift) / divisor", extra, dtypes="int16")
+    source = np.arange(-32768, 32768, dtype=np.int16).reshape(256, 256)
+    text = operator.kernels(None, source, shift=0, divisor=1, backend="emulated")[0].source
+    assert " / args" not in text[text.index("bool tile_") :]
+    all_ones = float(np.nextafter(np.float32(2), np.float32(0)))
+    divisors = [0.229, -3, all_ones, 2**-30, -(2**30), 0, 1e-38, 1e-45, 3e38]
+    for shift, divisor in product([0, -0.0, 1, 0.485, 2**-30, 1e-44, -3e38], divisors):
+        with np.errstate(all="ignore"):
+            wanted = (source / np.float32(255) - np.float32(shift)) / np.float32(divisor)
+        assert_same(run(operator, backend, source, shift=shift, divisor=divisor), wanted)

@@ -42,7 +42,7 @@ def test_the_host_form(cli, build, shell, kind, compiler):
     assert float(shell(f"library/build/bench_{stem}", "host").split()[-3]) > 0
 
 
-@pytest.mark.parametrize("kind", ["pointwise", "reduction", "awkward"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_gpu_form_builds(cli, build, shell, kind):
     stem = export(cli, *KINDS[kind])
     build("library", architecture=75)
