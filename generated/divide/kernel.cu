@@ -78,21 +78,24 @@ namespace divide_aligned_1_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 edge_magic_5;
-    i64 across_magic_10;
-    i64 src_step_13;
-    i64 out_step_14;
+    i64 edge_magic_8;
+    i64 across_magic_13;
+    i64 src_step_16;
+    i64 out_step_17;
     i32 src_row_stride_0;
     f32 value_1;
     i32 out_row_stride_2;
-    i32 edge_blocks_3;
-    i32 edge_pixels_4;
-    i32 edge_shift_6;
-    i32 edge_columns_7;
-    i32 tiled_columns_8;
-    i32 tiles_9;
-    i32 across_shift_11;
-    i32 across_12;
+    f32 value_4;
+    f32 value_5;
+    i32 edge_blocks_6;
+    i32 edge_pixels_7;
+    i32 edge_shift_9;
+    i32 edge_columns_10;
+    i32 tiled_columns_11;
+    i32 tiles_12;
+    i32 across_shift_14;
+    i32 across_15;
+    bool value_3;
 };
 
 struct Buffers {
@@ -117,8 +120,9 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     store<u8>(buffers.out_1 + v_12, v_10);
 }
 
-// 16 x 1 pixels at once.
+// 16 x 1 pixels at once. Declines where a guard fails.
 OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
+    if (!args.value_3) return false;
     const i64 v_1 = (i64)y * args.out_row_stride_2;
     const i64 v_2 = (i64)x;
     const i64 v_3 = address_of(buffers.src_0 + v_2);
@@ -130,78 +134,110 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const u32 v_9 = word_of(v_6, 2);
     const u32 v_10 = word_of(v_6, 3);
     const f32 v_11 = uint8_to_f32(v_7, 0);
-    const f32 out_12 = v_11 / args.value_1;
-    const i32 v_13 = round_to_int(out_12);
-    const f32 v_14 = uint8_to_f32(v_7, 1);
-    const f32 out_15 = v_14 / args.value_1;
-    const i32 v_16 = round_to_int(out_15);
-    const f32 v_17 = uint8_to_f32(v_7, 2);
-    const f32 out_18 = v_17 / args.value_1;
-    const i32 v_19 = round_to_int(out_18);
-    const f32 v_20 = uint8_to_f32(v_7, 3);
-    const f32 out_21 = v_20 / args.value_1;
-    const i32 v_22 = round_to_int(out_21);
-    const f32 v_23 = uint8_to_f32(v_8, 0);
-    const f32 out_24 = v_23 / args.value_1;
+    const f32 v_12 = args.value_4 * v_11;
+    const f32 v_13 = OPSPEC_MATH(fmaf)(args.value_5, v_12, v_11);
+    const f32 out_14 = OPSPEC_MATH(fmaf)(v_13, args.value_4, v_12);
+    const i32 v_15 = round_to_int(out_14);
+    const f32 v_16 = uint8_to_f32(v_7, 1);
+    const f32 v_17 = args.value_4 * v_16;
+    const f32 v_18 = OPSPEC_MATH(fmaf)(args.value_5, v_17, v_16);
+    const f32 out_19 = OPSPEC_MATH(fmaf)(v_18, args.value_4, v_17);
+    const i32 v_20 = round_to_int(out_19);
+    const f32 v_21 = uint8_to_f32(v_7, 2);
+    const f32 v_22 = args.value_4 * v_21;
+    const f32 v_23 = OPSPEC_MATH(fmaf)(args.value_5, v_22, v_21);
+    const f32 out_24 = OPSPEC_MATH(fmaf)(v_23, args.value_4, v_22);
     const i32 v_25 = round_to_int(out_24);
-    const f32 v_26 = uint8_to_f32(v_8, 1);
-    const f32 out_27 = v_26 / args.value_1;
-    const i32 v_28 = round_to_int(out_27);
-    const f32 v_29 = uint8_to_f32(v_8, 2);
-    const f32 out_30 = v_29 / args.value_1;
-    const i32 v_31 = round_to_int(out_30);
-    const f32 v_32 = uint8_to_f32(v_8, 3);
-    const f32 out_33 = v_32 / args.value_1;
-    const i32 v_34 = round_to_int(out_33);
-    const f32 v_35 = uint8_to_f32(v_9, 0);
-    const f32 out_36 = v_35 / args.value_1;
-    const i32 v_37 = round_to_int(out_36);
-    const f32 v_38 = uint8_to_f32(v_9, 1);
-    const f32 out_39 = v_38 / args.value_1;
+    const f32 v_26 = uint8_to_f32(v_7, 3);
+    const f32 v_27 = args.value_4 * v_26;
+    const f32 v_28 = OPSPEC_MATH(fmaf)(args.value_5, v_27, v_26);
+    const f32 out_29 = OPSPEC_MATH(fmaf)(v_28, args.value_4, v_27);
+    const i32 v_30 = round_to_int(out_29);
+    const f32 v_31 = uint8_to_f32(v_8, 0);
+    const f32 v_32 = args.value_4 * v_31;
+    const f32 v_33 = OPSPEC_MATH(fmaf)(args.value_5, v_32, v_31);
+    const f32 out_34 = OPSPEC_MATH(fmaf)(v_33, args.value_4, v_32);
+    const i32 v_35 = round_to_int(out_34);
+    const f32 v_36 = uint8_to_f32(v_8, 1);
+    const f32 v_37 = args.value_4 * v_36;
+    const f32 v_38 = OPSPEC_MATH(fmaf)(args.value_5, v_37, v_36);
+    const f32 out_39 = OPSPEC_MATH(fmaf)(v_38, args.value_4, v_37);
     const i32 v_40 = round_to_int(out_39);
-    const f32 v_41 = uint8_to_f32(v_9, 2);
-    const f32 out_42 = v_41 / args.value_1;
-    const i32 v_43 = round_to_int(out_42);
-    const f32 v_44 = uint8_to_f32(v_9, 3);
-    const f32 out_45 = v_44 / args.value_1;
-    const i32 v_46 = round_to_int(out_45);
-    const f32 v_47 = uint8_to_f32(v_10, 0);
-    const f32 out_48 = v_47 / args.value_1;
-    const i32 v_49 = round_to_int(out_48);
-    const f32 v_50 = uint8_to_f32(v_10, 1);
-    const f32 out_51 = v_50 / args.value_1;
-    const i32 v_52 = round_to_int(out_51);
-    const f32 v_53 = uint8_to_f32(v_10, 2);
-    const f32 out_54 = v_53 / args.value_1;
+    const f32 v_41 = uint8_to_f32(v_8, 2);
+    const f32 v_42 = args.value_4 * v_41;
+    const f32 v_43 = OPSPEC_MATH(fmaf)(args.value_5, v_42, v_41);
+    const f32 out_44 = OPSPEC_MATH(fmaf)(v_43, args.value_4, v_42);
+    const i32 v_45 = round_to_int(out_44);
+    const f32 v_46 = uint8_to_f32(v_8, 3);
+    const f32 v_47 = args.value_4 * v_46;
+    const f32 v_48 = OPSPEC_MATH(fmaf)(args.value_5, v_47, v_46);
+    const f32 out_49 = OPSPEC_MATH(fmaf)(v_48, args.value_4, v_47);
+    const i32 v_50 = round_to_int(out_49);
+    const f32 v_51 = uint8_to_f32(v_9, 0);
+    const f32 v_52 = args.value_4 * v_51;
+    const f32 v_53 = OPSPEC_MATH(fmaf)(args.value_5, v_52, v_51);
+    const f32 out_54 = OPSPEC_MATH(fmaf)(v_53, args.value_4, v_52);
     const i32 v_55 = round_to_int(out_54);
-    const f32 v_56 = uint8_to_f32(v_10, 3);
-    const f32 out_57 = v_56 / args.value_1;
-    const i32 v_58 = round_to_int(out_57);
-    const i64 v_59 = v_1 + (i64)x;
-    const u32 v_60 = saturated_bytes(v_13, v_16, v_19, v_22);
-    const u32 v_61 = saturated_bytes(v_25, v_28, v_31, v_34);
-    const u32 v_62 = saturated_bytes(v_37, v_40, v_43, v_46);
-    const u32 v_63 = saturated_bytes(v_49, v_52, v_55, v_58);
-    store_words(buffers.out_1 + v_59, v_60, v_61, v_62, v_63);
+    const f32 v_56 = uint8_to_f32(v_9, 1);
+    const f32 v_57 = args.value_4 * v_56;
+    const f32 v_58 = OPSPEC_MATH(fmaf)(args.value_5, v_57, v_56);
+    const f32 out_59 = OPSPEC_MATH(fmaf)(v_58, args.value_4, v_57);
+    const i32 v_60 = round_to_int(out_59);
+    const f32 v_61 = uint8_to_f32(v_9, 2);
+    const f32 v_62 = args.value_4 * v_61;
+    const f32 v_63 = OPSPEC_MATH(fmaf)(args.value_5, v_62, v_61);
+    const f32 out_64 = OPSPEC_MATH(fmaf)(v_63, args.value_4, v_62);
+    const i32 v_65 = round_to_int(out_64);
+    const f32 v_66 = uint8_to_f32(v_9, 3);
+    const f32 v_67 = args.value_4 * v_66;
+    const f32 v_68 = OPSPEC_MATH(fmaf)(args.value_5, v_67, v_66);
+    const f32 out_69 = OPSPEC_MATH(fmaf)(v_68, args.value_4, v_67);
+    const i32 v_70 = round_to_int(out_69);
+    const f32 v_71 = uint8_to_f32(v_10, 0);
+    const f32 v_72 = args.value_4 * v_71;
+    const f32 v_73 = OPSPEC_MATH(fmaf)(args.value_5, v_72, v_71);
+    const f32 out_74 = OPSPEC_MATH(fmaf)(v_73, args.value_4, v_72);
+    const i32 v_75 = round_to_int(out_74);
+    const f32 v_76 = uint8_to_f32(v_10, 1);
+    const f32 v_77 = args.value_4 * v_76;
+    const f32 v_78 = OPSPEC_MATH(fmaf)(args.value_5, v_77, v_76);
+    const f32 out_79 = OPSPEC_MATH(fmaf)(v_78, args.value_4, v_77);
+    const i32 v_80 = round_to_int(out_79);
+    const f32 v_81 = uint8_to_f32(v_10, 2);
+    const f32 v_82 = args.value_4 * v_81;
+    const f32 v_83 = OPSPEC_MATH(fmaf)(args.value_5, v_82, v_81);
+    const f32 out_84 = OPSPEC_MATH(fmaf)(v_83, args.value_4, v_82);
+    const i32 v_85 = round_to_int(out_84);
+    const f32 v_86 = uint8_to_f32(v_10, 3);
+    const f32 v_87 = args.value_4 * v_86;
+    const f32 v_88 = OPSPEC_MATH(fmaf)(args.value_5, v_87, v_86);
+    const f32 out_89 = OPSPEC_MATH(fmaf)(v_88, args.value_4, v_87);
+    const i32 v_90 = round_to_int(out_89);
+    const i64 v_91 = v_1 + (i64)x;
+    const u32 v_92 = saturated_bytes(v_15, v_20, v_25, v_30);
+    const u32 v_93 = saturated_bytes(v_35, v_40, v_45, v_50);
+    const u32 v_94 = saturated_bytes(v_55, v_60, v_65, v_70);
+    const u32 v_95 = saturated_bytes(v_75, v_80, v_85, v_90);
+    store_words(buffers.out_1 + v_91, v_92, v_93, v_94, v_95);
     return true;
 }
 
 OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
     i32 y, x, count = 1;
-    if (block < args.edge_blocks_3) {  // one pixel of the columns at the sides
+    if (block < args.edge_blocks_6) {  // one pixel of the columns at the sides
         const u32 index = (u32)block * 128 + thread;
-        if (index >= (u32)args.edge_pixels_4) return;
-        y = divide_by_magic(index, args.edge_magic_5, args.edge_shift_6);
-        x = index - y * args.edge_columns_7;
-        if (x >= 0) x += args.tiled_columns_8;
+        if (index >= (u32)args.edge_pixels_7) return;
+        y = divide_by_magic(index, args.edge_magic_8, args.edge_shift_9);
+        x = index - y * args.edge_columns_10;
+        if (x >= 0) x += args.tiled_columns_11;
     } else {
-        const u32 index = (u32)(block - args.edge_blocks_3) * 128 + thread;
-        if (index >= (u32)args.tiles_9) return;
-        const i32 row = divide_by_magic(index, args.across_magic_10, args.across_shift_11);
+        const u32 index = (u32)(block - args.edge_blocks_6) * 128 + thread;
+        if (index >= (u32)args.tiles_12) return;
+        const i32 row = divide_by_magic(index, args.across_magic_13, args.across_shift_14);
         y = row;
-        x = 0 + (index - row * args.across_12) * 16;
-        tile_0(args, buffers, y, x);
-        return;
+        x = 0 + (index - row * args.across_15) * 16;
+        if (tile_0(args, buffers, y, x)) return;
+        count = 16;
     }
     OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, y + i / 16, x + i % 16);
 }
@@ -211,8 +247,8 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_13);
-    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_14);
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_16);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_17);
     run_block(args, buffers, block);
 }
 

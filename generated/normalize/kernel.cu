@@ -79,22 +79,25 @@ namespace normalize_aligned_1_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 edge_magic_6;
-    i64 across_magic_11;
-    i64 src_step_14;
-    i64 out_step_15;
+    i64 edge_magic_9;
+    i64 across_magic_14;
+    i64 src_step_17;
+    i64 out_step_18;
     i32 src_row_stride_0;
     f32 mean_1;
     f32 std_2;
     i32 out_row_stride_3;
-    i32 edge_blocks_4;
-    i32 edge_pixels_5;
-    i32 edge_shift_7;
-    i32 edge_columns_8;
-    i32 tiled_columns_9;
-    i32 tiles_10;
-    i32 across_shift_12;
-    i32 across_13;
+    f32 value_5;
+    f32 value_6;
+    i32 edge_blocks_7;
+    i32 edge_pixels_8;
+    i32 edge_shift_10;
+    i32 edge_columns_11;
+    i32 tiled_columns_12;
+    i32 tiles_13;
+    i32 across_shift_15;
+    i32 across_16;
+    bool value_4;
 };
 
 struct Buffers {
@@ -119,8 +122,9 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     store<u32>(buffers.out_1 + v_12, v_10);
 }
 
-// 4 x 1 pixels at once.
+// 4 x 1 pixels at once. Declines where a guard fails.
 OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
+    if (!args.value_4) return false;
     const i64 v_1 = (i64)y * args.out_row_stride_3;
     const i64 v_2 = (i64)x;
     const i64 v_3 = address_of(buffers.src_0 + v_2);
@@ -131,47 +135,55 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const f32 v_8 = v_7 * (-2.3191758e-10f);
     const f32 v_9 = OPSPEC_MATH(fmaf)(v_7, 0.003921569f, v_8);
     const f32 v_10 = v_9 - args.mean_1;
-    const f32 out_11 = v_10 / args.std_2;
-    const f32 v_12 = uint8_to_f32(v_6, 1);
-    const f32 v_13 = v_12 * (-2.3191758e-10f);
-    const f32 v_14 = OPSPEC_MATH(fmaf)(v_12, 0.003921569f, v_13);
-    const f32 v_15 = v_14 - args.mean_1;
-    const f32 out_16 = v_15 / args.std_2;
-    const f32 v_17 = uint8_to_f32(v_6, 2);
-    const f32 v_18 = v_17 * (-2.3191758e-10f);
-    const f32 v_19 = OPSPEC_MATH(fmaf)(v_17, 0.003921569f, v_18);
-    const f32 v_20 = v_19 - args.mean_1;
-    const f32 out_21 = v_20 / args.std_2;
-    const f32 v_22 = uint8_to_f32(v_6, 3);
-    const f32 v_23 = v_22 * (-2.3191758e-10f);
-    const f32 v_24 = OPSPEC_MATH(fmaf)(v_22, 0.003921569f, v_23);
-    const f32 v_25 = v_24 - args.mean_1;
-    const f32 out_26 = v_25 / args.std_2;
-    const u32 v_27 = f32_bits(out_11);
-    const u32 v_28 = f32_bits(out_16);
-    const u32 v_29 = f32_bits(out_21);
-    const u32 v_30 = f32_bits(out_26);
-    const i64 v_31 = v_1 + (i64)x * 4;
-    store_words(buffers.out_1 + v_31, v_27, v_28, v_29, v_30);
+    const f32 v_11 = args.value_5 * v_10;
+    const f32 v_12 = OPSPEC_MATH(fmaf)(args.value_6, v_11, v_10);
+    const f32 out_13 = OPSPEC_MATH(fmaf)(v_12, args.value_5, v_11);
+    const f32 v_14 = uint8_to_f32(v_6, 1);
+    const f32 v_15 = v_14 * (-2.3191758e-10f);
+    const f32 v_16 = OPSPEC_MATH(fmaf)(v_14, 0.003921569f, v_15);
+    const f32 v_17 = v_16 - args.mean_1;
+    const f32 v_18 = args.value_5 * v_17;
+    const f32 v_19 = OPSPEC_MATH(fmaf)(args.value_6, v_18, v_17);
+    const f32 out_20 = OPSPEC_MATH(fmaf)(v_19, args.value_5, v_18);
+    const f32 v_21 = uint8_to_f32(v_6, 2);
+    const f32 v_22 = v_21 * (-2.3191758e-10f);
+    const f32 v_23 = OPSPEC_MATH(fmaf)(v_21, 0.003921569f, v_22);
+    const f32 v_24 = v_23 - args.mean_1;
+    const f32 v_25 = args.value_5 * v_24;
+    const f32 v_26 = OPSPEC_MATH(fmaf)(args.value_6, v_25, v_24);
+    const f32 out_27 = OPSPEC_MATH(fmaf)(v_26, args.value_5, v_25);
+    const f32 v_28 = uint8_to_f32(v_6, 3);
+    const f32 v_29 = v_28 * (-2.3191758e-10f);
+    const f32 v_30 = OPSPEC_MATH(fmaf)(v_28, 0.003921569f, v_29);
+    const f32 v_31 = v_30 - args.mean_1;
+    const f32 v_32 = args.value_5 * v_31;
+    const f32 v_33 = OPSPEC_MATH(fmaf)(args.value_6, v_32, v_31);
+    const f32 out_34 = OPSPEC_MATH(fmaf)(v_33, args.value_5, v_32);
+    const u32 v_35 = f32_bits(out_13);
+    const u32 v_36 = f32_bits(out_20);
+    const u32 v_37 = f32_bits(out_27);
+    const u32 v_38 = f32_bits(out_34);
+    const i64 v_39 = v_1 + (i64)x * 4;
+    store_words(buffers.out_1 + v_39, v_35, v_36, v_37, v_38);
     return true;
 }
 
 OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
     i32 y, x, count = 1;
-    if (block < args.edge_blocks_4) {  // one pixel of the columns at the sides
+    if (block < args.edge_blocks_7) {  // one pixel of the columns at the sides
         const u32 index = (u32)block * 128 + thread;
-        if (index >= (u32)args.edge_pixels_5) return;
-        y = divide_by_magic(index, args.edge_magic_6, args.edge_shift_7);
-        x = index - y * args.edge_columns_8;
-        if (x >= 0) x += args.tiled_columns_9;
+        if (index >= (u32)args.edge_pixels_8) return;
+        y = divide_by_magic(index, args.edge_magic_9, args.edge_shift_10);
+        x = index - y * args.edge_columns_11;
+        if (x >= 0) x += args.tiled_columns_12;
     } else {
-        const u32 index = (u32)(block - args.edge_blocks_4) * 128 + thread;
-        if (index >= (u32)args.tiles_10) return;
-        const i32 row = divide_by_magic(index, args.across_magic_11, args.across_shift_12);
+        const u32 index = (u32)(block - args.edge_blocks_7) * 128 + thread;
+        if (index >= (u32)args.tiles_13) return;
+        const i32 row = divide_by_magic(index, args.across_magic_14, args.across_shift_15);
         y = row;
-        x = 0 + (index - row * args.across_13) * 4;
-        tile_0(args, buffers, y, x);
-        return;
+        x = 0 + (index - row * args.across_16) * 4;
+        if (tile_0(args, buffers, y, x)) return;
+        count = 4;
     }
     OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, y + i / 4, x + i % 4);
 }
@@ -181,8 +193,8 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_14);
-    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_15);
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_17);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_18);
     run_block(args, buffers, block);
 }
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from opspec.codegen.access import Borders, Pixel, column_cases, find_borders
 from opspec.codegen.body import Body
-from opspec.codegen.cpu_columns import BLOCK_COLUMNS, Columns
-from opspec.codegen.cpu_loads import PERIOD
-from opspec.codegen.cpu_lookup import as_lookup
-from opspec.codegen.cpu_loop import Loop, over_elements
-from opspec.codegen.cpu_plain import lower_scalars, plain_body, suits_compiler
-from opspec.codegen.cpu_regions import columns_inside, intersection, split_at_rectangle, with_columns_rounded_down
-from opspec.codegen.cpu_vector_body import VectorBody, vector_body
-from opspec.codegen.cpu_vectors import LANES
+from opspec.codegen.cpu.columns import BLOCK_COLUMNS, Columns
+from opspec.codegen.cpu.loads import PERIOD
+from opspec.codegen.cpu.lookup import as_lookup
+from opspec.codegen.cpu.loop import Loop, over_elements
+from opspec.codegen.cpu.plain import lower_scalars, plain_body, suits_compiler
+from opspec.codegen.cpu.regions import columns_inside, intersection, split_at_rectangle, with_columns_rounded_down
+from opspec.codegen.cpu.vector_body import VectorBody, vector_body
+from opspec.codegen.cpu.vectors import LANES
 from opspec.codegen.render import render_body
 from opspec.codegen.tile import Tile
 from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from threading import Lock
 
-from opspec.codegen.cpu_reduction import is_total, schedule_total
+from opspec.codegen.cpu.reduction import is_total, schedule_total
 from opspec.codegen.cpu_schedule import schedule_cpu
 from opspec.codegen.gpu_schedule import schedule_gpu
 from opspec.codegen.kernel import Kernel, Target, Variant

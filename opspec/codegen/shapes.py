@@ -7,7 +7,7 @@ from opspec.codegen.access import Pixel, find_borders
 from opspec.codegen.memory import Memory
 from opspec.codegen.tile import Tile
 from opspec.ir.graph import Graph
-from opspec.ir.nodes import FOLDS, INT32, NodeId, Op, Type
+from opspec.ir.nodes import FOLDS, INT32, ROUNDINGS, Node, NodeId, Op, Type
 
 # Past these, a tile loses more to compile time and to occupancy than it gains by sharing.
 _NODE_BUDGET = 3000
@@ -59,23 +59,26 @@ def band_rows(pixel: Pixel, memory: Memory, width: int) -> int:
     return 2 if width == 1 else 4
 
 
+def _image_loads(pixel: Pixel, memory: Memory) -> list[Node]:
+    return [load for load in pixel.loads() if memory.is_packed(load.name) and not memory.buffers[load.name].is_table]
+
+
 def _reads_across_rows(pixel: Pixel, memory: Memory) -> bool:
     follows_x = pixel.dependents(pixel.x)
-    images = (load for load in pixel.loads() if memory.is_packed(load.name) and not memory.buffers[load.name].is_table)
-    return any(load.operands[0] in follows_x for load in images)
+    return any(load.operands[0] in follows_x for load in _image_loads(pixel, memory))
 
 
 def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool) -> int:
     """Neighbouring threads store adjacent runs of about 16 bytes; a tile of several rows, a little less."""
-    packed = [name for name in memory.buffers if memory.is_packed(name)]
-    images = {name for name in packed if not memory.buffers[name].is_table and name not in written}
-    stored, read = max(map(memory.pixel_bytes, written)), sum(map(memory.pixel_bytes, images))
-    if stored > 8 and stored > 2 * read:
-        return 1  # where stores dominate, 8-byte ones with gaps between threads halve the speed
+    stored = max(map(memory.pixel_bytes, written))
     if _reads_across_rows(pixel, memory) and stored != 3:
         return 1  # adjacent pixels keep a warp's reads on few rows, which pays unless each store is three bytes
+    is_resampled = pixel.graph.find((load.operands[1] for load in _image_loads(pixel, memory)), *ROUNDINGS)
+    if is_resampled and stored == 4 and not memory.is_interleaved(written[0]):
+        return 2  # such pixels share work with those below them, and none with those beside them
     width = _power_of_two_from(16 / stored) if pointwise else min(max(_power_of_two_from(12 / stored), 2), 8)
-    while width > 1 and width * max(map(memory.pixel_bytes, packed)) > _WIDEST_ROW_BYTES:
+    widest = max(memory.pixel_bytes(name) for name in memory.buffers if memory.is_packed(name))
+    while width > 1 and width * widest > _WIDEST_ROW_BYTES:
         width //= 2
     return width
 

@@ -18,7 +18,7 @@ from opspec.spec.loader import load_spec
 from opspec.spec.model import Spec
 from opspec.spec.project import spec_files
 
-_COMPILER_FILES = ("dtypes.py", "ir/*.py", "spec/*.py", "codegen/*.py", "runtime/nvrtc.py")
+_COMPILER_FILES = ("dtypes.py", "ir/*.py", "spec/*.py", "codegen/**/*.py", "runtime/nvrtc.py")
 _bypasses: list[None] = []
 
 

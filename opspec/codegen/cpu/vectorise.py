@@ -1,9 +1,9 @@
 """Per-pixel IR to vectors of eight pixels. What has no vector form is computed lane by lane."""
 
 from opspec.codegen.body import ANY_WORD, intrinsic
-from opspec.codegen.cpu_loads import ELEMENT, LOADED
-from opspec.codegen.cpu_loop import Loop
-from opspec.codegen.cpu_vectors import LANES, NAMESPACE, Vectors, sources, verbatim
+from opspec.codegen.cpu.loads import ELEMENT, LOADED
+from opspec.codegen.cpu.loop import Loop
+from opspec.codegen.cpu.vectors import LANES, NAMESPACE, Vectors, sources, verbatim
 from opspec.codegen.record import Record
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import FOLDS, INT32, MAX_SIZE, ROUNDINGS, Node, NodeId, Op, Range, Type

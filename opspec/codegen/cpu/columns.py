@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from opspec.codegen.body import Body, Effect
-from opspec.codegen.cpu_loads import LOADED
-from opspec.codegen.cpu_loop import Loop
-from opspec.codegen.cpu_vectorise import fits_lane
-from opspec.codegen.cpu_vectors import NAMESPACE, Vectors, verbatim
+from opspec.codegen.cpu.loads import LOADED
+from opspec.codegen.cpu.loop import Loop
+from opspec.codegen.cpu.vectorise import fits_lane
+from opspec.codegen.cpu.vectors import NAMESPACE, Vectors, verbatim
 from opspec.codegen.memory import identifier
 from opspec.codegen.writer import KernelWriter
 from opspec.ir.expr import Expr

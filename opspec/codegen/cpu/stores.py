@@ -1,8 +1,8 @@
 """Stores of eight pixels: their channels are interleaved by shuffles, and saturated by packing where they are bytes."""
 
 from opspec.codegen.body import Effect
-from opspec.codegen.cpu_vectorise import Vectoriser, fits_lane, rounded_float
-from opspec.codegen.cpu_vectors import HALF_BYTES, LANES, Byte, sources
+from opspec.codegen.cpu.vectorise import Vectoriser, fits_lane, rounded_float
+from opspec.codegen.cpu.vectors import HALF_BYTES, LANES, Byte, sources
 from opspec.dtypes import Dtype
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import Op

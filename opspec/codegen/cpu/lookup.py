@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from opspec.codegen.body import Body, Effect
-from opspec.codegen.cpu_loop import Loop
-from opspec.codegen.cpu_plain import lower_scalars
+from opspec.codegen.cpu.loop import Loop
+from opspec.codegen.cpu.plain import lower_scalars
 from opspec.ir.nodes import FOLDS, Op, Type
 
 _CHEAPER_TO_COMPUTE = 3  # nodes in 32 bits

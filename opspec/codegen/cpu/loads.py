@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from opspec.codegen.body import intrinsic
-from opspec.codegen.cpu_loop import Loop
-from opspec.codegen.cpu_vectors import HALF_BYTES, LANES, NAMESPACE, Byte, Vectors, verbatim
+from opspec.codegen.cpu.loop import Loop
+from opspec.codegen.cpu.vectors import HALF_BYTES, LANES, NAMESPACE, Byte, Vectors, verbatim
 from opspec.codegen.writer import KernelWriter
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type

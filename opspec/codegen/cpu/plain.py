@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from opspec.codegen.body import Body, intrinsic
-from opspec.codegen.cpu_loop import Loop
+from opspec.codegen.cpu.loop import Loop
 from opspec.codegen.kernel import Target
 from opspec.codegen.loads import lower_loads
 from opspec.codegen.memory import Memory

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 from opspec.codegen.body import Body
-from opspec.codegen.cpu_columns import Columns
-from opspec.codegen.cpu_loads import PERIOD, VectorLoads
-from opspec.codegen.cpu_loop import Loop
-from opspec.codegen.cpu_plain import lower_scalars
-from opspec.codegen.cpu_stores import store_vectors
-from opspec.codegen.cpu_vectorise import Vectoriser, can_fold, fits_lane, with_roundings_hidden
-from opspec.codegen.cpu_vectors import LANES, Vectors
+from opspec.codegen.cpu.columns import Columns
+from opspec.codegen.cpu.loads import PERIOD, VectorLoads
+from opspec.codegen.cpu.loop import Loop
+from opspec.codegen.cpu.plain import lower_scalars
+from opspec.codegen.cpu.stores import store_vectors
+from opspec.codegen.cpu.vectorise import Vectoriser, can_fold, fits_lane, with_roundings_hidden
+from opspec.codegen.cpu.vectors import LANES, Vectors
 from opspec.codegen.kernel import Target
 from opspec.codegen.strength import reduce_strength
 from opspec.ir.nodes import Type

@@ -1,7 +1,7 @@
 """The CPU's schedule for a whole image's sum or maximum: folds along rows, which the compiler vectorises."""
 
 from opspec.codegen.body import Body, Effect
-from opspec.codegen.cpu_plain import lower_scalars
+from opspec.codegen.cpu.plain import lower_scalars
 from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
 from opspec.ir.nodes import INT32, Op, Type
 from opspec.ir.program import Kind

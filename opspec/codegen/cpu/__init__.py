@@ -1,0 +1,1 @@
+"""The loops that the CPU schedule chooses among, and their vector code."""
