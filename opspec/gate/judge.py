@@ -5,8 +5,8 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from opspec.environment import usable_cores
 from opspec.errors import BackendUnavailable, CompilerBug, SpecError
-from opspec.files import usable_cores
 from opspec.gate.checks import CHECKS
 from opspec.gate.checks.base import Check
 from opspec.gate.findings import CannotRun, Finding, Outcome, Phase, Status, gap

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from opspec.dtypes import Array, dtype_named
+from opspec.environment import integer_setting
 from opspec.gate.findings import CannotRun
 from opspec.runtime import cache
 from opspec.spec.model import Spec
@@ -96,8 +97,7 @@ class Reference:
     def _exchange(self, request: object) -> tuple[dict[str, Any], bytes]:
         process = self._process
         assert process and process.stdin and process.stdout
-        setting = os.environ.get("OPSPEC_REFERENCE_SECONDS", "")
-        seconds = int(setting) if setting.isdigit() else _DEFAULT_SECONDS
+        seconds = integer_setting("OPSPEC_REFERENCE_SECONDS", _DEFAULT_SECONDS)
         deadline = Timer(seconds, process.kill)
         deadline.start()
         try:

@@ -13,8 +13,8 @@ from opspec.cases.compare import Mismatch
 from opspec.cases.configuration import Configuration, configurations
 from opspec.codegen.kernel import Kernel
 from opspec.dtypes import Array
+from opspec.environment import usable_cores
 from opspec.errors import BackendUnavailable, CompilerBug, InvalidArgument, SpecError
-from opspec.files import usable_cores
 from opspec.gate.findings import CannotRun, Domain, Phase
 from opspec.gate.reference import Answer, Reference, ReferenceFailed
 from opspec.gate.runner import Observed, Run

@@ -11,8 +11,8 @@ import numpy as np
 
 from opspec.codegen.kernel import Target
 from opspec.dtypes import Array
+from opspec.environment import integer_setting, usable_cores
 from opspec.errors import Code, InvalidArgument
-from opspec.files import usable_cores
 from opspec.ir.evaluate import Environment, run_program
 from opspec.runtime import counters, cxx, gpu
 from opspec.runtime.call import Call, place_name
@@ -63,8 +63,7 @@ def run_evaluator(call: Call, images: dict[str, Images], addresses: list[int]) -
 
 
 def thread_count() -> int:
-    setting = os.environ.get("OPSPEC_THREADS", "")
-    return max(int(setting), 1) if setting.isdigit() else usable_cores()
+    return max(integer_setting("OPSPEC_THREADS", usable_cores()), 1)
 
 
 @cache

@@ -13,6 +13,7 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
+from opspec.environment import integer_setting
 from opspec.files import replacing, write_atomically
 
 _DEFAULT_LIMIT_MB = 1024
@@ -62,8 +63,7 @@ def write(names: list[str], content: bytes) -> None:
 
 def prune(root: Path) -> None:
     """Remove the least recently used entries until the rest fit the limit."""
-    setting = os.environ.get("OPSPEC_CACHE_MB", "")
-    room = (int(setting) if setting.isdigit() else _DEFAULT_LIMIT_MB) * 2**20
+    room = integer_setting("OPSPEC_CACHE_MB", _DEFAULT_LIMIT_MB) * 2**20
     entries = []
     for path in root.iterdir():
         with suppress(OSError):  # another process may be pruning too
