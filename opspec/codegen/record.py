@@ -6,7 +6,7 @@ from opspec.dtypes import dtype_named
 from opspec.ir.graph import Graph
 from opspec.ir.nodes import Node, NodeId, Op, Range, Type
 from opspec.ir.program import ParamSlot
-from opspec.ir.ranges import hull
+from opspec.ir.ranges import hull, narrowest_integer
 
 _MAX_BY_VALUE = 3584  # CUDA allows 4 KB of arguments in all
 C_TYPES = {
@@ -26,8 +26,7 @@ def holding(type: Type, values: Range, compact: bool = False) -> str:
     """The dtype for such values: of a register, or with `compact` of a table."""
     if type is not Type.INT:
         return {Type.BOOL: "bool", Type.F32: "float32", Type.F64: "float64"}[type]
-    candidates = map(dtype_named, ("uint8", "int8", "uint16", "int16", "int32") if compact else ("int32",))
-    return next((dtype.name for dtype in candidates if values.within(dtype.lowest, dtype.highest)), "int64")
+    return narrowest_integer(values, at_least_bytes=1 if compact else 4)
 
 
 def declaration(field: Field) -> str:

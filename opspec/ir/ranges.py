@@ -8,13 +8,17 @@ from functools import reduce
 import numpy as np
 
 from opspec.dtypes import dtype_named, saturate
-from opspec.ir.nodes import INT32, ROUNDINGS, Node, Op, Range, Type
+from opspec.ir.nodes import INT32, Node, Op, Range, Type
 
 ANY_FLOAT = Range(-math.inf, math.inf, nan=True)
 ANY_BOOL = Range(0, 1)
-_ROUNDERS: dict[Op, Callable[[float], int]] = dict(
-    zip(ROUNDINGS, (round, math.floor, math.ceil, math.trunc), strict=True)
-)
+_NARROW_INTEGERS = ("uint8", "int8", "uint16", "int16", "int32")
+_ROUNDERS: dict[Op, Callable[[float], int]] = {
+    Op.ROUND: round,
+    Op.FLOOR: math.floor,
+    Op.CEIL: math.ceil,
+    Op.TRUNC: math.trunc,
+}
 
 
 def range_of(node: Node, operands: Sequence[Range]) -> Range:
@@ -41,6 +45,12 @@ def range_of(node: Node, operands: Sequence[Range]) -> Range:
 def dtype_range(name: str) -> Range:
     dtype = dtype_named(name)
     return ANY_FLOAT if dtype.is_float else Range(dtype.lowest, dtype.highest)
+
+
+def narrowest_integer(values: Range, at_least_bytes: int = 1) -> str:
+    """The smallest dtype that holds every value."""
+    candidates = (dtype for dtype in map(dtype_named, _NARROW_INTEGERS) if dtype.size >= at_least_bytes)
+    return next((dtype.name for dtype in candidates if values.within(dtype.lowest, dtype.highest)), "int64")
 
 
 def hull(ranges: Sequence[Range]) -> Range:

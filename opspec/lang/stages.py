@@ -4,19 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 
-from opspec.dtypes import dtype_named
 from opspec.errors import Code
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import COLUMNS, INT64, MAX_SIZE, ROWS, Op, Range, Type
 from opspec.ir.program import Buffer, Check, Kind, Program, Role, Stage
-from opspec.ir.ranges import hull
+from opspec.ir.ranges import hull, narrowest_integer
 from opspec.lang.values import LangError, Table, Value, integer, number, plain, static_integer, vector
 
 DECORATORS = ("table", "cumulative")
 REDUCTIONS = ("histogram", "minimum", "maximum", "total")
 _MAX_AREA = 2**38  # more pixels than any memory holds, and few enough that sums of 16-bit values fit
 _MAX_BINS = 65_536
-_TABLE_DTYPES = ("uint8", "int8", "uint16", "int16", "int32", "int64")
 
 
 def checked_size(program: Program, value: Value, purpose: str, owner: str) -> Expr:
@@ -214,5 +212,4 @@ class Stages:
 def _table_dtype(type: Type, held: Range, cumulative: bool) -> str:
     if type.is_float:
         return "float32" if type is Type.F32 else "float64"
-    candidates = map(dtype_named, ("int32", "int64") if cumulative else _TABLE_DTYPES)
-    return next(dtype.name for dtype in candidates if held.within(dtype.lowest, dtype.highest))
+    return narrowest_integer(held, at_least_bytes=4 if cumulative else 1)
