@@ -115,7 +115,8 @@ class Expressions(ABC):
                 if isinstance(item, Expr):
                     item.named(target.id)
             return
-        assert isinstance(target, ast.Tuple | ast.List)
+        if not isinstance(target, ast.Tuple | ast.List):
+            raise LangError("a starred name cannot stand alone", "remove the `*`, or write `first, *rest`")
         items = list(vector(value))
         star = next((i for i, part in enumerate(target.elts) if isinstance(part, ast.Starred)), None)
         if star is not None and len(items) >= len(target.elts) - 1:

@@ -260,6 +260,10 @@ class Operators:
             return entries if table.holds_vectors else vector(entries)[0]
         # A vector index looks each of its elements up in that element's own channel.
         rows = [vector(row) for row in vector(entries)]
+        if not rows:
+            raise LangError(
+                "a vector of 0 cannot index a table", "index it with a scalar, or with one value per channel"
+            )
         if len(rows) == 1:
             return rows[0]
         if len(rows[0]) not in (1, len(rows)):

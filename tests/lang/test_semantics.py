@@ -216,6 +216,9 @@ def test_a_very_long_sum_does_not_overflow_the_stack(compile_spec):
         ("out = src ** x", "compile-time exponent"),
         ("out = 1 / 0", "has no value"),
         ("@table(4)\ndef t(i):\n  return x\nout = t[0]", "cannot depend on the position"),
+        ("*a = [1]\nout = 1", "cannot stand alone"),
+        ("out = sum(1 for *a in [[1]])", "cannot stand alone"),
+        ("@table(4)\ndef t(i):\n  return i\nout = t[[]]", "a vector of 0 cannot index"),
         ("while x:\n  out = 1", "use `for`"),
     ],
 )
