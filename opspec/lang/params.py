@@ -49,22 +49,26 @@ def given_by_caller(program: Program, slot: ParamSlot) -> Value:
 def computed(program: Program, slot: ParamSlot, value: Value, owner: str) -> Value:
     """A step's argument, checked and converted as a caller's would be."""
     graph = program.graph
+    is_whole = slot.kind in ("int", "bool")
+    low, high, _ = slot.bounds
+    message = f"{owner}: `{slot.name}` must lie between {low:g} and {high:g}"
+    if slot.kind == "float":  # so that float32(0.1) meets a bound of 0.1
+        low, high = min(low, to_f32(low)), max(high, to_f32(high))
     elements = []
     for item in _flatten(value, slot.shape, f"`{slot.name}`"):
-        if slot.kind in ("int", "bool"):
+        if is_whole:
             item = integer(int(item) if isinstance(item, float) and item.is_integer() else item, f"`{slot.name}`")
-        given = graph.convert(item, Type.F64 if slot.kind not in ("int", "bool") else Type.INT)
+        given = graph.convert(item, Type.INT if is_whole else Type.F64)
         if not graph.is_uniform(given.id):
             raise LangError(f"`{slot.name}` depends on pixels", "compute it from sizes, params and options")
-        fits = (given >= slot.bounds.low) & (given <= slot.bounds.high)
-        message = f"{owner}: `{slot.name}` must lie between {slot.bounds.low:g} and {slot.bounds.high:g}"
+        fits = (given >= low) & (given <= high)
         if fits.range.high == 0:
             raise LangError(message, "pass another value")
         if fits.range.low == 0:
             program.checks.append(Check(fits.id, Code.PARAM_RANGE, message))
-        elements.append(
-            slot.converted(item if isinstance(item, Expr) and item.type is value_type(slot.dtype) else given)
-        )
+        if isinstance(item, Expr) and item.type is value_type(slot.dtype):
+            given = item
+        elements.append(slot.converted(given))
     return _nest(elements, slot.shape)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import opspec
-from support import BACKENDS, assert_same, image, row, run
+from support import BACKENDS, assert_same, image, refusal, row, run, spec_text
 
 INF, NAN = math.inf, math.nan
 
@@ -226,3 +226,13 @@ def test_mistakes_are_named(compile_spec, semantics, words):
     with pytest.raises(opspec.SpecError) as caught:
         compile_spec(semantics, channels="3")
     assert words in str(caught.value)
+
+
+def test_a_pipeline_may_pass_a_float_param_at_its_steps_bound(tmp_path):
+    inner = spec_text("out = src * gain", "params: {gain: {type: float, min: -0.1, max: 0.1}}", name="Inner")
+    outer = spec_text("", "params: {gain: {type: float}}\npipeline: [{Inner: {gain: gain}}]", name="Outer")
+    (tmp_path / "inner.yaml").write_text(inner)
+    (tmp_path / "outer.yaml").write_text(outer)
+    operator = opspec.load(tmp_path / "outer.yaml")
+    assert [operator(row([200]), gain=gain, backend="numpy").item() for gain in (-0.1, 0.1)] == [0, 20]
+    assert refusal(operator, row([200]), gain=0.1000001, backend="numpy").code == "param-range"
