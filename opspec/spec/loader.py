@@ -1,5 +1,6 @@
 """A spec file to a `Spec`, with the specs that it names."""
 
+import os
 from functools import lru_cache
 from pathlib import Path
 
@@ -68,7 +69,7 @@ class _Loader:
 
     def _link(self, name: str, folder: Path, source: Source, key_path: KeyPath) -> Spec:
         if name.endswith(SPEC_SUFFIXES):
-            found = folder / name if (folder / name).is_file() else None
+            found = folder / name if os.path.isfile(folder / name) else None  # noqa: PTH113 (Path's form can raise)
         else:
             found = find_spec(folder, name) or find_spec(catalogue().specs, name)
         if found is None:

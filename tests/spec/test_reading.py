@@ -75,6 +75,7 @@ def test_scalars_follow_yaml_1_2():
         ("since: 0.1.0", "since: &a 1\ndescription: *a", 6, "aliases are not allowed"),
         ("since: 0.1.0", "since: !!python/object:os.system x", 5, "tags are not allowed"),
         ("since: 0.1.0", "use: [Nothing]", 5, "there is no spec `Nothing`"),
+        pytest.param("since: 0.1.0", f"use: [{'a' * 300}.yaml]", 5, "there is no spec", id="overlong file name"),
         ("since: 0.1.0", "oracle: {cites: a.b, tolerance: {abs: 1}}", 5, "`reason` is missing"),
         ("since: 0.1.0", "output: {dtype: float33}", 5, "did you mean `float32`?"),
         ("since: 0.1.0", "oracle: {cites: cv2.blur()}", 5, "write `cites: cv2.blur`"),
