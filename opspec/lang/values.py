@@ -28,8 +28,16 @@ class Origin:
     path: KeyPath
 
     def diagnostic(self, node: ast.AST, code: str, message: str, help: str) -> Diagnostic:
-        position = self.source.inside(self.path, getattr(node, "lineno", 1), getattr(node, "col_offset", 0))
-        return self.source.at(position, code, message, help)
+        line = getattr(node, "lineno", 1)
+        column = self._characters(line, getattr(node, "col_offset", 0))
+        return self.source.at(self.source.inside(self.path, line, column), code, message, help)
+
+    def _characters(self, line: int, offset: int) -> int:
+        """Python's parser counts columns in bytes."""
+        lines = self.source.place(self.path).text.split("\n")
+        if line > len(lines) or lines[line - 1].isascii():
+            return offset
+        return len(lines[line - 1].encode()[:offset].decode(errors="ignore"))
 
 
 class LangError(Exception):

@@ -158,3 +158,8 @@ def test_specs_past_a_limit_end_early(tmp_path, content):
 def test_semantics_never_run_python(tmp_path, semantics):
     assert mistakes(tmp_path, spec_text(semantics.replace("PATH", str(tmp_path / "ran"))))
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_column_counts_characters(tmp_path):
+    (found,) = mistakes(tmp_path, CLEAN.replace("out = src * gain", "größe = 2; out = größe * gian").encode())
+    assert found.source_line[found.position.column - 1 :] == "gian"
