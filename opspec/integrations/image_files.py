@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from opspec.dtypes import Array
-from opspec.files import replacing
+from opspec.files import replacing, write_atomically
 
 _STORABLE = {
     ".png": ("uint8", "uint16"),
@@ -50,20 +50,7 @@ def write_image(path: Path, pixels: Array) -> None:
         with replacing(path) as temporary, temporary.open("wb") as file:
             np.save(file, pixels)
         return
-    channels = np.atleast_3d(pixels).shape[2]
-    counts = (1, 3) if suffix.startswith(".jp") else (1, 3, 4)
-    if pixels.ndim > 3 or pixels.dtype.name not in _STORABLE[suffix] or channels not in counts:
-        raise FileProblem(f"a {suffix} file cannot hold {pixels.dtype} {pixels.shape}; write .npy with --type npy")
-    cv2 = _library("cv2")
-    settings = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY] if suffix.startswith(".jp") else []
-    # Uncompressed, because OpenCV would otherwise store three-channel floats in a lossy form.
-    settings += [cv2.IMWRITE_TIFF_COMPRESSION, 1] if pixels.dtype.kind == "f" else []
-    try:
-        _, encoded = cv2.imencode(suffix, swap_red_and_blue(pixels), settings)
-    except cv2.error:
-        raise FileProblem(f"a {suffix} file cannot hold an image of shape {pixels.shape}") from None
-    with replacing(path) as temporary:
-        temporary.write_bytes(encoded.tobytes())
+    write_atomically(path, _encode_picture(pixels, suffix))
 
 
 def swap_red_and_blue(pixels: Array) -> Array:
@@ -76,6 +63,25 @@ def _library(name: str) -> Any:
         return import_module(name)
     except ImportError:
         raise FileProblem("picture files need opspec's `oracles` extra (Pillow and OpenCV)") from None
+
+
+def _encode_picture(pixels: Array, suffix: str) -> bytes:
+    is_jpeg = suffix in (".jpg", ".jpeg")
+    channels = np.atleast_3d(pixels).shape[2]
+    counts = (1, 3) if is_jpeg else (1, 3, 4)
+    if pixels.ndim > 3 or pixels.dtype.name not in _STORABLE[suffix] or channels not in counts:
+        raise FileProblem(f"a {suffix} file cannot hold {pixels.dtype} {pixels.shape}; write .npy with --type npy")
+    cv2 = _library("cv2")
+    settings = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY] if is_jpeg else []
+    if pixels.dtype.kind == "f":  # uncompressed, or OpenCV would store three channels in a lossy form
+        settings += [cv2.IMWRITE_TIFF_COMPRESSION, 1]
+    try:
+        succeeded, encoded = cv2.imencode(suffix, swap_red_and_blue(pixels), settings)
+    except cv2.error:
+        succeeded = False
+    if not succeeded:
+        raise FileProblem(f"a {suffix} file cannot hold an image of shape {pixels.shape}")
+    return bytes(encoded.tobytes())
 
 
 def _read_picture(content: bytes) -> Array:
@@ -102,7 +108,8 @@ def _read_with_pillow(picture: Any) -> Array:
     if signed_dtype or picture.mode.startswith("I;16"):
         return np.asarray(picture).astype(signed_dtype or "uint16")
     if picture.mode not in _PLAIN_MODES or "transparency" in picture.info:
-        picture = picture.convert("RGBA" if picture.has_transparency_data else "L" if picture.mode == "1" else "RGB")
+        opaque_mode = "L" if picture.mode == "1" else "RGB"
+        picture = picture.convert("RGBA" if picture.has_transparency_data else opaque_mode)
     return np.asarray(picture)
 
 
@@ -118,10 +125,18 @@ def _is_deep_colour(content: bytes, picture: Any) -> bool:
 def _read_with_opencv(content: bytes, orientation: int) -> Array:
     cv2 = _library("cv2")
     _, frames = cv2.imdecodemulti(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
-    if len(frames) != 1:
-        raise FileProblem(
-            f"it has {len(frames)} frames; save each on its own" if frames else "cannot read it: it is damaged"
-        )
-    pixels = frames[0].swapaxes(0, 1) if orientation in (5, 6, 7, 8) else frames[0]
-    pixels = pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
-    return swap_red_and_blue(pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels)
+    if not frames:
+        raise FileProblem("cannot read it: it is damaged")
+    if len(frames) > 1:
+        raise FileProblem(f"it has {len(frames)} frames; save each on its own")
+    return swap_red_and_blue(_upright(frames[0], orientation))
+
+
+def _upright(pixels: Array, exif_orientation: int) -> Array:
+    if exif_orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    if exif_orientation in (3, 4, 7, 8):
+        pixels = pixels[::-1]
+    if exif_orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    return pixels

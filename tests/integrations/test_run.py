@@ -148,3 +148,11 @@ def test_the_demo_blends_only_where_the_overlay_is(tmp_path, monkeypatch):
     changed = (pixels(sys.argv[1])[..., :3] != astronaut).any(axis=2)
     assert changed[-90:].mean() > 0.99
     assert not changed[220:400].any()
+
+
+def test_an_image_too_wide_for_its_format_is_reported_and_skipped(cli, tmp_path):
+    np.save("wide.npy", np.zeros((1, 70_000, 3), np.uint8))
+    np.save("small.npy", PHOTO)
+    status, text = cli("run", "invert", "wide.npy", "small.npy", "-o", "out", "--type", "jpg")
+    assert (status, "cannot hold an image of shape" in text) == (1, True)
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["small.jpg"]
