@@ -41,6 +41,13 @@ def test_a_removed_specs_files_go_and_other_files_stay(cli, tmp_path):
     assert [path.name for path in (tmp_path / "generated/thing").iterdir()] == ["notes.txt"]
 
 
+def test_a_spec_named_unlike_its_file_keeps_its_generated_files(cli, tmp_path):
+    cli("init")
+    (tmp_path / "specs/BoxThing.yaml").write_text(spec_text("out = src", name="BoxThing"))
+    assert cli("generate")[0] == 0
+    assert cli("generate", "--check")[0] == 0
+
+
 def test_a_broken_spec_writes_nothing(cli, tmp_path):
     cli("init")
     (tmp_path / "specs/good.yaml").write_text(spec_text("out = src", name="Good"))
