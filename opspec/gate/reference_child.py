@@ -183,6 +183,8 @@ def main() -> None:
             returned = reference(*images, **arguments)
             calls, echoes = (watch.calls, watch.echoes) if watch else (0, 0)
             result = np.asarray(returned)
+            if not result.dtype.isnative:  # the dtype's name does not say so
+                result = result.astype(result.dtype.newbyteorder("="))
             header = {"dtype": result.dtype.name, "shape": result.shape, "calls": calls, "echoes": echoes}
             _reply(replies, header | {"breaches": walls.breaches}, result.tobytes())
         except BaseException as error:
