@@ -24,7 +24,7 @@ def _entries(stem: str) -> dict[str, object]:
     spec = catalogue_spec(catalogue().specs / f"{stem}.yaml")
     operator = Operator.of(spec)
     entries: dict[str, object] = {stem: operator, f"{stem}_into": operator.into}
-    if any(image.latch for image in spec.definition.inputs.values()):
+    if spec.definition.has_latch:
         from opspec.runtime.latch import latched
 
         entries[spec.name] = latched(operator)

@@ -1,8 +1,8 @@
 """Which files a project's specs give, and keeping them up to date."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from opspec.artifacts import pages
@@ -23,6 +23,14 @@ from opspec.spec.project import Project, spec_files
 OPERATOR_FILES = ("kernel.cu", "negatives.json", "bench.json", "README.md")
 
 
+@dataclass(frozen=True)
+class _Listing:
+    """How to write a file that lists every operator, and one operator's part of it."""
+
+    whole: Callable[[list[Spec]], str]
+    entry: Callable[[Spec], str]
+
+
 def operator_files(project: Project, spec: Spec) -> dict[Path, str]:
     contents = (
         kernel_file(configurations(spec)[0]),
@@ -39,22 +47,12 @@ def fixed_files(project: Project) -> dict[Path, str]:
 
 
 def shared_files(project: Project, specs: list[Spec]) -> dict[Path, str]:
-    files = {
-        project.generated / "README.md": pages.operator_list(specs),
-        project.generated / "api.md": pages.api_page(specs),
-        project.generated / "release-notes.md": pages.release_notes(specs),
-    }
-    return fixed_files(project) | files | dict.fromkeys(_stub_path(project), stub(specs))
+    return fixed_files(project) | {path: listing.whole(specs) for path, listing in _listings(project).items()}
 
 
 def shared_entries(project: Project, spec: Spec) -> dict[Path, str]:
     """What each list of all operators must hold for this one."""
-    entries = {
-        project.generated / "README.md": pages.list_entry(spec),
-        project.generated / "api.md": pages.api_entry(spec),
-        project.generated / "release-notes.md": pages.release_entry(spec),
-    }
-    return entries | dict.fromkeys(_stub_path(project), stub_entry(spec))
+    return {path: listing.entry(spec) for path, listing in _listings(project).items()}
 
 
 def read(path: Path) -> str | None:
@@ -93,7 +91,13 @@ def _operator_stems(files: list[Path]) -> Iterator[str]:
             yield load_spec(path).stem
 
 
-def _stub_path(project: Project) -> list[Path]:
-    """Only opspec's own checkout has a catalogue module to describe."""
+def _listings(project: Project) -> dict[Path, _Listing]:
+    listings = {
+        project.generated / "README.md": _Listing(pages.operator_list, pages.list_entry),
+        project.generated / "api.md": _Listing(pages.api_page, pages.api_entry),
+        project.generated / "release-notes.md": _Listing(pages.release_notes, pages.release_entry),
+    }
     module = project.root / "opspec" / "ops.py"
-    return [module.with_suffix(".pyi")] if module.is_file() else []
+    if module.is_file():  # only opspec's own checkout has a catalogue module to describe
+        listings[module.with_suffix(".pyi")] = _Listing(stub, stub_entry)
+    return listings

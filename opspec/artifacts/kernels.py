@@ -4,7 +4,6 @@ from opspec.cases.configuration import Configuration
 from opspec.codegen.kernel import PRELUDE_NAME, Kernel, Schedule, Target, Variant
 from opspec.codegen.plan import Plan
 from opspec.ir.program import Role
-from opspec.lang.lower import Link
 from opspec.layouts import is_planar
 from opspec.runtime.call import plan_for
 
@@ -13,8 +12,7 @@ _LONGEST_TUNED = 400
 
 
 def plan_of(configuration: Configuration) -> Plan:
-    links = (Link(configuration.spec, tuple(configuration.options.items())),)
-    return plan_for(configuration.spec.stem, links, configuration.dtype, configuration.channels, ())
+    return plan_for(configuration.spec.stem, configuration.links, configuration.dtype, configuration.channels, ())
 
 
 def kernels_of(configuration: Configuration, layout: str, target: Target, schedule: Schedule) -> list[Kernel]:

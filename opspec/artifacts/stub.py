@@ -51,7 +51,7 @@ def stub_entry(spec: Spec) -> str:
         "",
         f"{define(f'{spec.stem}_into', ['_dst: Any', '/', *images, *keywords, common])} ...",
     ]
-    if any(image.latch for image in definition.inputs.values()):
+    if definition.has_latch:
         lines += ["", f"class {spec.name}(Latched): ..."]
     return "\n".join(lines) + "\n"
 

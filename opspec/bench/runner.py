@@ -101,7 +101,7 @@ class _Trial:
         last = (len(results) - 1) // _LIST_SIZES * _LIST_SIZES if self.case.varshape else -1
         for each in (results[0], results[last]):
             got = interleave(each.get() if self.on_gpu else each, with_batch_axis(axes, False))
-            if mismatch(got, self.wanted, configuration.tolerances if configuration.is_inexact else ()):
+            if mismatch(got, self.wanted, configuration.backend_tolerances):
                 name = f"{configuration.spec.name}, case {self.case.name}"
                 raise CompilerBug(f"{name}: the result is wrong, so it was not timed")
 
@@ -132,7 +132,7 @@ def _batches(
     library = gpu.cupy() if on_gpu else np
     batches: list[Any] = []
     for buffer, sample in zip(configuration.inputs, samples, strict=True):
-        axes = with_batch_axis(case.layout, False) if buffer.follows_layout else "HWC"
+        axes = with_batch_axis(buffer.axes(case.layout), False)
         image = library.asarray(sample)
         if case.varshape:
             can_cut = min(sample.shape[:2]) > _LIST_SIZES * step

@@ -9,9 +9,9 @@ import numpy as np
 
 from opspec.dtypes import Array
 from opspec.ir.evaluate import Environment, run_program
-from opspec.ir.nodes import Op
+from opspec.ir.nodes import Node, Op
 from opspec.ir.program import Buffer, Program, symbol_name
-from opspec.lang.lower import lower_spec
+from opspec.lang.lower import Link, lower_spec
 from opspec.runtime.values import host_param
 from opspec.spec.matrix import Options, cells, default_options, option_product, pixel_types
 from opspec.spec.model import Spec, Tolerance
@@ -28,6 +28,10 @@ class Configuration:
 
     def __str__(self) -> str:
         return ",".join([f"{self.dtype}x{self.channels}", *(f"{key}={value}" for key, value in self.options.items())])
+
+    @property
+    def links(self) -> tuple[Link, ...]:
+        return (Link(self.spec, tuple(self.options.items())),)
 
     @cached_property
     def program(self) -> Program:
@@ -61,8 +65,12 @@ class Configuration:
 
     @property
     def tolerances(self) -> list[Tolerance]:
-        oracle = self.spec.definition.oracle
-        return [each for each in (oracle.tolerance if oracle else ()) if each.applies(self.dtype, self.options)]
+        return [each for each in self.spec.definition.tolerances if each.applies(self.dtype, self.options)]
+
+    @property
+    def backend_tolerances(self) -> list[Tolerance]:
+        """How far a back end may lie from the evaluator."""
+        return self.tolerances if self.is_inexact else []
 
     @cached_property
     def values(self) -> list[int]:
@@ -81,13 +89,14 @@ class Configuration:
         users = [graph.nodes[index] for index in graph.cone(self.values)]
         users = [node for node in users if node.op not in (Op.PICK, Op.PARAM)]
         ordered = sorted(users, key=lambda node: node.op not in _COMPARISONS)
-        found = (graph.constant(operand) for node in ordered for operand in node.operands)
-        return list(dict.fromkeys(value for value in found if value is not None and math.isfinite(value)))
+        return self._constant_operands(ordered)
 
     @cached_property
     def compared_constants(self) -> list[float]:
-        graph = self.program.graph
-        found = (graph.constant(i) for node in graph.find(self.values, *_COMPARISONS) for i in node.operands)
+        return self._constant_operands(self.program.graph.find(self.values, *_COMPARISONS))
+
+    def _constant_operands(self, users: list[Node]) -> list[float]:
+        found = (self.program.graph.constant(operand) for node in users for operand in node.operands)
         return list(dict.fromkeys(value for value in found if value is not None and math.isfinite(value)))
 
     def converted(self, params: dict[str, Any]) -> dict[str, Array]:

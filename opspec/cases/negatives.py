@@ -83,12 +83,7 @@ def _image(dtype: str, channels: int, size: tuple[int, int], layout: str) -> Jso
 def _call(configuration: Configuration, draw: Draw, layout: str | None = None) -> Json:
     layout = layout or configuration.layouts[0]
     images = [
-        _image(
-            buffer.dtype,
-            buffer.channels,
-            size,
-            layout if buffer.follows_layout else with_batch_axis("HWC", "N" in layout),
-        )
+        _image(buffer.dtype, buffer.channels, size, buffer.axes(layout))
         for buffer, size in zip(configuration.inputs, draw.sizes, strict=True)
     ]
     return {"images": images, "arguments": {**configuration.options, **draw.params, "layout": layout}}
@@ -132,7 +127,7 @@ def _inputs(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[J
     layout = valid["arguments"]["layout"]
     for index, (name, declared) in list(enumerate(configuration.spec.definition.inputs.items()))[1:]:
         image, buffer = valid["images"][index], configuration.inputs[index]
-        axes = layout if buffer.follows_layout else "NHWC"[-len(layout) :]
+        axes = buffer.axes(layout)
         yield _case(
             f"{name}: dtype",
             Code.INPUT_MISMATCH,

@@ -59,8 +59,8 @@ def contract_of(spec: Spec) -> Contract:
         output=definition.output,
         reports=list(definition.reports),
         cites=oracle.cites if oracle else None,
-        tolerance=list(oracle.tolerance) if oracle else [],
-        domain=oracle.domain if oracle else None,
+        tolerance=list(definition.tolerances),
+        domain=definition.domain,
         reference_sha256=None if reference is None else hashlib.sha256(reference.replace(b"\r\n", b"\n")).hexdigest(),
     )
 
@@ -156,9 +156,8 @@ def _oracle(approved: Contract, now: Contract) -> Iterator[str]:
 
 def _tolerance(approved: Contract, spec: Spec) -> Iterator[str]:
     definition, reported = spec.definition, set()
-    stated = definition.oracle.tolerance if definition.oracle else ()
     for dtype, options, kind in product(definition.support.dtypes, option_product(definition), ("abs", "ulp")):
-        old, new = (_loosest(listed, kind, dtype, options) for listed in (approved.tolerance, stated))
+        old, new = (_loosest(listed, kind, dtype, options) for listed in (approved.tolerance, definition.tolerances))
         if new > old and (dtype, kind) not in reported:
             reported.add((dtype, kind))
             before = "bit-exact" if old < 0 else f"{kind} {old}"

@@ -12,7 +12,7 @@ from opspec.ir.expr import Builder
 from opspec.ir.graph import IntegerOverflow
 from opspec.ir.nodes import COLUMNS, ROWS, Node, NodeId, Op, Type
 from opspec.ir.program import Kind, Program, Stage
-from opspec.lang.lower import Link, lower
+from opspec.lang.lower import lower
 
 _OTHER_OPERATOR = {
     Op.ADD: Op.SUB,
@@ -45,8 +45,8 @@ class Mutant:
 
 def mutants(configuration: Configuration, count: int, rng: np.random.Generator) -> Iterator[Mutant]:
     """The gross ones, then each kind of small change in turn."""
-    links = (Link(configuration.spec, tuple(configuration.options.items())),)
-    program = lower.__wrapped__(links, configuration.dtype, configuration.channels, ())  # a graph of its own to add to
+    # Not the cached program: mutants add to its graph.
+    program = lower.__wrapped__(configuration.links, configuration.dtype, configuration.channels, ())
     gross = list(_gross(program, configuration))
     yield from gross
     kinds: dict[str, list[tuple[str, NodeId, int]]] = {}

@@ -12,7 +12,7 @@ from opspec.gate.placement import Placed, place, place_values
 from opspec.gate.samples import Sample
 from opspec.gate.trials import Form, Trial
 from opspec.ir.nodes import Op
-from opspec.layouts import arrange, interleave, is_batched, with_batch_axis
+from opspec.layouts import arrange, interleave, is_batched
 from opspec.runtime import gpu
 from opspec.runtime.operands import InMemory
 from opspec.runtime.operators import Operator
@@ -83,13 +83,10 @@ class Run:
 
     def _place_input(self, index: int) -> list[Placed]:
         trial = self.trial
-        axes = (
-            trial.layout
-            if self.configuration.inputs[index].follows_layout
-            else with_batch_axis("HWC", is_batched(trial.layout))
-        )
-        images = [sample.images[index] for sample in trial.samples]
-        arrays = images if trial.form is Form.LIST else [np.stack(images)] if is_batched(axes) else images[:1]
+        axes = self.configuration.inputs[index].axes(trial.layout)
+        arrays = [sample.images[index] for sample in trial.samples]
+        if trial.form is not Form.LIST:
+            arrays = [np.stack(arrays)] if is_batched(axes) else arrays[:1]
         return [place_values(arrange(array, axes), axes, trial.view, self.on_gpu) for array in arrays]
 
     def _params(self) -> dict[str, Any]:
@@ -98,12 +95,9 @@ class Run:
             return samples[0].params
         params: dict[str, Any] = {name: np.array([each.params[name] for each in samples]) for name in program.params}
         if self.trial.form is Form.IN_MEMORY:
-            sizes = [size for stage in program.stages for size in stage.sizes]
             # A kernel's own `exp` differs from the host's in its last bits.
-            inexact = [
-                operand for node in program.graph.find(self.configuration.values, Op.MATH) for operand in node.operands
-            ]
-            essential = [check.condition for check in program.checks if check.essential]
-            for name in params.keys() - set(program.arguments_of([*sizes, *inexact, *essential])):
+            inexact = program.graph.find(self.configuration.values, Op.MATH)
+            inexact_arguments = program.arguments_of([operand for node in inexact for operand in node.operands])
+            for name in params.keys() - program.needed_on_host().union(inexact_arguments):
                 params[name] = gpu.cupy().asarray(params[name]) if self.on_gpu else InMemory(params[name])
         return params

@@ -73,7 +73,7 @@ class Sample:
         return mismatch(got, wanted, self.configuration.tolerances, signed_zero)
 
     def against_evaluator(self, got: Array) -> Mismatch | None:
-        return mismatch(got, self.evaluated, self.configuration.tolerances if self.configuration.is_inexact else ())
+        return mismatch(got, self.evaluated, self.configuration.backend_tolerances)
 
 
 @dataclass

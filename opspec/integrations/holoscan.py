@@ -30,7 +30,7 @@ class HoloscanOperator(holoscan.core.Operator):  # type: ignore[misc]
         self._operator, self._arguments = operator, arguments or {}
         self._ports = operator.input_names
         specs = operator.specs
-        self._has_latch = len(specs) == 1 and any(image.latch for image in specs[0].definition.inputs.values())
+        self._has_latch = len(specs) == 1 and specs[0].definition.has_latch
         self._node: Latched | None = None
         super().__init__(fragment, *conditions, **keywords)
 

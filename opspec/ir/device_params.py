@@ -11,13 +11,9 @@ def read_params_on_device(program: Program, dtypes: dict[str, str]) -> None:
     if not dtypes:
         return
     graph = program.graph
-    sizes = [size for stage in program.stages for size in stage.sizes]
-    essential = [check.condition for check in program.checks if check.essential]
-    for name in sorted(dtypes.keys() & set(program.arguments_of(sizes + essential))):
-        raise InvalidArgument(
-            Code.PARAM_ON_DEVICE,
-            f"`{name}` sets the size of an image in memory: pass it on the host, as a Python number",
-        )
+    if refused := dtypes.keys() & program.needed_on_host():
+        message = f"`{min(refused)}` sets the size of an image in memory: pass it on the host, as a Python number"
+        raise InvalidArgument(Code.PARAM_ON_DEVICE, message)
     checks = program.checks
     program.checks = [check for check in checks if dtypes.keys().isdisjoint(program.arguments_of([check.condition]))]
     for name, dtype in dtypes.items():

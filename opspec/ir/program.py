@@ -8,6 +8,7 @@ from enum import Enum
 from opspec.errors import Code
 from opspec.ir.expr import Builder, Expr, value_type
 from opspec.ir.nodes import COLUMNS, ROWS, Node, NodeId, Op, Range, Type
+from opspec.layouts import is_batched, with_batch_axis
 
 
 class Role(Enum):
@@ -32,6 +33,10 @@ class Buffer:
 
     def sized_as(self, other: "Buffer") -> "Buffer":
         return replace(self, height=other.height, width=other.width)
+
+    def axes(self, layout: str) -> str:
+        """An input's axes in a call with that layout."""
+        return layout if self.follows_layout else with_batch_axis("HWC", is_batched(layout))
 
 
 @dataclass(frozen=True)
@@ -173,6 +178,12 @@ class Program:
         """The params, and the inputs by their size, that the roots depend on."""
         for node in self.graph.find(roots, Op.SYMBOL, Op.PARAM):
             yield node.name.rpartition(":")[0] if node.op is Op.SYMBOL else node.name
+
+    def needed_on_host(self) -> set[str]:
+        """The arguments that decide how much memory is touched, which therefore cannot be left to a kernel."""
+        sizes = [size for stage in self.stages for size in stage.sizes]
+        essential = [check.condition for check in self.checks if check.essential]
+        return set(self.arguments_of(sizes + essential))
 
 
 def symbol_name(owner: str, attribute: str) -> str:

@@ -21,6 +21,7 @@ from opspec.lang.values import (
     Origin,
     Scope,
     Value,
+    as_items,
     describe,
     image_attributes,
     number,
@@ -191,8 +192,7 @@ class Application:
         for index, name in enumerate(self.definition.reports):
             with self._at("reports", index):
                 value = plain(self.interpreter.lookup(name, scope))
-                items = value if isinstance(value, tuple) else (value,)
-                ids = tuple(self._known_before_launch(item, f"the report `{name}`").id for item in items)
+                ids = tuple(self._known_before_launch(item, f"the report `{name}`").id for item in as_items(value))
                 self.reports[name] = ids if isinstance(value, tuple) else ids[0]
 
     def _pipeline(self) -> Buffer:
@@ -224,7 +224,7 @@ class Application:
             with self._at(*path, key):
                 value = given[key] if key in given else params.as_value(param.default)
                 step.names[key] = params.computed(self.program, step.slot(key), value, spec.name)
-        for key in list(spec.definition.inputs)[1:]:
+        for key in spec.definition.later_inputs:
             image, wanted = given[key], step.input_type(key)
             if not isinstance(image, Image) or (image.buffer.dtype, image.buffer.channels) != wanted:
                 raise InvalidArgument(

@@ -137,12 +137,11 @@ def _step_mistakes(spec: Spec) -> Iterator[Diagnostic]:
     for index, step in enumerate(spec.definition.pipeline):
         for name, arguments in step.items():
             target = spec.linked[name].definition
-            later_inputs = list(target.inputs)[1:]
-            known = [*later_inputs, *target.options, *target.params]
+            known = [*target.later_inputs, *target.options, *target.params]
             for key in arguments.keys() - set(known):
                 message = f"step {index + 1} ({target.name}) takes no `{key}`"
                 yield spec.source.at_key(("pipeline", index, name, key), "E220", message, suggest(key, known))
             required = [key for key, argument in target.arguments.items() if argument.default is None]
-            for key in {*later_inputs, *required} - arguments.keys():
+            for key in {*target.later_inputs, *required} - arguments.keys():
                 message = f"step {index + 1} ({target.name}) needs `{key}`"
                 yield spec.source.at_value(("pipeline", index), "E220", message, f"pass it as `{{{key}: ...}}`")

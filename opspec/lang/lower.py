@@ -71,9 +71,9 @@ def _apply(program: Program, link: Link, source: Buffer, prefix: str, intermedia
     step = Application(program, link.spec, dict(link.options), source, intermediates)
     for name in definition.params:
         step.names[name] = params.given_by_caller(program, step.slot(name, prefix))
-    for name, declared in list(definition.inputs.items())[1:]:
+    for name in definition.later_inputs:
         dtype, channels = step.input_type(name)
-        follows_layout = declared.size == "same" and channels == source.channels
+        follows_layout = definition.inputs[name].size == "same" and channels == source.channels
         step.set_input(name, _declare_input(program, prefix + name, dtype, channels, follows_layout))
     result = step.lower()
     program.reports.update(step.reports)

@@ -9,7 +9,7 @@ from opspec.ir.expr import Expr
 from opspec.ir.nodes import COLUMNS, INT64, MAX_SIZE, ROWS, Op, Range, Type
 from opspec.ir.program import Buffer, Check, Kind, Program, Role, Stage
 from opspec.ir.ranges import hull, narrowest_integer
-from opspec.lang.values import LangError, Table, Value, integer, number, plain, static_integer, vector
+from opspec.lang.values import LangError, Table, Value, as_items, integer, number, plain, static_integer, vector
 
 DECORATORS = ("table", "cumulative")
 REDUCTIONS = ("histogram", "minimum", "maximum", "total")
@@ -163,8 +163,7 @@ class Stages:
         return held
 
     def _channels(self, value: Value) -> list["Expr | float"]:
-        value = plain(value)
-        items = value if isinstance(value, tuple) else (value,)
+        items = as_items(value)
         if not 1 <= len(items) <= 16:
             raise LangError(f"a table holds 1 to 16 channels, not {len(items)}", "give it another axis")
         return [number(item) for item in items]

@@ -248,10 +248,15 @@ def vector(value: Value) -> tuple[Value, ...]:
     raise LangError(f"expected a vector, found {describe(value)}", "use a pixel, a list or a range here")
 
 
+def as_items(value: Value) -> tuple[Value, ...]:
+    """A vector's elements, or a scalar alone."""
+    value = plain(value)
+    return value if isinstance(value, tuple) else (value,)
+
+
 def per_channel(value: Value, channels: int, purpose: str) -> list[Operand]:
     """Spread a scalar over the channels, or take a vector of just that many."""
-    value = plain(value)
-    items = value if isinstance(value, tuple) else (value,)
+    items = as_items(value)
     if len(items) not in (1, channels):
         raise LangError(f"{purpose} has {len(items)} values for {channels} channels", "give one, or one per channel")
     return [number(item) for item in items] * (channels // len(items))

@@ -186,6 +186,22 @@ class Definition(Model):
     def arguments(self) -> dict[str, Param | Option]:
         return {**self.params, **self.options}
 
+    @property
+    def later_inputs(self) -> list[str]:
+        return list(self.inputs)[1:]
+
+    @property
+    def has_latch(self) -> bool:
+        return any(image.latch for image in self.inputs.values())
+
+    @property
+    def tolerances(self) -> tuple[Tolerance, ...]:
+        return self.oracle.tolerance if self.oracle else ()
+
+    @property
+    def domain(self) -> Domain | None:
+        return self.oracle.domain if self.oracle else None
+
 
 @dataclass(frozen=True, eq=False)
 class Spec:

@@ -137,7 +137,7 @@ def _citation(definition: Definition, source: Source) -> Iterator[Diagnostic]:
 
 
 def _tolerances(definition: Definition, source: Source) -> Iterator[Diagnostic]:
-    for index, tolerance in enumerate(definition.oracle.tolerance if definition.oracle else ()):
+    for index, tolerance in enumerate(definition.tolerances):
         path: KeyPath = ("oracle", "tolerance", index)
         limits = [limit for limit in (tolerance.abs, tolerance.ulp) if limit is not None]
         if len(limits) != 1 or limits[0] < 0:
