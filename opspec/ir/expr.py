@@ -113,8 +113,10 @@ def type_of(value: Operand) -> Type:
 
 def value_type(dtype: str) -> Type:
     """The type that a stored element is read as."""
-    if dtype in ("bool", "float64"):
-        return Type.BOOL if dtype == "bool" else Type.F64
+    if dtype == "bool":
+        return Type.BOOL
+    if dtype == "float64":
+        return Type.F64
     return Type.F32 if dtype_named(dtype).is_float else Type.INT
 
 

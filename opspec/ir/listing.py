@@ -1,31 +1,43 @@
 """A program as text, for people."""
 
+from opspec.ir.graph import Graph
 from opspec.ir.nodes import NodeId, Op, Type
 from opspec.ir.program import Program
+
+_SHOWN_IN_PLACE = (Op.CONST, Op.VARIABLE, Op.SYMBOL)
 
 
 def listing(program: Program) -> str:
     """Each stage's nodes, with their types and ranges. `*` marks those computed once per call."""
     graph = program.graph
-
-    def name(index: NodeId) -> str:
-        node = graph.nodes[index]
-        if node.op is Op.CONST:
-            return str(node.constant)
-        return node.name if node.op in (Op.VARIABLE, Op.SYMBOL) else f"{graph.labels.get(index, 'v')}_{index}"
-
     lines = []
     for number, stage in enumerate(program.stages, start=1):
-        lines.append(f"stage {number}: {stage.kind.value} over {name(stage.height)} x {name(stage.width)}")
-        for index in graph.cone([*stage.sizes, *stage.values]):
-            node, (low, high, nan) = graph.nodes[index], graph.ranges[index]
-            if node.op in (Op.CONST, Op.VARIABLE, Op.SYMBOL):
-                continue
-            details = [node.name] * bool(node.name) + [str(node.number)] * (node.op in (Op.LOAD, Op.RANK))
-            call = f"{node.op.name.lower()}({', '.join([*details, *map(name, node.operands)])})"
-            bounds = "" if node.type is Type.BOOL else f" in [{low:.10g}, {high:.10g}]{' or NaN' * nan}"
-            lines.append(f"{' *'[graph.is_uniform(index)]:>3} {name(index)} = {call}: {node.type.name.lower()}{bounds}")
-        lines += [
-            f"    {buffer.strip('<>')} = [{', '.join(map(name, values))}]" for buffer, values in stage.stores.items()
-        ]
+        size = f"{_name(graph, stage.height)} x {_name(graph, stage.width)}"
+        lines.append(f"stage {number}: {stage.kind.value} over {size}")
+        cone = graph.cone([*stage.sizes, *stage.values])
+        lines += [_definition(graph, index) for index in cone if graph.nodes[index].op not in _SHOWN_IN_PLACE]
+        for buffer, values in stage.stores.items():
+            stored = ", ".join(_name(graph, value) for value in values)
+            lines.append(f"    {buffer.strip('<>')} = [{stored}]")
     return "\n".join(lines)
+
+
+def _name(graph: Graph, index: NodeId) -> str:
+    node = graph.nodes[index]
+    if node.op is Op.CONST:
+        return str(node.constant)
+    return node.name if node.op in _SHOWN_IN_PLACE else f"{graph.labels.get(index, 'v')}_{index}"
+
+
+def _definition(graph: Graph, index: NodeId) -> str:
+    node = graph.nodes[index]
+    arguments = [node.name] if node.name else []
+    if node.op in (Op.LOAD, Op.RANK):
+        arguments.append(str(node.number))
+    arguments += [_name(graph, operand) for operand in node.operands]
+    mark = "*" if graph.is_uniform(index) else " "
+    line = f"  {mark} {_name(graph, index)} = {node.op.name.lower()}({', '.join(arguments)}): {node.type.name.lower()}"
+    if node.type is Type.BOOL:
+        return line
+    low, high, nan = graph.ranges[index]
+    return f"{line} in [{low:.10g}, {high:.10g}]{' or NaN' if nan else ''}"

@@ -150,11 +150,11 @@ class Program:
     def uses_position(self, stage: Stage) -> bool:
         """Whether `y` or `x` is used for anything but a load at that very position."""
         own = {self.y.id, self.x.id}
+        if own.intersection(stage.values):
+            return True
         nodes = (self.graph.nodes[index] for index in self.graph.cone(stage.values))
         users = (node for node in nodes if own.intersection(node.operands))
-        return bool(own.intersection(stage.values)) or not all(
-            n.op is Op.LOAD and self.is_own_position(n) for n in users
-        )
+        return not all(user.op is Op.LOAD and self.is_own_position(user) for user in users)
 
     def without_idle_borders(self, stage: Stage) -> Stage:
         """Drop the border rule from reads at the stage's own position, in buffers of the stage's own size.

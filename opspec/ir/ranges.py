@@ -1,6 +1,7 @@
 """The range of a node, from its operands' ranges. A range may be too wide, never too narrow."""
 
 import math
+import operator
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
@@ -18,6 +19,12 @@ _ROUNDERS: dict[Op, Callable[[float], int]] = {
     Op.FLOOR: math.floor,
     Op.CEIL: math.ceil,
     Op.TRUNC: math.trunc,
+}
+_FLOAT_OPERATORS: dict[Op, Callable[[float, float], float]] = {
+    Op.ADD: operator.add,
+    Op.SUB: operator.sub,
+    Op.MUL: operator.mul,
+    Op.DIV: operator.truediv,
 }
 
 
@@ -194,16 +201,11 @@ def _widened(a: Range) -> Range:
 
 def _float_arithmetic(op: Op, a: Range, b: Range, squared: bool = False) -> Range:
     if op is Op.MUL and squared:
-        a = b = _magnitude(a)
+        a = _magnitude(a)
         return Range(a.low * a.low, a.high * a.high, a.nan)
     if op is Op.DIV and b.low <= 0 <= b.high:
         return ANY_FLOAT
-    combine: Callable[[float, float], float] = {
-        Op.ADD: float.__add__,
-        Op.SUB: float.__sub__,
-        Op.MUL: float.__mul__,
-        Op.DIV: float.__truediv__,
-    }[op]
+    combine = _FLOAT_OPERATORS[op]
     corners = [combine(float(p), float(q)) for p in a[:2] for q in b[:2]]
     if any(map(math.isnan, corners)):
         return ANY_FLOAT

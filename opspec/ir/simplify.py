@@ -10,7 +10,7 @@ import numpy as np
 
 from opspec.ir import arithmetic
 from opspec.ir.graph import Graph, IntegerOverflow
-from opspec.ir.nodes import FOLDS, INT32, ROUNDINGS, Node, NodeId, Op, Range, Type, float_bits
+from opspec.ir.nodes import FOLDS, INT32, ROUNDINGS, Node, NodeId, Op, Type, float_bits
 from opspec.ir.ranges import to_f32
 
 _COMMUTATIVE = {Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.MIN, Op.MAX, Op.MAX_OR_NAN, Op.EQUAL}
@@ -231,11 +231,8 @@ class Simplifier(Graph):
         position, size = node.operands
         inner = self.nodes[position]
         is_mapped = inner.op is Op.BORDER and inner.operands[1] == size
-        if (
-            not is_mapped
-            and not self._counts_below(position, size)
-            and not self.ranges[position].within(0, self.ranges[size].low - 1)
-        ):
+        is_in_range = self.ranges[position].within(0, self.ranges[size].low - 1)
+        if not (is_mapped or is_in_range or self._counts_below(position, size)):
             return None
         return position if node.op is Op.BORDER else self.number(True, Type.BOOL)
 
@@ -258,8 +255,8 @@ class Simplifier(Graph):
         inner = self.nodes[node.operands[0]]
         if inner.op is not Op.CAST or self.nodes[inner.operands[0]].type is not Type.INT:
             return None
-        exact = Range(-(2**24), 2**24) if inner.type is Type.F32 else Range(*INT32)
-        return inner.operands[0] if self.ranges[inner.operands[0]].within(exact.low, exact.high) else None
+        exact = (-(2**24), 2**24) if inner.type is Type.F32 else INT32
+        return inner.operands[0] if self.ranges[inner.operands[0]].within(*exact) else None
 
     def _offset(self, node: Node) -> NodeId | None:
         offset, index, stride = node.operands

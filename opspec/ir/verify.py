@@ -17,9 +17,8 @@ def verify(program: Program) -> None:
         for name, values in stage.stores.items():
             buffer = program.buffers[name]
             _expect(len(values) == buffer.channels, f"`{name}` is stored with the wrong channel count")
-            _expect(
-                {graph.nodes[value].type for value in values} == {value_type(buffer.dtype)}, "a store's type differs"
-            )
+            types = {graph.nodes[value].type for value in values}
+            _expect(types == {value_type(buffer.dtype)}, "a store's type differs")
         written.update(stage.stores)
     _expect(set(program.outputs) <= written, "an output is never written")
 

@@ -76,9 +76,7 @@ def option_product(definition: Definition) -> list[Options]:
 
 def pairwise(candidates: list[dict[str, object]]) -> list[dict[str, object]]:
     """Choose few candidates, the first among them, that still hold every pair of values that the whole list holds."""
-    pairs = [
-        {*combinations(candidate.items(), 2), *((item,) for item in candidate.items())} for candidate in candidates
-    ]
+    pairs = list(map(_values_and_pairs, candidates))
     chosen = [0]
     uncovered = set().union(*pairs) - pairs[0]
     while uncovered:
@@ -86,6 +84,10 @@ def pairwise(candidates: list[dict[str, object]]) -> list[dict[str, object]]:
         chosen.append(best)
         uncovered -= pairs[best]
     return [candidates[index] for index in chosen]
+
+
+def _values_and_pairs(candidate: dict[str, object]) -> set[tuple[object, ...]]:
+    return {*combinations(candidate.items(), 1), *combinations(candidate.items(), 2)}
 
 
 def _product(support: Support) -> list[Cell]:

@@ -35,7 +35,8 @@ def find_spec(folder: Path, name: str) -> Path | None:
     except OSError:
         return None
     version = status.st_ino, status.st_ctime_ns, status.st_mtime_ns
-    file = (_remembered_files(folder, version) if _has_settled(status) else _files_by_key(folder)).get(name_key(name))
+    files = _remembered_files(folder, version) if _has_settled(status) else _files_by_key(folder)
+    file = files.get(name_key(name))
     return folder / file if file else None
 
 

@@ -23,9 +23,8 @@ def broken_rules(definition: Definition, source: Source) -> Iterator[Diagnostic]
 
 def _names(definition: Definition, source: Source) -> Iterator[Diagnostic]:
     if not re.fullmatch(r"[A-Z][A-Za-z0-9]{0,63}", definition.name) or keyword.iskeyword(snake_case(definition.name)):
-        yield source.at_value(
-            ("name",), "E120", f"`{definition.name}` cannot name an operator", "write it as `BoxBlur`"
-        )
+        message = f"`{definition.name}` cannot name an operator"
+        yield source.at_value(("name",), "E120", message, "write it as `BoxBlur`")
     seen: dict[str, str] = {}
     for section in ("inputs", "options", "params"):
         for name in getattr(definition, section):
@@ -93,10 +92,11 @@ def _params(definition: Definition, source: Source) -> Iterator[Diagnostic]:
             yield source.at_value((*path, "min"), "E128", f"`{name}` has a `min` above its `max`", "swap them")
         for key, bound in (("min", param.min), ("max", param.max)):
             if bound is not None and (problem := _bound_problem(param, bound)):
-                yield source.at_value(
-                    (*path, key), "E128", f"the `{key}` of `{name}` {problem}", "correct or remove it"
-                )
-        for value in [] if param.default is None else _leaves(param.default):
+                message = f"the `{key}` of `{name}` {problem}"
+                yield source.at_value((*path, key), "E128", message, "correct or remove it")
+        if param.default is None:
+            continue
+        for value in _leaves(param.default):
             if problem := _default_problem(param, value, low, high):
                 message = f"the default of `{name}` {problem}"
                 yield source.at_value((*path, "default"), "E129", message, "correct it, or the param's declaration")
@@ -128,10 +128,9 @@ def _leaves(value: object) -> list[object]:
 def _citation(definition: Definition, source: Source) -> Iterator[Diagnostic]:
     """A mistyped function name would pass as words, which nothing checks."""
     oracle = definition.oracle
-    named = (
-        oracle and not oracle.cites_function and re.fullmatch(r"\W*(\w+(?:\.[A-Za-z_]\w*)+)(\(.*\))?\W*", oracle.cites)
-    )
-    if named:
+    if oracle is None or oracle.cites_function:
+        return
+    if named := re.fullmatch(r"\W*(\w+(?:\.[A-Za-z_]\w*)+)(\(.*\))?\W*", oracle.cites):
         message = "a function is cited by its bare dotted name"
         yield source.at_value(("oracle", "cites"), "E133", message, f"write `cites: {named[1]}`")
 

@@ -52,7 +52,8 @@ class Source:
             indent = len(written) - len(own_lines[min(line, len(own_lines)) - 1])
             return Position(place.position.line + line, max(indent, 0) + column + 1)
         if line == 1 and place.style != ">":
-            return Position(place.position.line, place.position.column + column + bool(place.style))
+            opening_quote = 1 if place.style else 0
+            return Position(place.position.line, place.position.column + opening_quote + column)
         return place.position
 
     def _line(self, number: int) -> str:
