@@ -29,7 +29,7 @@ from opspec.lang.values import (
     plain,
     static_integer,
 )
-from opspec.spec.fields import OptionValue, canonical_dtype
+from opspec.spec.fields import MAX_CHANNELS, OptionValue, canonical_dtype
 from opspec.spec.matrix import Cell, cells, refusal
 from opspec.spec.model import Spec
 from opspec.spec.source import KeyPath
@@ -124,7 +124,8 @@ class Application:
             chosen = _one_of(named, IMAGE_DTYPES, "a dtype")
         with self._at(*path, "channels"):
             count = self._evaluate(channels, *path, "channels") if channels else self.source.channels
-            return chosen, _one_of(static_integer(count, "`channels`"), tuple(range(1, 17)), "a channel count")
+            counts = tuple(range(1, MAX_CHANNELS + 1))
+            return chosen, _one_of(static_integer(count, "`channels`"), counts, "a channel count")
 
     def _image(self, name: str, buffer: Buffer) -> Image:
         declared = self.definition.inputs[name]
@@ -227,9 +228,8 @@ class Application:
         for key in spec.definition.later_inputs:
             image, wanted = given[key], step.input_type(key)
             if not isinstance(image, Image) or (image.buffer.dtype, image.buffer.channels) != wanted:
-                raise InvalidArgument(
-                    Code.INPUT_MISMATCH, f"{spec.name}: `{key}` must be a {wanted[0]}x{wanted[1]} input"
-                )
+                message = f"{spec.name}: `{key}` must be a {wanted[0]}x{wanted[1]} input"
+                raise InvalidArgument(Code.INPUT_MISMATCH, message)
             step.set_input(key, image.buffer)
         result = step.lower()
         self.reports.update(step.reports)

@@ -34,9 +34,8 @@ def _salvaged_mistakes(path: Path, shown_as: str) -> list[Diagnostic]:
         origin = Origin(source, ("semantics",))
         sections = (section for section in data.values() if isinstance(section, dict | list))
         names = [name for section in sections for name in section if isinstance(name, str)]
-        found = syntax.mistakes(
-            syntax.parse(data["semantics"], origin), origin, [*names, "src", "y", "x", "channels", "out"]
-        )
+        module = syntax.parse(data["semantics"], origin)
+        found = syntax.mistakes(module, origin, [*names, "src", "y", "x", "channels", "out"])
         return [each for each in found if each.code != "E203" or "use" not in data]
     except SpecError as error:
         return list(error.diagnostics)
@@ -74,17 +73,22 @@ def _declared(spec: Spec) -> list[str]:
 
 def _expressions(spec: Spec) -> Iterator[tuple[KeyPath, str]]:
     definition = spec.definition
-    yield from ((("requires", index), text) for index, text in enumerate(definition.requires))
-    yield from ((("output", key), text) for key, text in definition.output if text is not None)
+    for index, text in enumerate(definition.requires):
+        yield ("requires", index), text
+    for key, text in definition.output:
+        if text is not None:
+            yield ("output", key), text
     for name, image in definition.inputs.items():
-        yield from (
-            (("inputs", name, key), getattr(image, key) or "0") for key in ("dtype", "channels", "border", "fill")
-        )
+        for key in ("dtype", "channels", "border", "fill"):
+            if text := getattr(image, key):
+                yield ("inputs", name, key), text
     for name, param in definition.params.items():
-        yield from ((("params", name, "shape", index), text) for index, text in enumerate(param.shape))
+        for index, text in enumerate(param.shape):
+            yield ("params", name, "shape", index), text
     for index, step in enumerate(definition.pipeline):
         for name, arguments in step.items():
-            yield from ((("pipeline", index, name, key), text) for key, text in arguments.items())
+            for key, text in arguments.items():
+                yield ("pipeline", index, name, key), text
 
 
 def _expression_mistakes(spec: Spec) -> Iterator[Diagnostic]:
@@ -121,8 +125,7 @@ def _semantics_mistakes(spec: Spec) -> Iterator[Diagnostic]:
 def _option_typos(spec: Spec, module: ast.Module, origin: Origin) -> Iterator[Diagnostic]:
     """A comparison with a value that the option cannot have is a branch that never runs."""
     nodes = list(ast.walk(module))
-    rebound = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    rebound |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    rebound = syntax.variables(nodes)
     for node in nodes:
         match node:
             case ast.Compare(

@@ -29,6 +29,7 @@ from opspec.lang.values import (
     static_integer,
     vector,
 )
+from opspec.spec.fields import MAX_CHANNELS
 
 _signature = cache(inspect.signature)
 
@@ -95,7 +96,9 @@ class Expressions(ABC):
     def lookup(self, name: str, scope: Scope) -> Value:
         value = scope.find(name)
         if isinstance(value, Unusable):
-            raise LangError(f"`{name}` {value.reason}", value.help) if value.reason else AlreadyReported
+            if not value.reason:
+                raise AlreadyReported
+            raise LangError(f"`{name}` {value.reason}", value.help)
         if value is not None:
             return value
         if name in CONSTANTS:
@@ -111,7 +114,8 @@ class Expressions(ABC):
     def bind(self, target: ast.expr, value: Value, scope: Scope) -> None:
         if isinstance(target, ast.Name):
             scope.names[target.id] = value
-            for item in value if isinstance(value, tuple) and len(value) <= 16 else (value,):
+            is_pixel = isinstance(value, tuple) and len(value) <= MAX_CHANNELS
+            for item in vector(value) if is_pixel else (value,):
                 if isinstance(item, Expr):
                     item.named(target.id)
             return

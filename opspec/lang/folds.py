@@ -72,7 +72,9 @@ class _Combination:
             return self.graph.node(_FOLD_OF[self.op], promoted[0].type, loop.counter, *promoted)
 
         terms = [self._as_value(term, self.type) for term in loop.terms]
-        return self.operators.each(fold, *([] if initial is None else [initial]), *terms)
+        if initial is not None:
+            terms.insert(0, initial)
+        return self.operators.each(fold, *terms)
 
     def _neutral(self, type: Type) -> Operand:
         """What stands for a term of that type where it does not count: it must leave every other term unchanged."""

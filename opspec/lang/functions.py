@@ -76,9 +76,8 @@ def _sorted(operators: Operators, items: Value) -> Value:
 
 
 def _range(operators: Operators, first: Value, second: "Value | None" = None, step: Value = 1) -> Value:
-    start, stop = (
-        integer(bound, "a bound of `range`") for bound in ((0, first) if second is None else (first, second))
-    )
+    bounds = (0, first) if second is None else (first, second)
+    start, stop = (integer(bound, "a bound of `range`") for bound in bounds)
     stride = static_integer(step, "the step of `range`")
     if stride == 0:
         raise LangError("the step of `range` is 0", "use another step")

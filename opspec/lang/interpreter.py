@@ -40,6 +40,10 @@ class _Return:
     where: "Expr | bool"
 
 
+def _always_returns(returned: _Return | None) -> bool:
+    return returned is not None and returned.where is True
+
+
 class Interpreter(Expressions):
     def __init__(self, stages: Stages) -> None:
         super().__init__(stages)
@@ -86,11 +90,14 @@ class Interpreter(Expressions):
 
     def _block(self, body: list[ast.stmt], scope: Scope, returned: _Return | None = None) -> _Return | None:
         for statement in body:
-            if returned and returned.where is True:
+            if _always_returns(returned):
                 break
             later = self._execute(statement, scope)
+            if returned is None:
+                returned = later
+                continue
             with self.blaming(statement, scope):
-                returned = self._either(returned.where, _Return(returned.value, True), later) if returned else later
+                returned = self._either(returned.where, _Return(returned.value, True), later)
         return returned
 
     def _execute(self, node: ast.stmt, scope: Scope) -> _Return | None:
@@ -135,9 +142,9 @@ class Interpreter(Expressions):
         true_return = self._block(node.body, scope)
         true_names, scope.names = scope.names, before
         false_return = self._block(node.orelse, scope)
-        if false_return and false_return.where is True:
+        if _always_returns(false_return):
             scope.names = true_names
-        elif not (true_return and true_return.where is True):
+        elif not _always_returns(true_return):
             false_names = scope.names
             names = {**true_names, **false_names}
             scope.names = {name: self._merged(condition, true_names.get(name), false_names.get(name)) for name in names}

@@ -52,9 +52,9 @@ def lower(links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[t
             if link.spec:
                 current = _apply(program, link, current, argument_prefix(len(links), index), intermediates)
         except InvalidArgument as error:
-            raise (
-                error if len(links) == 1 else InvalidArgument(error.code, f"step {index + 1}, {error.message}")
-            ) from None
+            if len(links) == 1:
+                raise
+            raise InvalidArgument(error.code, f"step {index + 1}, {error.message}") from None
         if link.tapped:
             taps.append(_add_output(program, current, f"tap{len(taps) + 1}"))
     program.outputs = [_add_output(program, current, "out"), *taps]

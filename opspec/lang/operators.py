@@ -65,6 +65,7 @@ _ORDERINGS: dict[type[ast.cmpop], Callable[[Any, Any], Any]] = {
 }
 _BITWISE = (Op.AND, Op.OR, Op.XOR)
 _SHIFTS = (Op.SHIFT_LEFT, Op.SHIFT_RIGHT)
+_LOWEST_TYPES = {Op.DIV: Type.F32, **dict.fromkeys(_BITWISE, Type.BOOL)}
 
 
 class Operators:
@@ -114,8 +115,7 @@ class Operators:
             b = b.clamp(0, 63) if isinstance(b, Expr) else min(max(b, 0), 63)
         if op is Op.SUB and isinstance(a, Expr) and a.type.is_float and b == self.graph.rounded(Op.FLOOR, a):
             return self.graph.node(Op.FRACTION, a.type, a)
-        lowest_type = Type.F32 if op is Op.DIV else Type.BOOL if op in _BITWISE else Type.INT
-        return self.graph.arithmetic(op, a, b, at_least=lowest_type)
+        return self.graph.arithmetic(op, a, b, at_least=_LOWEST_TYPES.get(op, Type.INT))
 
     def power(self, base: Value, exponent: Value) -> Value:
         return self.each(lambda p, q: self._power(number(p), number(q)), base, exponent)

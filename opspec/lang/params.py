@@ -22,17 +22,28 @@ def make_slot(name: str, param: Param, shape: tuple[int, ...], sample_dtype: str
     if min(shape, default=1) < 1 or math.prod(shape) > MAX_ELEMENTS:
         raise LangError(f"a param has 1 to {MAX_ELEMENTS:,} elements, not {list(shape)}", "pass it as an input")
     dtype = _DTYPES.get(param.type, sample_dtype)
-    limits = dtype_named("float64" if param.type == "sample" else dtype)
-    low, high = INT32 if param.type == "int" else (limits.lowest, limits.highest)
-    if param.type == "int":
-        low = int(param.min) if param.min is not None else low if param.max is None or param.max >= low else INT64[0]
-        high = int(param.max) if param.max is not None else high if low <= high else INT64[1]
-    elif param.type != "bool":
-        low = low if param.min is None else max(float(param.min), low)
-        high = high if param.max is None else min(float(param.max), high)
     if param.default is not None:
         _flatten(as_value(param.default), shape, f"the default of `{name}`")
-    return ParamSlot(name, param.type, dtype, shape, Range(low, high), param.default)
+    return ParamSlot(name, param.type, dtype, shape, _bounds(param), param.default)
+
+
+def _bounds(param: Param) -> Range:
+    """The stated bounds, with the type's own where none is stated."""
+    if param.type == "int":
+        return _integer_bounds(param)
+    limits = dtype_named(_DTYPES.get(param.type, "float64"))
+    low = limits.lowest if param.min is None else max(float(param.min), limits.lowest)
+    high = limits.highest if param.max is None else min(float(param.max), limits.highest)
+    return Range(low, high)
+
+
+def _integer_bounds(param: Param) -> Range:
+    """An unstated end is int32's, unless the stated one lies beyond it."""
+    low = INT32[0] if param.min is None else int(param.min)
+    high = INT32[1] if param.max is None else int(param.max)
+    if low <= high:
+        return Range(low, high)
+    return Range(INT64[0], high) if param.min is None else Range(low, INT64[1])
 
 
 def given_by_caller(program: Program, slot: ParamSlot) -> Value:

@@ -1,6 +1,7 @@
 """Rolling a long compile-time loop back up. The unrolled turns are its meaning, and it is proved equal to them."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import NodeId, Op
@@ -17,10 +18,12 @@ def is_worth_rolling(operators: Operators, turns: Sequence[Sequence[Term]]) -> b
     if len(turns) < FEWEST_TURNS:
         return False
     graph = operators.graph
-    roots = [
-        [each.id for term in terms for each in scalars(operators, term) if isinstance(each, Expr)] for terms in turns
-    ]
-    later = graph.cone((root for ids in roots[1:] for root in ids), known=set(graph.cone(roots[0])))
+
+    def roots(terms: Sequence[Term]) -> list[NodeId]:
+        return [each.id for term in terms for each in scalars(operators, term) if isinstance(each, Expr)]
+
+    first, *others = map(roots, turns)
+    later = graph.cone(chain.from_iterable(others), known=set(graph.cone(first)))
     work = sum(graph.varies[index] for index in later)
     return work > _NODES_WORTH_ROLLING or (work > 0 and len(turns) >= _TURNS_ALWAYS_ROLLED)
 
@@ -80,7 +83,10 @@ def _normal(graph: Builder, terms: Sequence[Term]) -> list[object]:
     for term in terms:
         if isinstance(term, Guarded):
             settled, inner = graph.constant(term.condition.id), _normal(graph, [term.term])
-            normal += [(term.condition, inner)] if settled is None and inner else inner * bool(settled)
+            if settled:
+                normal += inner
+            elif settled is None and inner:
+                normal.append((term.condition, inner))
         elif isinstance(term, Loop):
             normal.append((term.counter, _normal(graph, term.terms)))
         elif isinstance(value := plain(term), tuple):

@@ -6,10 +6,11 @@ from functools import reduce
 
 from opspec.errors import Code
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import COLUMNS, INT64, MAX_SIZE, ROWS, Op, Range, Type
+from opspec.ir.nodes import COLUMNS, INT32, INT64, MAX_SIZE, ROWS, Op, Range, Type
 from opspec.ir.program import Buffer, Check, Kind, Program, Role, Stage
 from opspec.ir.ranges import hull, narrowest_integer
 from opspec.lang.values import LangError, Table, Value, as_items, integer, number, plain, static_integer, vector
+from opspec.spec.fields import MAX_CHANNELS
 
 DECORATORS = ("table", "cumulative")
 REDUCTIONS = ("histogram", "minimum", "maximum", "total")
@@ -61,9 +62,8 @@ class Stages:
         if cumulative:
             held = self._summed(values, shape[-1].range.high, "a running sum")
         buffer = self._workspace(_table_dtype(values[0].type, held, cumulative), len(values), shape, held)
-        self._add(
-            Stage(Kind.SCAN if cumulative else Kind.MAP, buffer.height, buffer.width, {buffer.name: tuple(bound)})
-        )
+        kind = Kind.SCAN if cumulative else Kind.MAP
+        self._add(Stage(kind, buffer.height, buffer.width, {buffer.name: tuple(bound)}))
         return Table(shape, lambda at: self._read(buffer, shape, at), isinstance(result, tuple))
 
     def histogram(self, value: Value, bins: Value, grid: Value = (), tile: Value = ()) -> Value:
@@ -104,7 +104,7 @@ class Stages:
         def decode(channel: int, held: Expr) -> Expr:
             key = (held + floor) * sign
             if is_float:
-                return graph.node(Op.FROM_ORDER_KEY, Type.F32, key.clamp(-(2**31), 2**31 - 1))
+                return graph.node(Op.FROM_ORDER_KEY, Type.F32, key.clamp(*INT32))
             return key.clamp(values[channel].range.low, values[channel].range.high)
 
         return self._one_per_tile(Kind.MAXIMUM, value, region, amounts, decode)
@@ -164,8 +164,8 @@ class Stages:
 
     def _channels(self, value: Value) -> list["Expr | float"]:
         items = as_items(value)
-        if not 1 <= len(items) <= 16:
-            raise LangError(f"a table holds 1 to 16 channels, not {len(items)}", "give it another axis")
+        if not 1 <= len(items) <= MAX_CHANNELS:
+            raise LangError(f"a table holds 1 to {MAX_CHANNELS} channels, not {len(items)}", "give it another axis")
         return [number(item) for item in items]
 
     def _check_closed(self, values: list[Expr], allowed: list[Expr]) -> None:

@@ -15,6 +15,7 @@ MAX_CHARACTERS = 100_000
 ATTRIBUTES = ("height", "width", "channels", "dtype", "is_float", "max")
 BUILT_IN_NAMES = (*FUNCTIONS, *CONSTANTS, *DECORATORS, *REDUCTIONS)
 
+_MOST_UNKNOWN_NAMES = 50
 _ALLOWED = (
     *(ast.Module, ast.Assign, ast.AugAssign, ast.If, ast.For, ast.FunctionDef, ast.Return, ast.Pass, ast.Expr),
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Call, ast.Subscript, ast.Slice, ast.Attribute),
@@ -83,26 +84,29 @@ def assigned_names(nodes: Iterable[ast.AST]) -> set[str]:
     return names
 
 
+def variables(nodes: list[ast.AST]) -> set[str]:
+    """The names that these very nodes bind by assignment or as arguments, in whatever scope."""
+    assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return assigned | {node.arg for node in nodes if isinstance(node, ast.arg)}
+
+
 def mistakes(tree: ast.AST, origin: Origin, given: Iterable[str]) -> Iterator[Diagnostic]:
     """Find unsupported syntax and unknown names, also in branches that the default options never take."""
     nodes = list(ast.walk(tree))
-    known = {*given, *BUILT_IN_NAMES}
-    known.update(node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+    known = {*given, *BUILT_IN_NAMES, *variables(nodes)}
     known.update(node.name for node in nodes if isinstance(node, ast.FunctionDef))
-    known.update(node.arg for node in nodes if isinstance(node, ast.arg))
     unknown: set[str] = set()
     for node in nodes:
         if refused := _unsupported(node):
             yield origin.diagnostic(node, "E202", f"{refused[0]} is not part of the language", refused[1])
-        elif isinstance(node, ast.Name) and node.id not in known | unknown and len(unknown) < 50:
+        elif isinstance(node, ast.Name) and node.id not in known | unknown and len(unknown) < _MOST_UNKNOWN_NAMES:
             unknown.add(node.id)
             hint = _OTHER_LANGUAGES.get(node.id) or suggest(node.id, sorted(known))
             hint = hint if hint.endswith("?") else "assign it first, or declare it under `params` or `options`"
             yield origin.diagnostic(node, "E203", f"`{node.id}` is not defined", hint)
         elif isinstance(node, ast.Attribute) and node.attr not in ATTRIBUTES:
-            yield origin.diagnostic(
-                node, "E204", f"there is no attribute `{node.attr}`", suggest(node.attr, ATTRIBUTES)
-            )
+            message = f"there is no attribute `{node.attr}`"
+            yield origin.diagnostic(node, "E204", message, suggest(node.attr, ATTRIBUTES))
 
 
 def _unsupported(node: ast.AST) -> tuple[str, str] | None:

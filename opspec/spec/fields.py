@@ -5,6 +5,8 @@ from typing import Annotated, Literal, TypeAlias, TypeVar
 
 from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 
+MAX_CHANNELS = 16
+
 _Item = TypeVar("_Item")
 _DTYPE_PREFIXES = {"u": "uint", "i": "int", "s": "int", "f": "float", "fp": "float", "bf": "bfloat"}
 
@@ -57,5 +59,5 @@ DtypeName: TypeAlias = Annotated[
     BeforeValidator(canonical_dtype),
 ]
 LayoutName: TypeAlias = Annotated[Literal["NHWC", "HWC", "NCHW", "CHW"], BeforeValidator(_upper_case)]
-ChannelCount: TypeAlias = Annotated[int, Field(ge=1, le=16)]
+ChannelCount: TypeAlias = Annotated[int, Field(ge=1, le=MAX_CHANNELS)]
 OptionValue: TypeAlias = bool | int | float | str

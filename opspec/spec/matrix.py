@@ -7,7 +7,7 @@ from typing import TypeAlias
 from opspec.dtypes import IMAGE_DTYPES
 from opspec.errors import Code
 from opspec.layouts import LAYOUTS
-from opspec.spec.fields import OptionValue
+from opspec.spec.fields import MAX_CHANNELS, OptionValue
 from opspec.spec.model import Definition, PartialCell, Support
 
 Options: TypeAlias = dict[str, OptionValue]
@@ -50,7 +50,7 @@ def complement(support: Support) -> list[tuple[Cell, Code]]:
     """Cells that each break exactly one rule of the matrix, with that rule's code."""
     first = cells(support)[0]
     dtypes = [name for name in (*IMAGE_DTYPES, "float64", "int64") if name not in support.dtypes]
-    counts = [count for count in range(1, 18) if count not in support.channels]
+    counts = [count for count in range(1, MAX_CHANNELS + 2) if count not in support.channels]
     layouts = [layout for layout in LAYOUTS if layout not in support.layouts]
     return [
         *((Cell(name, first.channels, first.layout), Code.UNSUPPORTED_DTYPE) for name in dtypes),
