@@ -16,6 +16,9 @@ from opspec.ir.evaluate import Environment, Evaluator
 from opspec.ir.program import ParamSlot, symbol_name
 
 _CANDIDATES = 96
+_ATTEMPTS = 6  # two at each degree of freedom in the sizes
+_COST_WORTH_DEFAULTS = 200
+_HIGHEST_COST = 2000
 _SMALL_IMAGE = 6000
 _SMALL_TABLE = 2**19
 _DECIMALS = (0.1, 0.3, 0.5, 0.7, 1.0, 1.5, 2.0, 2.5, 0.0, -0.5, -1.0, 1 / 255, 10.0, 127.5, 255.0)
@@ -49,21 +52,23 @@ class Sampler:
         self, size: tuple[int, int], pinned: Mapping[str, Any] | None = None, typical: bool = False, match: bool = False
     ) -> Draw | None:
         """Keep to the size if the spec allows it. `typical` prefers defaults; `match`, an output of about that size."""
-        best: tuple[float, _Candidates, int] | None = None
-        for attempt in range(6):
+        best: tuple[_Candidates, int] | None = None
+        lowest_cost = np.inf
+        for attempt in range(_ATTEMPTS):
             found = self._candidates(size, pinned or {}, attempt // 2, typical and attempt % 2 == 0)
             cost = np.where(found.holds.all(axis=0), np.maximum(found.cost, 1), np.inf)
             misfit = sum(abs(a - b) for a, b in zip(found.output, size, strict=True)) if match else 0
             index = int(np.lexsort((np.broadcast_to(misfit, cost.shape), cost))[0])
-            if np.isfinite(cost[index]) and (best is None or cost[index] < best[0]):
-                best = cost[index], found, index
-            if best and (best[0] <= 1 or (typical and best[0] < 200) or attempt):
+            if cost[index] < lowest_cost:
+                best, lowest_cost = (found, index), cost[index]
+            is_cheap = lowest_cost <= 1 or (typical and lowest_cost < _COST_WORTH_DEFAULTS)
+            if best and (is_cheap or attempt > 0):
                 break
-        return self._draw(best[1], best[2]) if best and best[0] < 2000 else None
+        return self._draw(*best) if best and lowest_cost < _HIGHEST_COST else None
 
     def breaking(self, size: tuple[int, int], check: int) -> Draw | None:
         """A draw that passes every check before this one and fails this one; if it can, only this one."""
-        for attempt in range(6):
+        for attempt in range(_ATTEMPTS):
             found = self._candidates(size, {}, attempt // 2, typical=attempt % 2 == 0)
             usable = found.holds[:check].all(axis=0) & ~found.holds[check]
             if usable.any():
@@ -84,12 +89,16 @@ class Sampler:
             sizes.append(first if image.size == "same" else self._other_size(first, typical))
         params = {}
         for name, slot in program.params.items():
-            drawn = (
-                np.broadcast_to(pinned[name], slot.shape).reshape(1, -1)
-                if name in pinned
-                else self._values(slot, size, typical)
-            )
+            if name in pinned:
+                drawn = np.broadcast_to(pinned[name], slot.shape).reshape(1, -1)
+            else:
+                drawn = self._values(slot, size, typical)
             params[name] = _within_bounds(slot, np.broadcast_to(drawn, (_CANDIDATES, drawn.shape[1])))
+        return self._assessed(sizes, params, small=max(4 * size[0] * size[1], _SMALL_IMAGE))
+
+    def _assessed(self, sizes: list[tuple[Array, Array]], params: dict[str, Array], small: int) -> _Candidates:
+        """`small` is the largest area of an image that costs nothing extra."""
+        program, declared = self.program, self.configuration.spec.definition.inputs
         symbols = {
             symbol_name(name, key): sides[axis]
             for name, sides in zip(declared, sizes, strict=True)
@@ -105,8 +114,8 @@ class Sampler:
             return np.asarray(np.prod(evaluate([height, width]), axis=0, dtype=np.float64))
 
         holds = np.array(evaluate([check.condition for check in program.checks]), bool).reshape(-1, _CANDIDATES)
-        small = max(4 * size[0] * size[1], _SMALL_IMAGE)
-        costs = [area(*sides) / small for sides in program.image_sizes] + [first[0] * first[1] / small]
+        costs = [area(*sides) / small for sides in program.image_sizes]
+        costs.append(sizes[0][0] * sizes[0][1] / small)
         costs += [area(stage.height, stage.width) / max(small, _SMALL_TABLE) for stage in program.stages]
         height, width = evaluate([self.configuration.output.height, self.configuration.output.width])
         return _Candidates(sizes, params, holds, np.max(costs, axis=0), (height, width))
@@ -139,10 +148,8 @@ class Sampler:
     def _seed_values(self, slot: ParamSlot) -> list[Array]:
         """Values that the author wrote down: the default, then those of examples and bench jobs."""
         definition = self.configuration.spec.definition
-        written = [
-            slot.default,
-            *(each.get(slot.name) for each in (*definition.examples, *(job.args for job in definition.bench))),
-        ]
+        calls = [*definition.examples, *(job.args for job in definition.bench)]
+        written = [slot.default, *(arguments.get(slot.name) for arguments in calls)]
         seeds = []
         for value in written:
             try:

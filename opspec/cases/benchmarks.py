@@ -11,7 +11,7 @@ from opspec.cases.arguments import Draw, Sampler
 from opspec.cases.configuration import Configuration
 from opspec.dtypes import dtype_named
 from opspec.errors import InvalidArgument
-from opspec.layouts import is_planar, with_batch_axis
+from opspec.layouts import is_batched, is_planar, with_batch_axis
 from opspec.runtime.values import host_param
 from opspec.spec.matrix import Cell, cells, default_options
 from opspec.spec.model import Bench, Spec
@@ -40,9 +40,12 @@ class BenchCase:
 
 def bench_cases(spec: Spec) -> list[BenchCase]:
     """A job whose arguments the operator refuses gives no case, which the gate then finds missing."""
-    jobs = spec.definition.bench or (Bench(),)
-    found = (_case(spec, number, job, *each) for number, job in enumerate(jobs, start=1) for each in _cells(spec, job))
-    return [case for case in found if case]
+    found = []
+    for number, job in enumerate(spec.definition.bench or (Bench(),), start=1):
+        for cell, varshape in _cells(spec, job):
+            if case := _case(spec, number, job, cell, varshape):
+                found.append(case)
+    return found
 
 
 def _cells(spec: Spec, job: Bench) -> Iterator[tuple[Cell, bool]]:
@@ -75,21 +78,16 @@ def _case(spec: Spec, number: int, job: Bench, cell: Cell, varshape: bool) -> Be
     draw = Sampler(configuration, np.random.default_rng(0)).valid((job.height, job.width), pinned, typical=True)
     if draw is None:
         return None
-    arguments = {**options, **draw.params, **pinned}
-    batch = job.batch or _batch(configuration, draw)
     layout = with_batch_axis(cell.layout, False) if varshape else cell.layout
-    arguments |= {"layout": layout, **({"out_layout": job.out_layout} if job.out_layout else {})}
-    name = f"{number}: {cell.dtype}x{cell.channels} {'list of ' * varshape}{layout}"
-    return BenchCase(
-        name,
-        cell.dtype,
-        cell.channels,
-        layout,
-        varshape,
-        batch if varshape or "N" in layout else 1,
-        draw.sizes,
-        arguments,
-    )
+    arguments = {**options, **draw.params, **pinned, "layout": layout}
+    if job.out_layout:
+        arguments["out_layout"] = job.out_layout
+    batch = 1
+    if varshape or is_batched(layout):
+        batch = job.batch or _batch(configuration, draw)
+    form = f"list of {layout}" if varshape else layout
+    name = f"{number}: {cell.dtype}x{cell.channels} {form}"
+    return BenchCase(name, cell.dtype, cell.channels, layout, varshape, batch, draw.sizes, arguments)
 
 
 def _batch(configuration: Configuration, draw: Draw) -> int:

@@ -1,6 +1,7 @@
 """Calls that each break one rule, with the code that must refuse them. They are plain data, saved as JSON."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from opspec.errors import Code, InvalidArgument
 from opspec.layouts import with_batch_axis
 from opspec.runtime.operators import Operator
 from opspec.spec.matrix import complement
-from opspec.spec.model import Spec
+from opspec.spec.model import Param, Spec
 
 Json: TypeAlias = dict[str, Any]
 _SIZE = 6, 8
@@ -42,14 +43,12 @@ def outcome(operator: Operator, call: Json) -> str:
     """Make the call, and give the code that refused it, or say what happened instead."""
     images = [_array(image) for image in call["images"]]
     arguments = {name: float("nan") if value == "NaN" else value for name, value in call["arguments"].items()}
-    form = call.get("dst")
-    dst = None if form is None else _overlapping(images[0], form) if form.get("overlaps") else _array(form)
+    dst = None
+    if form := call.get("dst"):
+        dst = _overlapping(images[0], form) if form.get("overlaps") else _array(form)
+    run = operator if dst is None else partial(operator.into, dst)
     try:
-        result = (
-            operator(*images, backend="numpy", **arguments)
-            if dst is None
-            else operator.into(dst, *images, backend="numpy", **arguments)
-        )
+        result = run(*images, backend="numpy", **arguments)
     except InvalidArgument as error:
         is_untouched = dst is None or bool((np.ascontiguousarray(dst).view(np.uint8) == _POISON).all())
         return str(error.code) if is_untouched else "refused after writing"
@@ -61,12 +60,8 @@ def _array(form: Json) -> Any:
     shape = tuple(form["shape"])
     # Room behind the array lets an overlapping output start inside it.
     room = max(int(np.prod(shape)), form.get("room", 0)) * dtype.size + 16
-    array = np.ndarray(
-        shape,
-        dtype.numpy,
-        np.full(room, _POISON, np.uint8),
-        strides=(0,) * len(shape) if form.get("broadcast") else None,
-    )
+    strides = (0,) * len(shape) if form.get("broadcast") else None
+    array = np.ndarray(shape, dtype.numpy, np.full(room, _POISON, np.uint8), strides=strides)
     array.flags.writeable = not form.get("read_only")
     return [array] if form.get("list") else array
 
@@ -105,17 +100,20 @@ def _matrix(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[J
         changed = {} if call["arguments"] == valid["arguments"] else {"arguments": call["arguments"]}
         yield _case(f"cell {cell}", code, images=images, **changed)
     for rank in (1, 5):
-        yield _case(
-            f"rank {rank}",
-            Code.BAD_RANK,
-            images=_with_image(valid, 0, {"dtype": configuration.dtype, "shape": [2] * rank}),
-        )
+        images = _with_image(valid, 0, {"dtype": configuration.dtype, "shape": [2] * rank})
+        yield _case(f"rank {rank}", Code.BAD_RANK, images=images)
     yield _case("unknown layout", Code.UNSUPPORTED_LAYOUT, arguments=valid["arguments"] | {"layout": "WHC"})
     if not support.varshape:
         single = _call(configuration, draw, with_batch_axis(configuration.layouts[0], False))
-        yield _case(
-            "a list", Code.UNSUPPORTED_VARSHAPE, images=_with_image(single, 0, single["images"][0] | {"list": True})
-        )
+        images = _with_image(single, 0, single["images"][0] | {"list": True})
+        yield _case("a list", Code.UNSUPPORTED_VARSHAPE, images=images)
+
+
+def _grown(image: Json, place: int) -> Json:
+    """One larger along an axis."""
+    shape = list(image["shape"])
+    shape[place] += 1
+    return image | {"shape": shape}
 
 
 def _other_dtype(dtype: str) -> str:
@@ -127,16 +125,12 @@ def _inputs(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[J
     layout = valid["arguments"]["layout"]
     for index, (name, declared) in list(enumerate(configuration.spec.definition.inputs.items()))[1:]:
         image, buffer = valid["images"][index], configuration.inputs[index]
-        axes = buffer.axes(layout)
-        yield _case(
-            f"{name}: dtype",
-            Code.INPUT_MISMATCH,
-            images=_with_image(valid, index, image | {"dtype": _other_dtype(buffer.dtype)}),
-        )
-        for axis in (axis for axis in axes if axis in "NC" or declared.size == "same"):
-            shape = [size + (each == axis) for each, size in zip(axes, image["shape"], strict=True)]
-            code = Code.BATCH_MISMATCH if axis == "N" else Code.INPUT_MISMATCH
-            yield _case(f"{name}: axis {axis}", code, images=_with_image(valid, index, image | {"shape": shape}))
+        retyped = image | {"dtype": _other_dtype(buffer.dtype)}
+        yield _case(f"{name}: dtype", Code.INPUT_MISMATCH, images=_with_image(valid, index, retyped))
+        for place, axis in enumerate(buffer.axes(layout)):
+            if axis in "NC" or declared.size == "same":
+                code = Code.BATCH_MISMATCH if axis == "N" else Code.INPUT_MISMATCH
+                yield _case(f"{name}: axis {axis}", code, images=_with_image(valid, index, _grown(image, place)))
 
 
 def _outputs(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[Json]:
@@ -144,18 +138,12 @@ def _outputs(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[
     shape = dst["shape"]
     yield _case("dst: dtype", Code.OUTPUT_MISMATCH, dst=dst | {"dtype": _other_dtype(dst["dtype"])})
     for place, axis in enumerate(axes):
-        grown = [size + (index == place) for index, size in enumerate(shape)]
-        yield _case(f"dst: axis {axis}", Code.OUTPUT_MISMATCH, dst=dst | {"shape": grown})
+        yield _case(f"dst: axis {axis}", Code.OUTPUT_MISMATCH, dst=_grown(dst, place))
     yield _case("dst: read-only", Code.OUTPUT_READ_ONLY, dst=dst | {"read_only": True})
     if np.prod(shape) > 1:
         yield _case("dst: broadcast", Code.OUTPUT_OVERLAP, dst=dst | {"broadcast": True})
-    roomy = valid["images"][0] | {"room": 4 * int(np.prod(shape))}
-    yield _case(
-        "dst: overlaps the input",
-        Code.OUTPUT_OVERLAP,
-        images=_with_image(valid, 0, roomy),
-        dst=dst | {"overlaps": True},
-    )
+    roomy = _with_image(valid, 0, valid["images"][0] | {"room": 4 * int(np.prod(shape))})
+    yield _case("dst: overlaps the input", Code.OUTPUT_OVERLAP, images=roomy, dst=dst | {"overlaps": True})
 
 
 def _arguments(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[Json]:
@@ -168,15 +156,20 @@ def _arguments(configuration: Configuration, draw: Draw, valid: Json) -> Iterato
             others = {key: value for key, value in arguments.items() if key != name}
             yield _case(f"{name}: missing", Code.MISSING_ARGUMENT, arguments=others)
     for name, param in definition.params.items():
-        broken: list[tuple[str, Code, Any]] = [("text", Code.PARAM_TYPE, "text"), ("NaN", Code.PARAM_RANGE, "NaN")]
-        broken.append(("shape", Code.PARAM_SHAPE, [[draw.params[name]]]))
-        if param.type in ("int", "bool"):
-            broken.append(("a fraction", Code.PARAM_TYPE, 0.5))
-        for word, bound, side in (("below min", param.min, -1), ("above max", param.max, 1)):
-            if bound is not None:
-                step = 1 if param.type == "int" else max(abs(bound), 1) / 1024
-                broken.append((word, Code.PARAM_RANGE, bound + side * step))
-        yield from (_case(f"{name}: {word}", code, arguments=arguments | {name: value}) for word, code, value in broken)
+        for word, code, value in _bad_values(param, draw.params[name]):
+            yield _case(f"{name}: {word}", code, arguments=arguments | {name: value})
+
+
+def _bad_values(param: Param, good: Any) -> Iterator[tuple[str, Code, Any]]:
+    yield "text", Code.PARAM_TYPE, "text"
+    yield "NaN", Code.PARAM_RANGE, "NaN"
+    yield "shape", Code.PARAM_SHAPE, [[good]]
+    if param.type in ("int", "bool"):
+        yield "a fraction", Code.PARAM_TYPE, 0.5
+    for word, bound, side in (("below min", param.min, -1), ("above max", param.max, 1)):
+        if bound is not None:
+            step = 1 if param.type == "int" else max(abs(bound), 1) / 1024
+            yield word, Code.PARAM_RANGE, bound + side * step
 
 
 def _requires(everything: list[Configuration]) -> Iterator[Json]:

@@ -22,23 +22,16 @@ def draw_image(kind: str, dtype: Dtype, shape: Shape, constants: Sequence[float]
         case "extreme":
             return np.where(rng.random(shape) < 0.7, rng.choice(_extremes(dtype), shape), ordinary)
         case "constants":
-            exact = rng.choice(saturate(np.array([*constants[:8], 0], np.float64), dtype), shape)
-            pool = _with_neighbours(dtype, constants)
-            mixed = np.where(rng.random((*shape[:2], 1)) < 0.6, exact, rng.choice(pool, shape)).reshape(-1, shape[2])
-            mixed[: len(pool)] = pool[: len(mixed), None]  # each of them at least once, in every channel
-            return mixed.reshape(shape)
+            return _of_constants(constants, dtype, shape, rng)
         case "ties":
             return saturate(rng.integers(-8, 520, shape) / (2 if dtype.is_float else 4), dtype)
         case "narrow":
             return saturate(ordinary.flat[0].astype(np.float64) + rng.integers(0, 9, shape), dtype)
         case "two-valued":
-            return rng.choice(
-                saturate(np.array([0 if dtype.is_float else dtype.lowest, dtype.full_scale]), dtype), shape
-            )
+            darkest = 0 if dtype.is_float else dtype.lowest
+            return rng.choice(saturate(np.array([darkest, dtype.full_scale]), dtype), shape)
         case "ramp":
-            span = int(rng.integers(2, 256)) * (1 + (dtype.size > 1) * int(rng.integers(0, 9)))
-            steps = np.linspace(0, span, shape[0] * shape[1]).reshape(*shape[:2], 1) + rng.integers(0, 256, shape[2])
-            return saturate(steps / (256 if dtype.is_float else 1) - (span // 2) * (not dtype.is_float), dtype)
+            return _ramp(dtype, shape, rng)
         case "flat":
             return np.broadcast_to(ordinary[:1, :1], shape).copy()
     return ordinary
@@ -57,25 +50,28 @@ def _ordinary(dtype: Dtype, shape: Shape, rng: np.random.Generator) -> Array:
     return saturate(rng.uniform(low, high, shape), dtype)
 
 
+def _of_constants(constants: Sequence[float], dtype: Dtype, shape: Shape, rng: np.random.Generator) -> Array:
+    exact = rng.choice(saturate(np.array([*constants[:8], 0], np.float64), dtype), shape)
+    pool = _with_neighbours(dtype, constants)
+    mixed = np.where(rng.random((*shape[:2], 1)) < 0.6, exact, rng.choice(pool, shape)).reshape(-1, shape[2])
+    mixed[: len(pool)] = pool[: len(mixed), None]  # each of them at least once, in every channel
+    return mixed.reshape(shape)
+
+
+def _ramp(dtype: Dtype, shape: Shape, rng: np.random.Generator) -> Array:
+    span, stretch = int(rng.integers(2, 256)), int(rng.integers(0, 9)) + 1
+    if dtype.size > 1:
+        span *= stretch
+    steps = np.linspace(0, span, shape[0] * shape[1]).reshape(*shape[:2], 1) + rng.integers(0, 256, shape[2])
+    return saturate(steps / 256 if dtype.is_float else steps - span // 2, dtype)
+
+
 def _extremes(dtype: Dtype) -> Array:
     values = [dtype.lowest, dtype.lowest + 1, -1, 0, 1, dtype.highest // 2, dtype.highest - 1, dtype.highest]
     if dtype.is_float:
-        values += [
-            np.nan,
-            np.inf,
-            -np.inf,
-            -0.0,
-            1e-40,
-            -1e-45,
-            6e-8,
-            1.2e-38,
-            255.5,
-            65504,
-            65520,
-            2.0**31,
-            -3e9,
-            2.0**24,
-        ]
+        values += [np.nan, np.inf, -np.inf, -0.0]
+        values += [1e-40, -1e-45, 6e-8, 1.2e-38]  # subnormal or nearly, in 32 or 16 bits
+        values += [255.5, 65504, 65520, 2.0**31, -3e9, 2.0**24]  # at the limits of other dtypes
     return saturate(np.array(values, np.float64), dtype)
 
 
