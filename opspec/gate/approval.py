@@ -91,13 +91,12 @@ def _conditions(spec: Spec) -> Iterator[str]:
     yield from spec.definition.requires
     for name in (name for step in spec.definition.pipeline for name in step):
         step = spec.linked[name]
-        bounds = [
-            f"{key} {sign} {bound}"
-            for key, param in step.definition.params.items()
-            for sign, bound in ((">=", param.min), ("<=", param.max))
-            if bound is not None
-        ]
-        yield from (f"{step.name}: {line}" for line in (*_conditions(step), *bounds))
+        yield from (f"{step.name}: {line}" for line in _conditions(step))
+        for key, param in step.definition.params.items():
+            if param.min is not None:
+                yield f"{step.name}: {key} >= {param.min}"
+            if param.max is not None:
+                yield f"{step.name}: {key} <= {param.max}"
 
 
 def _matrix(approved: Contract, now: Contract) -> Iterator[str]:
@@ -117,9 +116,9 @@ def _signature(approved: Contract, now: Contract) -> Iterator[str]:
     yield from (f"the report `{name}` was removed" for name in approved.reports if name not in now.reports)
     before: dict[str, Option | Param] = {**approved.options, **approved.params}
     after: dict[str, Option | Param] = {**now.options, **now.params}
-    yield from (
-        f"`{name}` is new and has no default" for name in after if name not in before and after[name].default is None
-    )
+    for name, argument in after.items():
+        if name not in before and argument.default is None:
+            yield f"`{name}` is new and has no default"
     for name, old in before.items():
         new = after.get(name)
         if new is None or type(new) is not type(old):

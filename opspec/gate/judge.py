@@ -61,22 +61,15 @@ def judge(project: Project, path: Path, request: Request) -> Report:
 def _is_wanted(check: Check, request: Request) -> bool:
     if request.case:
         return check.id in _REPLAYED
-    return request.phase in check.phases and (
-        not request.domains or check.domain in request.domains or check.id == _NEEDS_NO_SPEC
-    )
+    is_in_domain = not request.domains or check.domain in request.domains or check.id == _NEEDS_NO_SPEC
+    return request.phase in check.phases and is_in_domain
 
 
 def examine(check: Check, subject: Subject) -> Finding:
     outcome = _outcome(check, subject)
     needs_fix = outcome.status not in (Status.PASS, Status.NOT_APPLICABLE)
-    return Finding(
-        check.id,
-        check.domain,
-        outcome.status,
-        outcome.summary,
-        outcome.evidence,
-        (outcome.fix or check.fix) * needs_fix,
-    )
+    fix = (outcome.fix or check.fix) if needs_fix else ""
+    return Finding(check.id, check.domain, outcome.status, outcome.summary, outcome.evidence, fix)
 
 
 def _outcome(check: Check, subject: Subject) -> Outcome:
@@ -99,13 +92,14 @@ def _verdict(request: Request, findings: list[Finding], backends: list[str]) -> 
 
     is_whole = request.phase is Phase.DONE and not request.domains and not request.case
     if gaps := having(Status.GAP):
-        return f"{'not done' if is_whole else 'failed'}: {len(gaps)} gap{'s' * (len(gaps) > 1)}"
+        counted = "1 gap" if len(gaps) == 1 else f"{len(gaps)} gaps"
+        return f"not done: {counted}" if is_whole else f"failed: {counted}"
     notes = ["done" if is_whole else "passed"]
     if request.domains or request.case:
         notes.append("only part of the phase was checked")
     if "emulated" in backends and "cuda" not in backends:
         built = any(finding.id == "bench.cubin" for finding in having(Status.PASS))
-        notes.append(f"the GPU kernel was {'built and ' * built}emulated but not run")
+        notes.append(f"the GPU kernel was {'built and emulated' if built else 'emulated'} but not run")
     elif not_run := having(Status.NOT_RUN):
         notes.append(f"{len(not_run)} checks were not run")
     notes += [f"MANUAL: {finding.summary}" for finding in having(Status.MANUAL)]

@@ -14,6 +14,7 @@ from opspec.ir.nodes import COLUMNS, ROWS, Node, NodeId, Op, Type
 from opspec.ir.program import Kind, Program, Stage
 from opspec.lang.lower import lower
 
+_CHANNELS = 2  # the axis after ROWS and COLUMNS
 _OTHER_OPERATOR = {
     Op.ADD: Op.SUB,
     Op.SUB: Op.ADD,
@@ -95,33 +96,48 @@ def _sites(graph: Builder, node: Node) -> Iterator[tuple[str, int]]:
     if node.op in _OTHER_ROUNDING or node.op in (Op.FLOOR_DIV, Op.SHIFT_RIGHT):
         yield "rounding", 0
     if node.op is Op.LOAD:
-        yield from (("index", axis) for axis in range(3))
+        yield from (("index", axis) for axis in (ROWS, COLUMNS, _CHANNELS))
     if node.op is Op.RANK:
         yield "index", 0
     if node.op in _OTHER_OPERATOR or node.op in (Op.SELECT, Op.FMA, Op.SHIFT_RIGHT):
-        constants = (place for place, i in enumerate(node.operands) if graph.nodes[i].op is Op.CONST)
-        yield from (
-            ("constant", place) for place in constants if graph.nodes[node.operands[place]].type is not Type.BOOL
-        )
+        for place, index in enumerate(node.operands):
+            if graph.nodes[index].op is Op.CONST and graph.nodes[index].type is not Type.BOOL:
+                yield "constant", place
 
 
 def _changed(program: Program, kind: str, node: Node, choice: int) -> NodeId:
-    graph, operands = program.graph, list(node.operands)
+    graph = program.graph
     if kind == "operator":
         return graph.make(node._replace(op=_OTHER_OPERATOR[node.op]))
-    if kind == "rounding" and node.op in _OTHER_ROUNDING:
-        return graph.make(node._replace(op=_OTHER_ROUNDING[node.op]))
-    if kind == "rounding":  # up instead of down
-        return (-graph[graph.make(node.with_operands(((-graph[operands[0]]).id, operands[1])))]).id
+    if kind == "rounding":
+        return _rounded_otherwise(graph, node)
     if kind == "constant":
-        old = graph.nodes[operands[choice]]
-        operands[choice] = graph.number(old.constant * 1.125 + 0.125 if old.type.is_float else old.number + 1, old.type)
-    elif node.op is Op.RANK:
-        return graph.make(node._replace(number=(node.number + 1) % len(operands)))
-    elif choice == 2:
-        return graph.make(node._replace(number=(node.number + 1) % program.buffers[node.name].channels))
-    else:
-        buffer = program.buffers[node.name]
-        size = graph[(buffer.height, buffer.width)[choice]]
-        operands[choice] = graph.border("replicate", graph[operands[choice]] + 1, size, choice).id
+        old = graph.nodes[node.operands[choice]]
+        value = old.constant * 1.125 + 0.125 if old.type.is_float else old.number + 1
+        return _with_operand(graph, node, choice, graph.number(value, old.type))
+    return _with_next_index(program, node, choice)
+
+
+def _rounded_otherwise(graph: Builder, node: Node) -> NodeId:
+    if node.op in _OTHER_ROUNDING:
+        return graph.make(node._replace(op=_OTHER_ROUNDING[node.op]))
+    negated = -graph[node.operands[0]]  # negating before and after rounds up instead of down
+    return (-graph[_with_operand(graph, node, 0, negated.id)]).id
+
+
+def _with_next_index(program: Program, node: Node, axis: int) -> NodeId:
+    graph = program.graph
+    if node.op is Op.RANK:
+        return graph.make(node._replace(number=(node.number + 1) % len(node.operands)))
+    buffer = program.buffers[node.name]
+    if axis == _CHANNELS:
+        return graph.make(node._replace(number=(node.number + 1) % buffer.channels))
+    size = graph[buffer.height if axis == ROWS else buffer.width]
+    moved = graph.border("replicate", graph[node.operands[axis]] + 1, size, axis)
+    return _with_operand(graph, node, axis, moved.id)
+
+
+def _with_operand(graph: Builder, node: Node, place: int, operand: NodeId) -> NodeId:
+    operands = list(node.operands)
+    operands[place] = operand
     return graph.make(node.with_operands(tuple(operands)))

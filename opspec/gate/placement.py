@@ -51,18 +51,19 @@ def place(shape: tuple[int, ...], dtype: np.dtype[Any], axes: str, view: str, on
     """`pitched` rows are padded and aligned, `offset` ones are neither aligned nor equally misaligned, and `strided`
     arrays run backwards with gaps between their pixels."""
     size = dtype.itemsize
-    strides, span = {}, size
+    skew = size if view == "offset" else 0
+    strides, span, backwards = {}, size, 0
     for axis, count in zip(reversed(axes), reversed(shape), strict=True):
         if axis == "H" and view in ("pitched", "offset"):
-            span = (span // _ALIGNMENT + 1) * _ALIGNMENT + size * (view == "offset")
+            span = (span // _ALIGNMENT + 1) * _ALIGNMENT + skew
         if axis == "W" and view == "strided":
             span += size
-        strides[axis] = -span if view == "strided" and axis in "HC" else span
+        strides[axis] = span
+        if axis in "HC" and view == "strided":
+            strides[axis] = -span
+            backwards += span * max(count - 1, 0)
         span *= max(count, 1)
-    backwards = sum(
-        -strides[axis] * max(count - 1, 0) for axis, count in zip(axes, shape, strict=True) if strides[axis] < 0
-    )
-    offset = _GUARD_BYTES + backwards + size * (view == "offset")
+    offset = _GUARD_BYTES + backwards + skew
     memory = (gpu.cupy() if on_gpu else np).zeros(span + 2 * _GUARD_BYTES + _ALIGNMENT, np.uint8)
     return Placed(shape, dtype, tuple(strides[axis] for axis in axes), offset, memory, on_gpu)
 

@@ -21,6 +21,7 @@ from opspec.spec.model import Spec
 from opspec.spec.project import Project
 
 _DEFAULT_SECONDS = 60
+_NUMERIC_KINDS = ("uint", "int", "float", "bfloat", "bool")
 _ORACLE_EXTRAS = ("cv2", "PIL")
 _PACKAGE = Path(__file__).resolve().parent.parent
 
@@ -87,9 +88,7 @@ class Reference:
             raise self._give_up(*self._explain(header))
         if "error" in header:
             raise ReferenceFailed(f"the reference raised {self._scrubbed(header['error'])}")
-        if len(header["shape"]) not in (2, 3) or not header["dtype"].startswith(
-            ("uint", "int", "float", "bfloat", "bool")
-        ):
+        if len(header["shape"]) not in (2, 3) or not header["dtype"].startswith(_NUMERIC_KINDS):
             raise ReferenceFailed(f"the reference returned {header['dtype']} {tuple(header['shape'])}, not an image")
         image = np.frombuffer(payload, dtype_named(header["dtype"]).numpy).reshape(header["shape"])
         return Answer(np.atleast_3d(image), header["calls"], header["echoes"])
@@ -121,10 +120,10 @@ class Reference:
         if missing and self.path.with_name(f"{missing}.py").exists():
             return f"the reference imports {missing}.py from beside it", "make the reference one self-contained file"
         if missing and "." not in header["missing"]:
-            install = (
-                "opspec's `oracles` extra" if missing in _ORACLE_EXTRAS else f"the package that provides `{missing}`"
-            )
-            return f"the library `{missing}` is not installed", f"install {install}"
+            reason = f"the library `{missing}` is not installed"
+            if missing in _ORACLE_EXTRAS:
+                return reason, "install opspec's `oracles` extra"
+            return reason, f"install the package that provides `{missing}`"
         error = self._scrubbed(header["error"])
         if header.get("stage") == "cites":
             return f"`{self.cited}` cannot be watched: {error}", "cite a function or a Python method by its full name"

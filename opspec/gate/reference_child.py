@@ -127,9 +127,12 @@ def _altered(value: Any, how: str) -> Any:
         return type(value)(_altered(item, how) for item in value)
     if isinstance(value, np.ndarray | np.generic | int | float):
         array = np.asarray(value)
-        changed = (
-            ~array if array.dtype.kind == "b" else array ^ bits if array.dtype.kind in "iu" else array * gain + offset
-        )
+        if array.dtype.kind == "b":
+            changed = ~array
+        elif array.dtype.kind in "iu":
+            changed = array ^ bits
+        else:
+            changed = array * gain + offset
         return np.asarray(changed).astype(array.dtype) if isinstance(value, np.ndarray) else type(value)(changed)
     if _is_image(value):
         copy = value.copy()

@@ -47,24 +47,26 @@ class Run:
 
     def observe(self) -> Observed:
         observed = Observed()
-        before = [each.read() for placed in self.inputs for each in placed]
+        before = self._read_inputs()
         first, second = (self._execute(number, observed) for number in range(2))
         if any(a.tobytes() != b.tobytes() for a, b in zip(first, second, strict=True)):
             observed.memory_faults.append("a second run gave other bits, so some were never written or are not steady")
-        after = [each.read() for placed in self.inputs for each in placed]
-        if not all(map(np.array_equal, before, after)):
+        if not all(map(np.array_equal, before, self._read_inputs())):
             observed.memory_faults.insert(0, "an input was changed")
-        images = [
-            image for array in first for image in interleave(array, self.result.axes).reshape(-1, *self._hwc(array))
-        ]
+        images = [image for array in first for image in self._images_in(array)]
         for sample, image in zip(self.trial.samples, images, strict=True):
             if found := sample.against_evaluator(image):
                 observed.wrong = sample, found
                 break
         return observed
 
-    def _hwc(self, array: Array) -> tuple[int, ...]:
-        return tuple(array.shape[self.result.axes.index(axis)] for axis in "HWC")
+    def _read_inputs(self) -> list[Array]:
+        return [each.read() for placed in self.inputs for each in placed]
+
+    def _images_in(self, output: Array) -> Array:
+        """An output as NHWC, whether or not it has a batch axis."""
+        pixels = interleave(output, self.result.axes)
+        return pixels.reshape(-1, *pixels.shape[-3:])
 
     def _execute(self, number: int, observed: Observed) -> list[Array]:
         if self.trial.allocates:

@@ -17,6 +17,7 @@ from opspec.cases.pixels import KINDS, ORDINARY_MAGNITUDE, draw_image
 from opspec.codegen.kernel import Schedule, Target
 from opspec.dtypes import Array, dtype_named
 from opspec.ir.nodes import Op
+from opspec.ir.program import ParamSlot
 from opspec.layouts import arrange, is_batched
 
 BATCH_SIZE = 19, 56  # with room for several tiles and their margins
@@ -44,18 +45,20 @@ class Sample:
     @cached_property
     def is_in_domain(self) -> bool:
         """Whether the spec says that its oracle can be trusted here."""
-        oracle = self.configuration.spec.definition.oracle
-        domain = oracle.domain if oracle else None
+        domain = self.configuration.spec.definition.domain
         if domain is None:
             return True
-        sides = [side for image in (*self.images, self.evaluated) for side in image.shape[:2]]
+        longest_side = max(side for image in (*self.images, self.evaluated) for side in image.shape[:2])
+        if domain.max_size and longest_side > domain.max_size:
+            return False
+        return not domain.finite or self._has_ordinary_pixels()
+
+    def _has_ordinary_pixels(self) -> bool:
         # An absolute tolerance on floats can only hold up to some magnitude.
-        limit = (
-            ORDINARY_MAGNITUDE if any(each.abs for each in self.configuration.tolerances) else np.finfo(np.float32).max
-        )
+        is_absolute = any(each.abs for each in self.configuration.tolerances)
+        limit = ORDINARY_MAGNITUDE if is_absolute else np.finfo(np.float32).max
         floats = (image.astype(np.float32) for image in self.images if dtype_named(image.dtype.name).is_float)
-        is_ordinary = not domain.finite or all((abs(image) <= limit).all() for image in floats)
-        return is_ordinary and max(sides) <= (domain.max_size or max(sides))
+        return all((abs(image) <= limit).all() for image in floats)
 
     def as_call(self) -> tuple[list[Array], dict[str, Any]]:
         """Images and keywords in a layout that the cell supports, for a result that is a batch of one."""
@@ -68,8 +71,8 @@ class Sample:
         return images, {**configuration.options, **self.params, "layout": layout, "out_layout": "NHWC"}
 
     def against_oracle(self, got: Array, wanted: Array) -> Mismatch | None:
-        oracle = self.configuration.spec.definition.oracle
-        signed_zero = not (oracle and oracle.domain and oracle.domain.finite)
+        domain = self.configuration.spec.definition.domain
+        signed_zero = not (domain and domain.finite)
         return mismatch(got, wanted, self.configuration.tolerances, signed_zero)
 
     def against_evaluator(self, got: Array) -> Mismatch | None:
@@ -101,9 +104,8 @@ def draw_samples(configuration: Configuration, seed: int, thorough: bool, probed
     """`thorough` adds sizes around the tile's edges. `probed` holds the constants already tried as sizes and params."""
     maker = _Maker(configuration, generator(seed, str(configuration)))
     samples = Samples(configuration)
-    first = maker.sampler.valid(
-        BATCH_SIZE, typical=configuration.has_default_options, match=not configuration.has_default_options
-    )
+    is_default = configuration.has_default_options
+    first = maker.sampler.valid(BATCH_SIZE, typical=is_default, match=not is_default)
     if first is None:
         return samples
     samples.batch = [maker.sample(kind, first, kind) for kind in ("random", "extreme", "constants")]
@@ -113,24 +115,23 @@ def draw_samples(configuration: Configuration, seed: int, thorough: bool, probed
             samples.varied.append(maker.sample(f"params-{number}", draw, "random"))
     for number, size in enumerate(_edge_sizes(configuration) if thorough else [(1, 1), (2, 3)]):
         samples.edges += maker.at(f"{size[0]}x{size[1]}", size, KINDS[number % len(KINDS)], match=number % 2 == 0)
-    oracle = configuration.spec.definition.oracle
-    if oracle and oracle.domain and (largest := oracle.domain.max_size or 0) and largest < max(BATCH_SIZE):
-        size = min(BATCH_SIZE[0], largest - 1) or 1, largest
-        samples.edges += [each for kind in KINDS[:3] for each in maker.at(f"{kind}-in-domain", size, kind, match=True)]
+    domain = configuration.spec.definition.domain
+    if domain and domain.max_size and domain.max_size < max(BATCH_SIZE):
+        size = min(BATCH_SIZE[0], domain.max_size - 1) or 1, domain.max_size
+        for kind in KINDS[:3]:
+            samples.edges += maker.at(f"{kind}-in-domain", size, kind, match=True)
     samples.probes = list(maker.probes(probed))
     for number in range(_extra_count(configuration) if thorough else 0):
-        samples.extra += maker.at(
-            f"extra-{number}", (4 + number % 5, 17 + number % 16), ("ramp", "random")[number % 4 == 3]
-        )
+        size = 4 + number % 5, 17 + number % 16
+        samples.extra += maker.at(f"extra-{number}", size, "random" if number % 4 == 3 else "ramp")
     return samples
 
 
 def _extra_count(configuration: Configuration) -> int:
     """Params, and the statistics that a reduction takes, have one value in a whole image, so they need many images."""
     program = configuration.program
-    bins = [
-        program.graph.ranges[program.buffers[name].width].high for s in program.stages if s.bins for name in s.stores
-    ]
+    reduced = [program.buffers[name] for stage in program.stages if stage.bins for name in stage.stores]
+    bins = [program.graph.ranges[table.width].high for table in reduced]
     if bins:
         return 120 if max(bins) <= 256 else 4
     return 12 if program.params else 0
@@ -180,23 +181,23 @@ class _Maker:
         )
         # A constant that is compared with is tried again wherever the comparisons differ.
         compared = frozenset(configuration.compared_constants)
-        keys = {value: (configuration.dtype, value, value in compared and compared) for value in wanted}
+        keys = {value: (configuration.dtype, value, compared if value in compared else None) for value in wanted}
         fresh = [value for value, key in keys.items() if key not in probed]
         probed.update(keys.values())
         if any(map(program.uses_position, program.stages)) or program.graph.find(configuration.values, Op.SYMBOL):
             yield from self._as_sizes(fresh)
         for name, slot in program.params.items():
-            low, high, _ = slot.bounds
-            ends = [] if (configuration.dtype, name) in probed else [low, high]
+            is_new = (configuration.dtype, name) not in probed
             probed.add((configuration.dtype, name))
-            near = [value + step for value in fresh for step in (-1, 0, 1)]
-            usable = (
-                value
-                for value in (*ends, *near)
-                if low <= value <= high and (value == int(value) or slot.kind != "int")
-            )
-            for value in dict.fromkeys(usable):
-                yield from self.at(f"{name}={value}", (5, 11), pinned={name: value})
+            yield from self._as_param(slot, fresh, with_bounds=is_new)
+
+    def _as_param(self, slot: ParamSlot, constants: list[float], with_bounds: bool) -> Iterator[Sample]:
+        low, high, _ = slot.bounds
+        values = [low, high] if with_bounds else []
+        values += [value + step for value in constants for step in (-1, 0, 1)]
+        for value in dict.fromkeys(values):
+            if low <= value <= high and (value == int(value) or slot.kind != "int"):
+                yield from self.at(f"{slot.name}={value}", (5, 11), pinned={slot.name: value})
 
     def _as_sizes(self, constants: list[float]) -> Iterator[Sample]:
         whole = [int(abs(value)) for value in constants if value == int(value) and 2 <= abs(value) <= _LARGEST_SIDE]

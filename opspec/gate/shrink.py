@@ -46,6 +46,11 @@ def describe(sample: Sample, found: Mismatch) -> list[str]:
 
 
 def _simpler(sample: Sample, found: Mismatch) -> Iterator[Sample]:
+    yield from _cropped(sample, found)
+    yield from _with_a_value_zeroed(sample)
+
+
+def _cropped(sample: Sample, found: Mismatch) -> Iterator[Sample]:
     height, width = sample.images[0].shape[:2]
     y, x = found.position or (0, 0)
     windows = [(y - r, y + r + 1, x - r, x + r + 1) for r in (0, 1, 3)] + [(0, y + 1, 0, x + 1)]
@@ -61,10 +66,14 @@ def _simpler(sample: Sample, found: Mismatch) -> Iterator[Sample]:
         images = [image[window] if image.shape[:2] == (height, width) else image for image in sample.images]
         if 0 < images[0].size < sample.images[0].size:
             yield replace(sample, images=images)
+
+
+def _with_a_value_zeroed(sample: Sample) -> Iterator[Sample]:
     for index, image in enumerate(sample.images):
-        for place in np.flatnonzero(image != 0) if image.size <= _VALUES_ZEROED else ():
-            zeroed = image.copy()
-            zeroed.flat[place] = 0
-            yield replace(
-                sample, images=[zeroed if each == index else other for each, other in enumerate(sample.images)]
-            )
+        if image.size > _VALUES_ZEROED:
+            continue
+        for place in np.flatnonzero(image != 0):
+            images = list(sample.images)
+            images[index] = image.copy()
+            images[index].flat[place] = 0
+            yield replace(sample, images=images)

@@ -127,17 +127,11 @@ class Subject:
     @cached_property
     def trials(self) -> list[Trial]:
         drawn = [self.samples[each] for each in self.compiled if self.samples[each].batch]
-        defaults = [each for each in drawn if each.configuration.has_default_options]
-        # The widest pixels of the first dtype, and of the last, also go through every form of batch.
-        widest = {
-            each.configuration.dtype: each
-            for each in sorted(defaults, key=lambda s: s.configuration.channels != 3, reverse=True)
-        }
-        thorough = [widest[each.configuration.dtype] for each in (*defaults[:1], *defaults[-1:])]
-        planned = (
-            plan_trials(each, number, any(each is other for other in thorough)) for number, each in enumerate(drawn)
-        )
-        return [trial for trials in planned for trial in trials if self.selected(trial.samples)]
+        thorough = _for_every_batch_form([each.configuration for each in drawn])
+        planned: list[Trial] = []
+        for number, samples in enumerate(drawn):
+            planned += plan_trials(samples, number, with_batch_forms=samples.configuration in thorough)
+        return [trial for trial in planned if self.selected(trial.samples)]
 
     @cached_property
     def backends(self) -> list[str]:
@@ -153,8 +147,11 @@ class Subject:
             raise CannotRun(str(error), "run it on a machine with a GPU, or leave `--backend` out") from None
         if cxx.find_compiler() is None:
             raise CannotRun("no C++ compiler was found", cxx.INSTALL_HINT)
-        on_host = ["emulated"] if requested == "emulated" else ["cpu", "emulated"]
-        return on_host + ["cuda"] * (requested is None and gpu.is_available())
+        if requested == "emulated":
+            return ["emulated"]
+        if requested is None and gpu.is_available():
+            return ["cpu", "emulated", "cuda"]
+        return ["cpu", "emulated"]
 
     @cached_property
     def executed(self) -> Executed:
@@ -177,19 +174,18 @@ class Subject:
 
     def cubins(self, kernels: Iterable[Kernel]) -> list[nvrtc.Cubin]:
         nvrtc.version()
-        architecture = (
-            gpu.architecture(gpu.cupy().cuda.runtime.getDevice()) if gpu.is_available() else DEFAULT_ARCHITECTURE
-        )
+        architecture = DEFAULT_ARCHITECTURE
+        if gpu.is_available():
+            architecture = gpu.architecture(gpu.cupy().cuda.runtime.getDevice())
         with ThreadPoolExecutor(usable_cores()) as pool:
             return list(pool.map(lambda kernel: nvrtc.build(kernel, architecture), kernels))
 
     def answer(self, sample: Sample) -> Answer:
         """What the reference gives for a sample. Raises ReferenceFailed."""
         if sample not in self._answers:
+            arguments = sample.configuration.reference_arguments(sample.params)
             try:
-                self._answers[sample] = self.reference(
-                    sample.images, sample.configuration.reference_arguments(sample.params)
-                )
+                self._answers[sample] = self.reference(sample.images, arguments)
             except ReferenceFailed as error:
                 self._answers[sample] = error
         answer = self._answers[sample]
@@ -217,5 +213,16 @@ class Subject:
     def replay(self, sample: Sample | None = None) -> str:
         request = self.request
         words = ["opspec", "check", self.spec.name, "--phase", request.phase, "--run", "--seed", str(request.seed)]
-        words += ["--backend", request.backend] if request.backend else []
-        return "replay: " + shlex.join(words + (["--case", sample.id] if sample else []))
+        if request.backend:
+            words += ["--backend", request.backend]
+        if sample:
+            words += ["--case", sample.id]
+        return f"replay: {shlex.join(words)}"
+
+
+def _for_every_batch_form(candidates: list[Configuration]) -> list[Configuration]:
+    """One of the first dtype and one of the last, at default options: with three channels, or else the last count."""
+    defaults = [each for each in candidates if each.has_default_options]
+    by_dtype = {each.dtype: each for each in defaults}
+    by_dtype |= {each.dtype: each for each in defaults if each.channels == 3}
+    return [by_dtype[each.dtype] for each in (*defaults[:1], *defaults[-1:])]

@@ -45,16 +45,12 @@ def plan_trials(samples: Samples, number: int, with_batch_forms: bool) -> Iterat
         yield from (_single(sample, rotated, view) for sample in samples.all)
         return
     for layout in layouts:
-        yield (
-            Trial(tuple(samples.batch), layout, "pitched")
-            if is_batched(layout)
-            else _single(samples.batch[0], layout, "pitched")
-        )
-    for layout in {is_planar(layout): layout for layout in layouts}.values():
-        views = [
-            "pitched",
-            *(["offset", "packed"] if is_planar(layout) == is_planar(rotated) or with_batch_forms else []),
-        ]
+        batch = samples.batch if is_batched(layout) else samples.batch[:1]
+        yield Trial(tuple(batch), layout, "pitched")
+    for layout in _one_per_pixel_order(layouts):
+        views = ["pitched"]
+        if with_batch_forms or is_planar(layout) == is_planar(rotated):
+            views += ["offset", "packed"]
         yield from (_single(sample, layout, view) for view in views for sample in (*samples.batch, *samples.edges))
     yield from (_single(sample, rotated, "strided") for sample in (*samples.batch, *samples.edges[:4]))
     yield from (_single(sample, rotated, "pitched") for sample in (*samples.varied, *samples.probes))
@@ -69,19 +65,26 @@ def _single(sample: Sample, layout: str, view: str) -> Trial:
     return Trial((sample,), layout, view)
 
 
+def _one_per_pixel_order(layouts: list[str]) -> list[str]:
+    """The last interleaved layout and the last planar one."""
+    return list({is_planar(layout): layout for layout in layouts}.values())
+
+
+def _shapes(sample: Sample) -> list[tuple[int, ...]]:
+    return [image.shape for image in sample.images]
+
+
 def _batch_forms(samples: Samples, layouts: list[str]) -> Iterator[Trial]:
     configuration = samples.configuration
     first = samples.batch[0]
-    for layout in {is_planar(layout): layout for layout in reversed(layouts)}.values():
+    for layout in _one_per_pixel_order(layouts[::-1]):
         other = with_batch_axis("HWC" if is_planar(layout) else "CHW", is_batched(layout))
         yield replace(_single(first, layout, "pitched"), out_layout=other)
     if configuration.spec.definition.support.varshape:
         listed = (first, *samples.edges[::2], first)
         yield Trial(listed, with_batch_axis(layouts[0], False), "pitched", Form.LIST)
         yield Trial(listed, with_batch_axis(layouts[-1], False), "packed", Form.LIST, allocates=True)
-    varied = [
-        sample for sample in samples.varied if [i.shape for i in sample.images] == [i.shape for i in first.images]
-    ]
+    varied = [sample for sample in samples.varied if _shapes(sample) == _shapes(first)]
     if configuration.program.params and varied:
         if batched := next(filter(is_batched, layouts), None):
             yield Trial((first, *varied), batched, "pitched", Form.PER_SAMPLE)
