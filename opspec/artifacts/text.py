@@ -16,7 +16,7 @@ def inline(text: object) -> str:
 
 def code(value: object) -> str:
     text = " ".join(str(value).split()).replace("|", "\\|")
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = "`" * (_longest_backticks(text) + 1)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 
@@ -27,7 +27,7 @@ def prose(markdown: str) -> str:
 
 
 def block(text: str, language: str) -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = "`" * max(3, _longest_backticks(text) + 1)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
@@ -39,12 +39,17 @@ def json_lines(document: dict[str, Any]) -> str:
     """JSON with each item of a top-level list on a line of its own, so that diffs stay readable."""
     members = []
     for key, value in document.items():
-        is_list = isinstance(value, list) and value
-        text = (
-            "[\n" + ",\n".join(f"    {json.dumps(item)}" for item in value) + "\n  ]" if is_list else json.dumps(value)
-        )
+        if isinstance(value, list) and value:
+            items = ",\n".join(f"    {json.dumps(item)}" for item in value)
+            text = f"[\n{items}\n  ]"
+        else:
+            text = json.dumps(value)
         members.append(f"  {json.dumps(key)}: {text}")
     return "{\n" + ",\n".join(members) + "\n}\n"
+
+
+def _longest_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
 
 
 def _escape(text: str) -> str:

@@ -86,7 +86,7 @@ class _Trial:
             images = _batches(self.configuration, self.case, self.samples, batch, self.on_gpu, 0)
             result = self.operator(*images, **self.arguments)
         self._check(images, result)
-        moved = sum(each.nbytes for item in (result, *images) for each in (item if isinstance(item, list) else [item]))
+        moved = _bytes_in([result, *images])
         copies = _copies_beyond_cache([result, *images], moved)
         for arrays in copies:  # a list's first call works out its geometry
             self.operator.into(*arrays, **self.arguments)
@@ -106,6 +106,10 @@ class _Trial:
                 raise CompilerBug(f"{name}: the result is wrong, so it was not timed")
 
 
+def _bytes_in(item: Any) -> int:
+    return sum(map(_bytes_in, item)) if isinstance(item, list) else int(item.nbytes)
+
+
 def _copies_beyond_cache(arrays: list[Any], size: int) -> list[list[Any]]:
     """A call's arrays, and enough copies that calls which take them in turn find none in the cache."""
 
@@ -117,11 +121,8 @@ def _copies_beyond_cache(arrays: list[Any], size: int) -> list[list[Any]]:
 
 
 def _random_image(buffer: Buffer, size: tuple[int, int]) -> Array:
-    rng, dtype, shape = (
-        np.random.default_rng(list(buffer.name.encode())),
-        dtype_named(buffer.dtype),
-        (*size, buffer.channels),
-    )
+    rng = np.random.default_rng(list(buffer.name.encode()))
+    dtype, shape = dtype_named(buffer.dtype), (*size, buffer.channels)
     return saturate(rng.random(shape, np.float32), dtype) if dtype.is_float else random_bits(dtype, shape, rng)
 
 

@@ -80,7 +80,6 @@ def _as_array(port: str, message: Any) -> Any:
         if len(message) != 1:
             raise ValueError(f"the port `{port}` takes one tensor, not {len(message)}")
         (message,) = message.values()
-    is_native = framework_of(message) is not None and not hasattr(message, "detach")
-    return (
-        message if is_native else foreign.adopt(message.detach() if hasattr(message, "detach") else message, port).array
-    )
+    if hasattr(message, "detach"):
+        return foreign.adopt(message.detach(), port).array
+    return message if framework_of(message) else foreign.adopt(message, port).array
