@@ -14,12 +14,14 @@ from typing import Any
 import numpy as np
 
 from opspec.dtypes import Array, dtype_named
+from opspec.environment import integer_setting
 from opspec.gate.findings import CannotRun
 from opspec.runtime import cache
 from opspec.spec.model import Spec
 from opspec.spec.project import Project
 
 _DEFAULT_SECONDS = 60
+_NUMERIC_KINDS = ("uint", "int", "float", "bfloat", "bool")
 _ORACLE_EXTRAS = ("cv2", "PIL")
 _PACKAGE = Path(__file__).resolve().parent.parent
 
@@ -86,9 +88,7 @@ class Reference:
             raise self._give_up(*self._explain(header))
         if "error" in header:
             raise ReferenceFailed(f"the reference raised {self._scrubbed(header['error'])}")
-        if len(header["shape"]) not in (2, 3) or not header["dtype"].startswith(
-            ("uint", "int", "float", "bfloat", "bool")
-        ):
+        if len(header["shape"]) not in (2, 3) or not header["dtype"].startswith(_NUMERIC_KINDS):
             raise ReferenceFailed(f"the reference returned {header['dtype']} {tuple(header['shape'])}, not an image")
         image = np.frombuffer(payload, dtype_named(header["dtype"]).numpy).reshape(header["shape"])
         return Answer(np.atleast_3d(image), header["calls"], header["echoes"])
@@ -96,8 +96,7 @@ class Reference:
     def _exchange(self, request: object) -> tuple[dict[str, Any], bytes]:
         process = self._process
         assert process and process.stdin and process.stdout
-        setting = os.environ.get("OPSPEC_REFERENCE_SECONDS", "")
-        seconds = int(setting) if setting.isdigit() else _DEFAULT_SECONDS
+        seconds = integer_setting("OPSPEC_REFERENCE_SECONDS", _DEFAULT_SECONDS)
         deadline = Timer(seconds, process.kill)
         deadline.start()
         try:
@@ -121,10 +120,10 @@ class Reference:
         if missing and self.path.with_name(f"{missing}.py").exists():
             return f"the reference imports {missing}.py from beside it", "make the reference one self-contained file"
         if missing and "." not in header["missing"]:
-            install = (
-                "opspec's `oracles` extra" if missing in _ORACLE_EXTRAS else f"the package that provides `{missing}`"
-            )
-            return f"the library `{missing}` is not installed", f"install {install}"
+            reason = f"the library `{missing}` is not installed"
+            if missing in _ORACLE_EXTRAS:
+                return reason, "install opspec's `oracles` extra"
+            return reason, f"install the package that provides `{missing}`"
         error = self._scrubbed(header["error"])
         if header.get("stage") == "cites":
             return f"`{self.cited}` cannot be watched: {error}", "cite a function or a Python method by its full name"

@@ -127,9 +127,12 @@ def _altered(value: Any, how: str) -> Any:
         return type(value)(_altered(item, how) for item in value)
     if isinstance(value, np.ndarray | np.generic | int | float):
         array = np.asarray(value)
-        changed = (
-            ~array if array.dtype.kind == "b" else array ^ bits if array.dtype.kind in "iu" else array * gain + offset
-        )
+        if array.dtype.kind == "b":
+            changed = ~array
+        elif array.dtype.kind in "iu":
+            changed = array ^ bits
+        else:
+            changed = array * gain + offset
         return np.asarray(changed).astype(array.dtype) if isinstance(value, np.ndarray) else type(value)(changed)
     if _is_image(value):
         copy = value.copy()
@@ -183,6 +186,8 @@ def main() -> None:
             returned = reference(*images, **arguments)
             calls, echoes = (watch.calls, watch.echoes) if watch else (0, 0)
             result = np.asarray(returned)
+            if not result.dtype.isnative:  # the dtype's name does not say so
+                result = result.astype(result.dtype.newbyteorder("="))
             header = {"dtype": result.dtype.name, "shape": result.shape, "calls": calls, "echoes": echoes}
             _reply(replies, header | {"breaches": walls.breaches}, result.tobytes())
         except BaseException as error:

@@ -4,19 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 
-from opspec.dtypes import dtype_named
 from opspec.errors import Code
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import COLUMNS, INT64, MAX_SIZE, ROWS, Op, Range, Type
+from opspec.ir.nodes import COLUMNS, INT32, INT64, MAX_SIZE, ROWS, Op, Range, Type
 from opspec.ir.program import Buffer, Check, Kind, Program, Role, Stage
-from opspec.ir.ranges import hull
-from opspec.lang.values import LangError, Table, Value, integer, number, plain, static_integer, vector
+from opspec.ir.ranges import hull, narrowest_integer
+from opspec.lang.values import LangError, Table, Value, as_items, integer, number, plain, static_integer, vector
+from opspec.spec.fields import MAX_CHANNELS
 
 DECORATORS = ("table", "cumulative")
 REDUCTIONS = ("histogram", "minimum", "maximum", "total")
 _MAX_AREA = 2**38  # more pixels than any memory holds, and few enough that sums of 16-bit values fit
 _MAX_BINS = 65_536
-_TABLE_DTYPES = ("uint8", "int8", "uint16", "int16", "int32", "int64")
 
 
 def checked_size(program: Program, value: Value, purpose: str, owner: str) -> Expr:
@@ -63,9 +62,8 @@ class Stages:
         if cumulative:
             held = self._summed(values, shape[-1].range.high, "a running sum")
         buffer = self._workspace(_table_dtype(values[0].type, held, cumulative), len(values), shape, held)
-        self._add(
-            Stage(Kind.SCAN if cumulative else Kind.MAP, buffer.height, buffer.width, {buffer.name: tuple(bound)})
-        )
+        kind = Kind.SCAN if cumulative else Kind.MAP
+        self._add(Stage(kind, buffer.height, buffer.width, {buffer.name: tuple(bound)}))
         return Table(shape, lambda at: self._read(buffer, shape, at), isinstance(result, tuple))
 
     def histogram(self, value: Value, bins: Value, grid: Value = (), tile: Value = ()) -> Value:
@@ -106,7 +104,7 @@ class Stages:
         def decode(channel: int, held: Expr) -> Expr:
             key = (held + floor) * sign
             if is_float:
-                return graph.node(Op.FROM_ORDER_KEY, Type.F32, key.clamp(-(2**31), 2**31 - 1))
+                return graph.node(Op.FROM_ORDER_KEY, Type.F32, key.clamp(*INT32))
             return key.clamp(values[channel].range.low, values[channel].range.high)
 
         return self._one_per_tile(Kind.MAXIMUM, value, region, amounts, decode)
@@ -165,10 +163,9 @@ class Stages:
         return held
 
     def _channels(self, value: Value) -> list["Expr | float"]:
-        value = plain(value)
-        items = value if isinstance(value, tuple) else (value,)
-        if not 1 <= len(items) <= 16:
-            raise LangError(f"a table holds 1 to 16 channels, not {len(items)}", "give it another axis")
+        items = as_items(value)
+        if not 1 <= len(items) <= MAX_CHANNELS:
+            raise LangError(f"a table holds 1 to {MAX_CHANNELS} channels, not {len(items)}", "give it another axis")
         return [number(item) for item in items]
 
     def _check_closed(self, values: list[Expr], allowed: list[Expr]) -> None:
@@ -214,5 +211,4 @@ class Stages:
 def _table_dtype(type: Type, held: Range, cumulative: bool) -> str:
     if type.is_float:
         return "float32" if type is Type.F32 else "float64"
-    candidates = map(dtype_named, ("int32", "int64") if cumulative else _TABLE_DTYPES)
-    return next(dtype.name for dtype in candidates if held.within(dtype.lowest, dtype.highest))
+    return narrowest_integer(held, at_least_bytes=4 if cumulative else 1)

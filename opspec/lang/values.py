@@ -28,8 +28,16 @@ class Origin:
     path: KeyPath
 
     def diagnostic(self, node: ast.AST, code: str, message: str, help: str) -> Diagnostic:
-        position = self.source.inside(self.path, getattr(node, "lineno", 1), getattr(node, "col_offset", 0))
-        return self.source.at(position, code, message, help)
+        line = getattr(node, "lineno", 1)
+        column = self._characters(line, getattr(node, "col_offset", 0))
+        return self.source.at(self.source.inside(self.path, line, column), code, message, help)
+
+    def _characters(self, line: int, offset: int) -> int:
+        """Python's parser counts columns in bytes."""
+        lines = self.source.place(self.path).text.split("\n")
+        if line > len(lines) or lines[line - 1].isascii():
+            return offset
+        return len(lines[line - 1].encode()[:offset].decode(errors="ignore"))
 
 
 class LangError(Exception):
@@ -240,10 +248,15 @@ def vector(value: Value) -> tuple[Value, ...]:
     raise LangError(f"expected a vector, found {describe(value)}", "use a pixel, a list or a range here")
 
 
+def as_items(value: Value) -> tuple[Value, ...]:
+    """A vector's elements, or a scalar alone."""
+    value = plain(value)
+    return value if isinstance(value, tuple) else (value,)
+
+
 def per_channel(value: Value, channels: int, purpose: str) -> list[Operand]:
     """Spread a scalar over the channels, or take a vector of just that many."""
-    value = plain(value)
-    items = value if isinstance(value, tuple) else (value,)
+    items = as_items(value)
     if len(items) not in (1, channels):
         raise LangError(f"{purpose} has {len(items)} values for {channels} channels", "give one, or one per channel")
     return [number(item) for item in items] * (channels // len(items))
