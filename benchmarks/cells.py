@@ -23,7 +23,7 @@ from jobs import Work
 from opspec import Operator, ops
 from opspec.bench.timing import copy_speed, measure
 from opspec.cases.compare import mismatch
-from opspec.files import usable_cores
+from opspec.environment import usable_cores
 from opspec.layouts import arrange, interleave
 from opspec.runtime import gpu, nvrtc
 

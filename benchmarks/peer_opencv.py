@@ -13,7 +13,7 @@ import numpy as np
 from jobs import CROPS, MEAN, STD, Job, rotation
 
 from opspec.bench.timing import Timing, measure
-from opspec.files import usable_cores
+from opspec.environment import usable_cores
 
 # A table for each channel is OpenCV's fastest way from bytes to a function of them.
 LEVELS = np.arange(256, dtype=np.float32)

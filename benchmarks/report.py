@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from opspec.bench.timing import device_name
-from opspec.files import usable_cores
+from opspec.environment import usable_cores
 
 LIBRARIES = ("opspec", "cupy", "cvcuda", "torch", "triton", "cv2", "numpy")
 

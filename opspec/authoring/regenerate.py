@@ -35,7 +35,7 @@ class Changes:
 def plan_changes(project: Project, only: Path | None = None) -> Changes:
     """A spec with mistakes is left out of the lists. They count only if it was asked for."""
     changes = Changes(removed=[] if only else generate.orphans(project))
-    specs: list[Spec] = []
+    specs: dict[str, Spec] = {}  # by stem
     for path in spec_files(project.specs):
         is_wanted = only in (None, path)
         try:
@@ -43,10 +43,10 @@ def plan_changes(project: Project, only: Path | None = None) -> Changes:
             _check_name(spec, specs)
             _ = configurations(spec)[0].program
             changes.files |= generate.operator_files(project, spec) if is_wanted else {}
-            specs.append(spec)
+            specs[spec.stem] = spec
         except SpecError as error:
             changes.mistakes += error.diagnostics if is_wanted else ()
-    changes.files |= generate.shared_files(project, specs)
+    changes.files |= generate.shared_files(project, list(specs.values()))
     if guidelines := generate.read(project.root / GUIDELINES):
         changes.files[project.root / GUIDELINES] = _CHECKLIST.sub(lambda m: f"{m[1]}{checklist()}\n{m[2]}", guidelines)
     return changes
@@ -60,8 +60,7 @@ def checklist() -> str:
     return table(("Check", "Domain", "Phases", "What must hold", "Usual fix"), rows)
 
 
-def _check_name(spec: Spec, earlier: list[Spec]) -> None:
-    for other in earlier:
-        if other.stem == spec.stem:
-            message = f"{other.path.name} already defines {other.name}"
-            raise SpecError([spec.source.at_value(("name",), "E122", message, "rename one of the two")])
+def _check_name(spec: Spec, earlier: dict[str, Spec]) -> None:
+    if other := earlier.get(spec.stem):
+        message = f"{other.path.name} already defines {other.name}"
+        raise SpecError([spec.source.at_value(("name",), "E122", message, "rename one of the two")])

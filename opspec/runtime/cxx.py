@@ -15,8 +15,8 @@ from pathlib import Path
 from threading import RLock
 
 from opspec.codegen.kernel import Kernel, Target, prelude
+from opspec.environment import usable_cores
 from opspec.errors import BackendUnavailable, CompilerBug
-from opspec.files import usable_cores
 from opspec.runtime import cache, counters
 
 HostFunction = Callable[..., None]
@@ -39,8 +39,15 @@ def find_compiler() -> tuple[str, ...] | None:
 
 @memoize
 def _find_compiler(chosen: str, path: str) -> tuple[str, ...] | None:
-    candidates = [shlex.split(chosen)] if chosen.strip() else [["g++"], ["clang++"], ["c++"]]
+    candidates = [_words("CXX", chosen)] if chosen.strip() else [["g++"], ["clang++"], ["c++"]]
     return next(((found, *flags) for name, *flags in candidates if (found := shutil.which(name, path=path))), None)
+
+
+def _words(variable: str, text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise BackendUnavailable(f"{variable} cannot be split into words: {str(error).lower()}") from None
 
 
 def load(kernel: Kernel) -> HostFunction:
@@ -81,7 +88,7 @@ def _command(kernel: Kernel) -> tuple[str, ...]:
         "-fPIC",
         *EXACT_FLAGS,
         *tuning,
-        *shlex.split(os.environ.get("OPSPEC_CXXFLAGS", "")),
+        *_words("OPSPEC_CXXFLAGS", os.environ.get("OPSPEC_CXXFLAGS", "")),
     )
 
 

@@ -14,7 +14,7 @@ from opspec.runtime.frameworks import Traits
 from opspec.runtime.operands import Listed, traits_of
 
 _DEFAULT_LAYOUTS = {2: "HW", 3: "HWC", 4: "NHWC"}
-_WORKSPACE_ALIGNMENT = 16
+_ROW_ALIGNMENT = 16
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ def empty_list(dtype: str, channels: int) -> Images:
 def workspace(dtype: str, channels: int, height: Array, width: Array, count: int | None) -> tuple[Images, int]:
     """Lay out interleaved images with aligned rows, and say how many bytes they take."""
     size = dtype_named(dtype).size
-    pitch = -(-width * channels * size // _WORKSPACE_ALIGNMENT) * _WORKSPACE_ALIGNMENT
+    pitch = -(-width * channels * size // _ROW_ALIGNMENT) * _ROW_ALIGNMENT
     if (height * pitch.astype(np.float64)).sum() * (count or 1) > 2**60:
         raise MemoryError("an intermediate image is larger than any memory")
     lengths = np.asarray(height * pitch)

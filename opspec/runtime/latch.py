@@ -199,7 +199,7 @@ def latched(operator: Operator) -> type[Latched]:
     spec, *others = operator.specs
     if others:
         raise InvalidArgument(Code.BAD_STATE, "a fused chain has no latch; write a pipeline spec with `latch: true`")
-    if not any(image.latch for image in spec.definition.inputs.values()):
+    if not spec.definition.has_latch:
         raise InvalidArgument(Code.BAD_STATE, f"{spec.name} has no input with `latch: true`")
     return type(
         spec.name, (Latched,), {"operator": operator, "__doc__": f"{spec.definition.summary}\n\n{Latched.__doc__}"}

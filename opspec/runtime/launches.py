@@ -15,7 +15,7 @@ from opspec.runtime import warm_start
 from opspec.runtime.call import Call
 from opspec.runtime.images import Images, workspace
 
-_WORKSPACE_ALIGNMENT = 256
+_BUFFER_ALIGNMENT = 256
 _BLOCKS_TO_FILL_GPU = 16_384
 _MOST_TURNS = 4
 
@@ -73,7 +73,7 @@ def plan_launches(call: Call, arrays: dict[str, Images], target: Target) -> Laun
             )
             places[name] = len(places)
             launches.workspace_offsets.append(launches.workspace_bytes)
-            launches.workspace_bytes += -(-size // _WORKSPACE_ALIGNMENT) * _WORKSPACE_ALIGNMENT
+            launches.workspace_bytes += -(-size // _BUFFER_ALIGNMENT) * _BUFFER_ALIGNMENT
         own = {name: images[name] for name in planned.buffers}
         per_sample = is_irregular or any(each.offsets is not None for each in own.values())
         extent = _flattened(call, planned, _Extent(height, width, call.samples if is_repeated else 1, own), per_sample)

@@ -10,7 +10,7 @@ from typing import Any
 from opspec.codegen.kernel import Kernel
 from opspec.errors import Code, InvalidArgument
 from opspec.lang.checks import load_checked
-from opspec.lang.lower import lower_spec
+from opspec.lang.lower import Link, lower_spec
 from opspec.runtime import foreign
 from opspec.runtime.call import Call, plan_for
 from opspec.runtime.execution import Execution, remember
@@ -96,14 +96,16 @@ class Operator:
     def input_types(self, dtype: str, channels: int, /, **arguments: Any) -> dict[str, tuple[str, int]]:
         """The dtype and channel count that each input must have, given the first's."""
         chain = self._chain
-        named = {name: value for name, value in (chain.bound | arguments).items() if name not in _CALL_KEYWORDS}
-        buffers = plan_for(chain.name, chain.links(named), dtype, channels, ()).program.buffers
+        buffers = plan_for(chain.name, self._links(arguments), dtype, channels, ()).program.buffers
         return {name: (buffers[name].dtype, buffers[name].channels) for name in chain.inputs}
 
     def check_arguments(self, /, **arguments: Any) -> None:
         """Refuse unknown names, missing arguments and bad options, which need no image to judge."""
-        chain = self._chain
-        chain.links({name: value for name, value in (chain.bound | arguments).items() if name not in _CALL_KEYWORDS})
+        self._links(arguments)
+
+    def _links(self, arguments: dict[str, Any]) -> tuple[Link, ...]:
+        given = self._chain.bound | arguments
+        return self._chain.links({name: value for name, value in given.items() if name not in _CALL_KEYWORDS})
 
     def _call(self, dst: Any, images: tuple[Any, ...], stream: object, arguments: dict[str, Any]) -> Any:
         chain = self._chain

@@ -24,7 +24,7 @@ class Part:
 
     @property
     def later_inputs(self) -> list[str]:
-        return list(self.spec.definition.inputs)[1:] if self.spec else []
+        return self.spec.definition.later_inputs if self.spec else []
 
     def given(self, images: tuple[Any, ...], arguments: Mapping[str, Any]) -> "Part":
         """The same part with later inputs, options and params bound."""
@@ -57,7 +57,7 @@ class Step:
 
 def check_names(spec: Spec, arguments: Mapping[str, Any]) -> None:
     definition = spec.definition
-    known = [*list(definition.inputs)[1:], *definition.options, *definition.params]
+    known = [*definition.later_inputs, *definition.options, *definition.params]
     for name in arguments:
         if name not in known:
             raise InvalidArgument(Code.UNKNOWN_ARGUMENT, f"{spec.name} takes no `{name}`; {suggest(name, known)}")

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from opspec.files import usable_cores
+from opspec.environment import usable_cores
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from opspec.runtime import cache
+from opspec import BackendUnavailable
+from opspec.runtime import cache, cxx
 from support import python
 
 CALL = """
@@ -70,6 +71,12 @@ def test_with_no_compiler_the_evaluator_runs_and_warns_once():
 def test_a_compiler_that_does_not_work_is_named():
     with pytest.raises(AssertionError, match="BackendUnavailable: false cannot build kernels"):
         call(CXX="false")
+
+
+def test_a_compiler_setting_with_an_open_quote_is_named(monkeypatch):
+    monkeypatch.setenv("CXX", "'g++")
+    with pytest.raises(BackendUnavailable, match="CXX cannot be split"):
+        cxx.find_compiler()
 
 
 def test_importing_opspec_is_quick_and_loads_nothing_heavy():
