@@ -86,7 +86,7 @@ class _Trial:
             images = _batches(self.configuration, self.case, self.samples, batch, self.on_gpu, 0)
             result = self.operator(*images, **self.arguments)
         self._check(images, result)
-        moved = sum(each.nbytes for item in (result, *images) for each in (item if isinstance(item, list) else [item]))
+        moved = _bytes_in([result, *images])
         copies = _copies_beyond_cache([result, *images], moved)
         for arrays in copies:  # a list's first call works out its geometry
             self.operator.into(*arrays, **self.arguments)
@@ -101,9 +101,13 @@ class _Trial:
         last = (len(results) - 1) // _LIST_SIZES * _LIST_SIZES if self.case.varshape else -1
         for each in (results[0], results[last]):
             got = interleave(each.get() if self.on_gpu else each, with_batch_axis(axes, False))
-            if mismatch(got, self.wanted, configuration.tolerances if configuration.is_inexact else ()):
+            if mismatch(got, self.wanted, configuration.backend_tolerances):
                 name = f"{configuration.spec.name}, case {self.case.name}"
                 raise CompilerBug(f"{name}: the result is wrong, so it was not timed")
+
+
+def _bytes_in(item: Any) -> int:
+    return sum(map(_bytes_in, item)) if isinstance(item, list) else int(item.nbytes)
 
 
 def _copies_beyond_cache(arrays: list[Any], size: int) -> list[list[Any]]:
@@ -117,11 +121,8 @@ def _copies_beyond_cache(arrays: list[Any], size: int) -> list[list[Any]]:
 
 
 def _random_image(buffer: Buffer, size: tuple[int, int]) -> Array:
-    rng, dtype, shape = (
-        np.random.default_rng(list(buffer.name.encode())),
-        dtype_named(buffer.dtype),
-        (*size, buffer.channels),
-    )
+    rng = np.random.default_rng(list(buffer.name.encode()))
+    dtype, shape = dtype_named(buffer.dtype), (*size, buffer.channels)
     return saturate(rng.random(shape, np.float32), dtype) if dtype.is_float else random_bits(dtype, shape, rng)
 
 
@@ -132,7 +133,7 @@ def _batches(
     library = gpu.cupy() if on_gpu else np
     batches: list[Any] = []
     for buffer, sample in zip(configuration.inputs, samples, strict=True):
-        axes = with_batch_axis(case.layout, False) if buffer.follows_layout else "HWC"
+        axes = with_batch_axis(buffer.axes(case.layout), False)
         image = library.asarray(sample)
         if case.varshape:
             can_cut = min(sample.shape[:2]) > _LIST_SIZES * step

@@ -1,6 +1,7 @@
 """The range of a node, from its operands' ranges. A range may be too wide, never too narrow."""
 
 import math
+import operator
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
@@ -8,13 +9,23 @@ from functools import reduce
 import numpy as np
 
 from opspec.dtypes import dtype_named, saturate
-from opspec.ir.nodes import INT32, ROUNDINGS, Node, Op, Range, Type
+from opspec.ir.nodes import INT32, Node, Op, Range, Type
 
 ANY_FLOAT = Range(-math.inf, math.inf, nan=True)
 ANY_BOOL = Range(0, 1)
-_ROUNDERS: dict[Op, Callable[[float], int]] = dict(
-    zip(ROUNDINGS, (round, math.floor, math.ceil, math.trunc), strict=True)
-)
+_NARROW_INTEGERS = ("uint8", "int8", "uint16", "int16", "int32")
+_ROUNDERS: dict[Op, Callable[[float], int]] = {
+    Op.ROUND: round,
+    Op.FLOOR: math.floor,
+    Op.CEIL: math.ceil,
+    Op.TRUNC: math.trunc,
+}
+_FLOAT_OPERATORS: dict[Op, Callable[[float, float], float]] = {
+    Op.ADD: operator.add,
+    Op.SUB: operator.sub,
+    Op.MUL: operator.mul,
+    Op.DIV: operator.truediv,
+}
 
 
 def range_of(node: Node, operands: Sequence[Range]) -> Range:
@@ -41,6 +52,12 @@ def range_of(node: Node, operands: Sequence[Range]) -> Range:
 def dtype_range(name: str) -> Range:
     dtype = dtype_named(name)
     return ANY_FLOAT if dtype.is_float else Range(dtype.lowest, dtype.highest)
+
+
+def narrowest_integer(values: Range, at_least_bytes: int = 1) -> str:
+    """The smallest dtype that holds every value."""
+    candidates = (dtype for dtype in map(dtype_named, _NARROW_INTEGERS) if dtype.size >= at_least_bytes)
+    return next((dtype.name for dtype in candidates if values.within(dtype.lowest, dtype.highest)), "int64")
 
 
 def hull(ranges: Sequence[Range]) -> Range:
@@ -184,16 +201,11 @@ def _widened(a: Range) -> Range:
 
 def _float_arithmetic(op: Op, a: Range, b: Range, squared: bool = False) -> Range:
     if op is Op.MUL and squared:
-        a = b = _magnitude(a)
+        a = _magnitude(a)
         return Range(a.low * a.low, a.high * a.high, a.nan)
     if op is Op.DIV and b.low <= 0 <= b.high:
         return ANY_FLOAT
-    combine: Callable[[float, float], float] = {
-        Op.ADD: float.__add__,
-        Op.SUB: float.__sub__,
-        Op.MUL: float.__mul__,
-        Op.DIV: float.__truediv__,
-    }[op]
+    combine = _FLOAT_OPERATORS[op]
     corners = [combine(float(p), float(q)) for p in a[:2] for q in b[:2]]
     if any(map(math.isnan, corners)):
         return ANY_FLOAT

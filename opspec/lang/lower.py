@@ -52,9 +52,9 @@ def lower(links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[t
             if link.spec:
                 current = _apply(program, link, current, argument_prefix(len(links), index), intermediates)
         except InvalidArgument as error:
-            raise (
-                error if len(links) == 1 else InvalidArgument(error.code, f"step {index + 1}, {error.message}")
-            ) from None
+            if len(links) == 1:
+                raise
+            raise InvalidArgument(error.code, f"step {index + 1}, {error.message}") from None
         if link.tapped:
             taps.append(_add_output(program, current, f"tap{len(taps) + 1}"))
     program.outputs = [_add_output(program, current, "out"), *taps]
@@ -71,9 +71,9 @@ def _apply(program: Program, link: Link, source: Buffer, prefix: str, intermedia
     step = Application(program, link.spec, dict(link.options), source, intermediates)
     for name in definition.params:
         step.names[name] = params.given_by_caller(program, step.slot(name, prefix))
-    for name, declared in list(definition.inputs.items())[1:]:
+    for name in definition.later_inputs:
         dtype, channels = step.input_type(name)
-        follows_layout = declared.size == "same" and channels == source.channels
+        follows_layout = definition.inputs[name].size == "same" and channels == source.channels
         step.set_input(name, _declare_input(program, prefix + name, dtype, channels, follows_layout))
     result = step.lower()
     program.reports.update(step.reports)

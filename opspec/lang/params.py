@@ -22,17 +22,28 @@ def make_slot(name: str, param: Param, shape: tuple[int, ...], sample_dtype: str
     if min(shape, default=1) < 1 or math.prod(shape) > MAX_ELEMENTS:
         raise LangError(f"a param has 1 to {MAX_ELEMENTS:,} elements, not {list(shape)}", "pass it as an input")
     dtype = _DTYPES.get(param.type, sample_dtype)
-    limits = dtype_named("float64" if param.type == "sample" else dtype)
-    low, high = INT32 if param.type == "int" else (limits.lowest, limits.highest)
-    if param.type == "int":
-        low = int(param.min) if param.min is not None else low if param.max is None or param.max >= low else INT64[0]
-        high = int(param.max) if param.max is not None else high if low <= high else INT64[1]
-    elif param.type != "bool":
-        low = low if param.min is None else max(float(param.min), low)
-        high = high if param.max is None else min(float(param.max), high)
     if param.default is not None:
         _flatten(as_value(param.default), shape, f"the default of `{name}`")
-    return ParamSlot(name, param.type, dtype, shape, Range(low, high), param.default)
+    return ParamSlot(name, param.type, dtype, shape, _bounds(param), param.default)
+
+
+def _bounds(param: Param) -> Range:
+    """The stated bounds, with the type's own where none is stated."""
+    if param.type == "int":
+        return _integer_bounds(param)
+    limits = dtype_named(_DTYPES.get(param.type, "float64"))
+    low = limits.lowest if param.min is None else max(float(param.min), limits.lowest)
+    high = limits.highest if param.max is None else min(float(param.max), limits.highest)
+    return Range(low, high)
+
+
+def _integer_bounds(param: Param) -> Range:
+    """An unstated end is int32's, unless the stated one lies beyond it."""
+    low = INT32[0] if param.min is None else int(param.min)
+    high = INT32[1] if param.max is None else int(param.max)
+    if low <= high:
+        return Range(low, high)
+    return Range(INT64[0], high) if param.min is None else Range(low, INT64[1])
 
 
 def given_by_caller(program: Program, slot: ParamSlot) -> Value:
@@ -49,22 +60,26 @@ def given_by_caller(program: Program, slot: ParamSlot) -> Value:
 def computed(program: Program, slot: ParamSlot, value: Value, owner: str) -> Value:
     """A step's argument, checked and converted as a caller's would be."""
     graph = program.graph
+    is_whole = slot.kind in ("int", "bool")
+    low, high, _ = slot.bounds
+    message = f"{owner}: `{slot.name}` must lie between {low:g} and {high:g}"
+    if slot.kind == "float":  # so that float32(0.1) meets a bound of 0.1
+        low, high = min(low, to_f32(low)), max(high, to_f32(high))
     elements = []
     for item in _flatten(value, slot.shape, f"`{slot.name}`"):
-        if slot.kind in ("int", "bool"):
+        if is_whole:
             item = integer(int(item) if isinstance(item, float) and item.is_integer() else item, f"`{slot.name}`")
-        given = graph.convert(item, Type.F64 if slot.kind not in ("int", "bool") else Type.INT)
+        given = graph.convert(item, Type.INT if is_whole else Type.F64)
         if not graph.is_uniform(given.id):
             raise LangError(f"`{slot.name}` depends on pixels", "compute it from sizes, params and options")
-        fits = (given >= slot.bounds.low) & (given <= slot.bounds.high)
-        message = f"{owner}: `{slot.name}` must lie between {slot.bounds.low:g} and {slot.bounds.high:g}"
+        fits = (given >= low) & (given <= high)
         if fits.range.high == 0:
             raise LangError(message, "pass another value")
         if fits.range.low == 0:
             program.checks.append(Check(fits.id, Code.PARAM_RANGE, message))
-        elements.append(
-            slot.converted(item if isinstance(item, Expr) and item.type is value_type(slot.dtype) else given)
-        )
+        if isinstance(item, Expr) and item.type is value_type(slot.dtype):
+            given = item
+        elements.append(slot.converted(given))
     return _nest(elements, slot.shape)
 
 

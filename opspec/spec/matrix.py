@@ -7,7 +7,7 @@ from typing import TypeAlias
 from opspec.dtypes import IMAGE_DTYPES
 from opspec.errors import Code
 from opspec.layouts import LAYOUTS
-from opspec.spec.fields import OptionValue
+from opspec.spec.fields import MAX_CHANNELS, OptionValue
 from opspec.spec.model import Definition, PartialCell, Support
 
 Options: TypeAlias = dict[str, OptionValue]
@@ -50,7 +50,7 @@ def complement(support: Support) -> list[tuple[Cell, Code]]:
     """Cells that each break exactly one rule of the matrix, with that rule's code."""
     first = cells(support)[0]
     dtypes = [name for name in (*IMAGE_DTYPES, "float64", "int64") if name not in support.dtypes]
-    counts = [count for count in range(1, 18) if count not in support.channels]
+    counts = [count for count in range(1, MAX_CHANNELS + 2) if count not in support.channels]
     layouts = [layout for layout in LAYOUTS if layout not in support.layouts]
     return [
         *((Cell(name, first.channels, first.layout), Code.UNSUPPORTED_DTYPE) for name in dtypes),
@@ -76,9 +76,7 @@ def option_product(definition: Definition) -> list[Options]:
 
 def pairwise(candidates: list[dict[str, object]]) -> list[dict[str, object]]:
     """Choose few candidates, the first among them, that still hold every pair of values that the whole list holds."""
-    pairs = [
-        {*combinations(candidate.items(), 2), *((item,) for item in candidate.items())} for candidate in candidates
-    ]
+    pairs = list(map(_values_and_pairs, candidates))
     chosen = [0]
     uncovered = set().union(*pairs) - pairs[0]
     while uncovered:
@@ -86,6 +84,10 @@ def pairwise(candidates: list[dict[str, object]]) -> list[dict[str, object]]:
         chosen.append(best)
         uncovered -= pairs[best]
     return [candidates[index] for index in chosen]
+
+
+def _values_and_pairs(candidate: dict[str, object]) -> set[tuple[object, ...]]:
+    return {*combinations(candidate.items(), 1), *combinations(candidate.items(), 2)}
 
 
 def _product(support: Support) -> list[Cell]:

@@ -175,3 +175,11 @@ def test_a_value_that_suits_some_files_is_blamed_on_the_others(cli):
     Image.fromarray(PHOTO[:2]).save("low.png")
     status, text = cli("run", "center_crop", "colour.png", "low.png", "-o", "out", "--set=height=4", "--set=width=4")
     assert (status, "low.png: CenterCrop requires" in text, "1 of 2" in text) == (1, True, True)
+
+
+def test_an_image_too_wide_for_its_format_is_reported_and_skipped(cli, tmp_path):
+    np.save("wide.npy", np.zeros((1, 70_000, 3), np.uint8))
+    np.save("small.npy", PHOTO)
+    status, text = cli("run", "invert", "wide.npy", "small.npy", "-o", "out", "--type", "jpg")
+    assert (status, "cannot hold an image of shape" in text) == (1, True)
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["small.jpg"]

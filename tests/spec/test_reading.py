@@ -75,6 +75,7 @@ def test_scalars_follow_yaml_1_2():
         ("since: 0.1.0", "since: &a 1\ndescription: *a", 6, "aliases are not allowed"),
         ("since: 0.1.0", "since: !!python/object:os.system x", 5, "tags are not allowed"),
         ("since: 0.1.0", "use: [Nothing]", 5, "there is no spec `Nothing`"),
+        pytest.param("since: 0.1.0", f"use: [{'a' * 300}.yaml]", 5, "there is no spec", id="overlong file name"),
         ("since: 0.1.0", "oracle: {cites: a.b, tolerance: {abs: 1}}", 5, "`reason` is missing"),
         ("since: 0.1.0", "output: {dtype: float33}", 5, "did you mean `float32`?"),
         ("since: 0.1.0", "oracle: {cites: cv2.blur()}", 5, "write `cites: cv2.blur`"),
@@ -157,3 +158,8 @@ def test_specs_past_a_limit_end_early(tmp_path, content):
 def test_semantics_never_run_python(tmp_path, semantics):
     assert mistakes(tmp_path, spec_text(semantics.replace("PATH", str(tmp_path / "ran"))))
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_column_counts_characters(tmp_path):
+    (found,) = mistakes(tmp_path, CLEAN.replace("out = src * gain", "größe = 2; out = größe * gian").encode())
+    assert found.source_line[found.position.column - 1 :] == "gian"
