@@ -33,8 +33,8 @@ def signature(spec: Spec, into: bool = False) -> str:
     definition = spec.definition
     declared = definition.arguments.items()
     keywords = [name if each.default is None else f"{name}={each.default!r}" for name, each in declared]
-    names = [*["dst"] * into, *definition.inputs, *["*"] * bool(keywords), *keywords]
-    return f"{spec.stem}{'_into' * into}({', '.join(names)})"
+    names = ", ".join([*definition.inputs, "*", *keywords] if keywords else definition.inputs)
+    return f"{spec.stem}_into(dst, {names})" if into else f"{spec.stem}({names})"
 
 
 def operator_page(spec: Spec) -> str:
@@ -62,8 +62,9 @@ def list_entry(spec: Spec) -> str:
 
 
 def api_entry(spec: Spec) -> str:
-    latched = any(image.latch for image in spec.definition.inputs.values())
-    forms = [signature(spec), signature(spec, into=True), *[f"{spec.name}(width, height, cuda_device=0)"] * latched]
+    forms = [signature(spec), signature(spec, into=True)]
+    if spec.definition.has_latch:
+        forms.append(f"{spec.name}(width, height, cuda_device=0)")
     return f"| {_link(spec)} | {'<br>'.join(map(code, forms))} |"
 
 
@@ -126,7 +127,8 @@ def _image_values(spec: Spec, name: str) -> str:
         return "see Limitations"
     image = spec.definition.inputs[name]
     own = [f"{key} {code(value)}" for key, value in (("dtype", image.dtype), ("channels", image.channels)) if value]
-    own += ["any size"] * (image.size == "any")
+    if image.size == "any":
+        own.append("any size")
     like = f"like {code(spec.first_input)}"
     return like if not own else ", ".join(own if len(own) == 3 else [*own, f"otherwise {like}"])
 
@@ -187,7 +189,9 @@ def _oracle(oracle: Oracle | None) -> list[str]:
         where = [*each.dtypes, *(f"{name} {' or '.join(map(str, values))}" for name, values in each.options.items())]
         notes.append(f"- Within {limit}{' for ' + inline(', '.join(where)) if where else ''}: {inline(each.reason)}")
     if domain := oracle.domain:
-        limits = ["finite pixels"] * domain.finite + [f"sides up to {domain.max_size}"] * bool(domain.max_size)
+        limits = ["finite pixels"] if domain.finite else []
+        if domain.max_size:
+            limits.append(f"sides up to {domain.max_size}")
         notes.append(f"- Compared on {' and '.join(limits) or 'all inputs'}: {inline(domain.reason)}")
     return ["## Oracle", f"Equal to {cited} bit for bit{', except as follows' if notes else ''}.", "\n".join(notes)]
 

@@ -12,6 +12,7 @@ from opspec.bench.runner import run_case
 from opspec.bench.timing import copy_speed, device_name
 from opspec.cases.benchmarks import bench_cases
 from opspec.cli.common import Backend, Out, Root, check_out, emit, print_table, refuse, select
+from opspec.errors import SpecError
 from opspec.lang.checks import load_checked
 from opspec.runtime import gpu
 
@@ -46,6 +47,8 @@ def bench(
         copy = copy_speed(chosen is Backend.CUDA)
         found = [run_case(spec, case, chosen.value, copy) for spec, case in cases]
         slower = baseline.regressions(saved, found) if compare else []
+    except SpecError:
+        raise
     except ValueError as error:
         refuse(str(error))
     if out or format is Format.JSON:

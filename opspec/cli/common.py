@@ -48,6 +48,8 @@ def locate(name: str, root: Path | None, own: bool = False) -> tuple[Project, Pa
     if name.endswith(SPEC_SUFFIXES) and Path(name).is_file():
         path = Path(name).resolve()
         return (find_project(root) if root else Project.nearest(path.parent)) or Project(path.parent), path
+    if Path(name).parent.parts and not Path(name).parent.is_dir():
+        refuse(f"there is no file {name}")
     projects = [own_project(root)] if own else [each for each in (find_project(root), catalogue()) if each]
     for project in projects:
         if found := find_spec(project.specs, Path(name).stem):

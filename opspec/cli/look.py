@@ -80,7 +80,10 @@ def show(
     configuration = Configuration(spec, options, cell.dtype, cell.channels)
     kernels, plan = kernels_of(configuration, cell.layout, target, schedule), plan_of(configuration)
     if source or ir:
-        emit("\n".join([listing(plan.program) + "\n"] * ir + [kernel.source for kernel in kernels] * source), None)
+        parts = [listing(plan.program) + "\n"] if ir else []
+        if source:
+            parts += [kernel.source for kernel in kernels]
+        emit("\n".join(parts), None)
         return
     lines = [
         pages.signature(spec),

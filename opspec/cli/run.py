@@ -36,7 +36,7 @@ def run(
     file_type: Annotated[
         FileType | None, typer.Option("--type", help="For a folder. By default, each input's.")
     ] = None,
-    backend: Annotated[Backend | None, typer.Option(help="By default, a GPU if there is one.")] = None,
+    backend: Annotated[Backend | None, typer.Option(help="By default, a GPU if any. Not for --ray.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the files over this Ray cluster.")] = None,
     root: Root = None,
 ) -> None:

@@ -71,7 +71,7 @@ class Dots:
         groups: list[tuple[_Product, ...]] = []
         for a, b in combinations(left, 2):
             is_free = _are_adjacent(a.byte, b.byte) or (a.byte, b.byte) in self._gathered
-            if is_free and a in left and b in left:
+            if is_free and a in left and left.count(b) > (a == b):
                 groups.append((a, b))
                 left.remove(a)
                 left.remove(b)
@@ -85,8 +85,7 @@ class Dots:
         """A permute reads two words, and has room for two pairs."""
         if (a, b) in self._gathered or _are_adjacent(a, b):
             return
-        words = {a.word, b.word}
-        fitting = (held for held in self._half_full[-_RECENT_PERMUTES:] if words <= {each.word for each in held})
+        fitting = (held for held in self._half_full[-_RECENT_PERMUTES:] if self._can_join(held, [a, b]))
         shared = next(fitting, None)
         if shared is None:
             self._gathered[a, b] = [a, b]
@@ -95,6 +94,11 @@ class Dots:
             self._half_full.remove(shared)
             shared += [a, b]
             self._gathered[a, b] = shared
+
+    def _can_join(self, held: list[_Byte], pair: list[_Byte]) -> bool:
+        """The pair must bring no new word, and must not come to depend on a loop that it is outside of."""
+        theirs, ours = {each.word for each in held}, {each.word for each in pair}
+        return ours == theirs or (ours < theirs and len({self.graph.open_loops[word] for word in theirs}) == 1)
 
     def _side_by_side(self, a: _Byte, b: _Byte, made: Mapping[NodeId, Expr]) -> tuple[Expr, int]:
         if _are_adjacent(a, b):

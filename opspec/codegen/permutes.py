@@ -22,4 +22,6 @@ def permute_unshifted(low: Expr, high: Expr, selector: Expr) -> Expr | None:
     if second[0] != next_word or second[2] != bits or min(places) < 1 or max(places) > 5:
         return None
     # Only at the last misalignment is the third word needed, and then the first is not.
-    return intrinsic(graph, "permute", (misalignment > 2).select(second[1], word), next_word, moved & 0x7777)
+    is_loaded = second[1].node.op is not Op.CONST  # a run that never reaches it has 0 in its place
+    outer = (misalignment > 2).select(second[1], word) if is_loaded else word
+    return intrinsic(graph, "permute", outer, next_word, moved & 0x7777)

@@ -74,7 +74,8 @@ class Plan:
         is_cpu_map = stage.kind is Kind.MAP and variant.target is Target.CPU
         is_cpu_total = variant.target is Target.CPU and is_total(writer)
         launch = (schedule_cpu if is_cpu_map else schedule_total if is_cpu_total else _SCHEDULES[stage.kind])(writer)
-        traits = [variant.schedule.value, *(["planar"] * bool(variant.planar)), *(["per_sample"] * variant.per_sample)]
+        marks = {variant.schedule.value: True, "planar": variant.planar, "per_sample": variant.per_sample}
+        traits = [trait for trait, holds in marks.items() if holds]
         title = f"{self.name}, kernel {number + 1} of {len(self.stages)} ({', '.join(traits)}): {self.describe(number)}"
         return writer.finish(title, "_".join([self.name, *traits, str(number + 1)]), launch)
 

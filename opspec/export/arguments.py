@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,20 @@ def option_text(spec: Spec, name: str, value: OptionValue) -> str:
     option = spec.definition.options[name]
     if not is_enumerated(option):
         return c_text.whole(int(value))
-    prefix = c_text.constant("OP", f"{snake_case(spec.name)}_{name}")
-    words = [c_text.constant(prefix, re.sub("^-", "minus_", str(each))) for each in option.values]
-    place = option.values.index(value)
-    return words[place] if words.count(words[place]) == 1 else f"{words[place]}_{place}"
+    return _enumerators(spec)[name, option.values.index(value)]
+
+
+@lru_cache(maxsize=1)
+def _enumerators(spec: Spec) -> dict[tuple[str, int], str]:
+    """By option and place. One that would repeat an earlier one gets trailing underscores."""
+    names: dict[tuple[str, int], str] = {}
+    for name, option in spec.definition.options.items():
+        for place, value in enumerate(option.values):
+            word = c_text.constant("OP", f"{snake_case(spec.name)}_{name}_{re.sub('^-', 'minus_', str(value))}")
+            while word in names.values():
+                word += "_"
+            names[name, place] = word
+    return names
 
 
 def c_type(declared: Param | Option) -> str:

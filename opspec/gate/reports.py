@@ -83,7 +83,7 @@ def _gaps_by_name(report: Report) -> list[str]:
 
 
 def _details(finding: Finding) -> list[str]:
-    return [*finding.evidence, *[f"fix: {finding.fix}"] * bool(finding.fix)]
+    return [*finding.evidence, f"fix: {finding.fix}"] if finding.fix else list(finding.evidence)
 
 
 def _without_repeats(findings: list[Finding]) -> list[Finding]:

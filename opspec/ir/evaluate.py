@@ -72,10 +72,11 @@ class Evaluator:
         inner = {**values, counter: begin}
         order = self._order(terms, inner, loops | {counter})
         result = values[initial]
+        # Positions whose loop has ended, or is empty, take a turn that is in range, and discard it.
+        idle = np.maximum(np.minimum(begin, end - 1), int(self.graph.ranges[counter].low))
         for turn in range(int(np.max(end - begin, initial=0))):
-            # Positions whose loop has ended repeat their first turn, which is in range, and discard it.
             running = begin + turn < end
-            inner[counter] = np.where(running, begin + turn, np.minimum(begin, self.graph.ranges[counter].high))
+            inner[counter] = np.where(running, begin + turn, idle)
             self._fill(order, inner, loops | {counter})
             combined = result
             for term in terms:

@@ -60,6 +60,12 @@ def narrowest_integer(values: Range, at_least_bytes: int = 1) -> str:
     return next((dtype.name for dtype in candidates if values.within(dtype.lowest, dtype.highest)), "int64")
 
 
+def table_dtype(type: Type, values: Range, at_least_bytes: int = 1) -> str:
+    if type.is_float:
+        return "float32" if type is Type.F32 else "float64"
+    return narrowest_integer(values, at_least_bytes)
+
+
 def hull(ranges: Sequence[Range]) -> Range:
     return Range(min(r.low for r in ranges), max(r.high for r in ranges), any(r.nan for r in ranges))
 

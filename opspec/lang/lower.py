@@ -6,6 +6,7 @@ from functools import lru_cache
 from opspec.errors import InvalidArgument
 from opspec.ir.device_params import read_params_on_device
 from opspec.ir.fusion import fuse_stages
+from opspec.ir.hoisting import hoist_loops
 from opspec.ir.nodes import MAX_SIZE
 from opspec.ir.program import Buffer, Kind, Program, Role, Stage, symbol_name
 from opspec.ir.ranges import dtype_range
@@ -59,6 +60,7 @@ def lower(links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[t
             taps.append(_add_output(program, current, f"tap{len(taps) + 1}"))
     program.outputs = [_add_output(program, current, "out"), *taps]
     fuse_stages(program, intermediates, frozenset(name for name, _ in on_device))
+    hoist_loops(program)
     read_params_on_device(program, dict(on_device))
     verify(program)
     return program

@@ -8,7 +8,7 @@ from opspec.errors import Code
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import COLUMNS, INT32, INT64, MAX_SIZE, ROWS, Op, Range, Type
 from opspec.ir.program import Buffer, Check, Kind, Program, Role, Stage
-from opspec.ir.ranges import hull, narrowest_integer
+from opspec.ir.ranges import hull, table_dtype
 from opspec.lang.values import LangError, Table, Value, as_items, integer, number, plain, static_integer, vector
 from opspec.spec.fields import MAX_CHANNELS
 
@@ -61,7 +61,7 @@ class Stages:
         held = hull([value.range for value in values])
         if cumulative:
             held = self._summed(values, shape[-1].range.high, "a running sum")
-        buffer = self._workspace(_table_dtype(values[0].type, held, cumulative), len(values), shape, held)
+        buffer = self._workspace(table_dtype(values[0].type, held, 4 if cumulative else 1), len(values), shape, held)
         kind = Kind.SCAN if cumulative else Kind.MAP
         self._add(Stage(kind, buffer.height, buffer.width, {buffer.name: tuple(bound)}))
         return Table(shape, lambda at: self._read(buffer, shape, at), isinstance(result, tuple))
@@ -206,9 +206,3 @@ class Stages:
             row = (row * size).minimum(MAX_SIZE) + graph.border("replicate", place, size, ROWS)
         row = graph.border("replicate", row, graph[buffer.height], ROWS)
         return self.program.load(buffer, row, graph.border("replicate", at[-1], shape[-1], COLUMNS))
-
-
-def _table_dtype(type: Type, held: Range, cumulative: bool) -> str:
-    if type.is_float:
-        return "float32" if type is Type.F32 else "float64"
-    return narrowest_integer(held, at_least_bytes=4 if cumulative else 1)

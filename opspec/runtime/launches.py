@@ -136,7 +136,7 @@ def _choose_kernel(call: Call, number: int, extent: _Extent, general: Variant) -
     aligned = warm_start.kernel(plan, number, replace(general, schedule=Schedule.ALIGNED, planar=planar))
     for name, needed in aligned.alignments.items():
         each = images[name]
-        strides = [each.row_stride, *[each.channel_stride] * each.is_planar]
+        strides = [each.row_stride, each.channel_stride] if each.is_planar else [each.row_stride]
         if needed.whole_rows and call.program.buffers[name].role is not Role.WORKSPACE:  # whose rows are padded
             strides.append(each.width * _pixel_bytes(each))
         if not each.is_aligned(needed.bytes, *strides):

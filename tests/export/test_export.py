@@ -6,6 +6,7 @@ import pytest
 
 from opspec import ops
 from opspec.export import c_text
+from opspec.export.arguments import option_text
 from opspec.export.folder import write_export
 from opspec.export.narrowing import narrowed
 from opspec.spec.matrix import cells
@@ -83,6 +84,12 @@ def test_a_full_disk_leaves_the_earlier_export_whole(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         write_export(tmp_path, {"a.h": "new", "b.h": "last"})
     assert tree(tmp_path) == before
+
+
+def test_enumerators_never_collide(compile_spec):
+    (spec,) = compile_spec("out = src", "options: {edge: {values: [mode_a, mode-a]}, edge_mode: {values: [a]}}").specs
+    names = [option_text(spec, *each) for each in (("edge", "mode_a"), ("edge", "mode-a"), ("edge_mode", "a"))]
+    assert names == ["OP_PROBE_EDGE_MODE_A", "OP_PROBE_EDGE_MODE_A_", "OP_PROBE_EDGE_MODE_A__"]
 
 
 def test_a_specs_words_stay_words_in_c():

@@ -134,3 +134,7 @@ def test_one_of_a_thing_is_singular(cli):
     text = cli("check", "lone", "--phase", "scaffold")[1]
     assert "1 combination of" in text
     assert "1 kernel for" in text
+
+
+def test_a_path_in_a_missing_folder_is_not_taken_for_a_catalogue_operator(cli):
+    assert cli("show", "nowhere/invert.yaml") == (2, "error: there is no file nowhere/invert.yaml\n")

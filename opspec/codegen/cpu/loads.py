@@ -112,10 +112,12 @@ class VectorLoads:
         row, column = (graph[operand] for operand in load.operands)
         size, place = memory.pixel_bytes(name), self._place_in_pixel(load)
         row_bytes = width * size
-        self.guards[((row_bytes >= 4) & (row_bytes <= MAX_SIZE - size)).id] = None
         pixel = column.clamp(0, MAX_SIZE // size - 1) * size
         first = max(min(place // 4 * 4, size - 4), 0)
         in_row = pixel + first if size >= 4 else pixel.minimum((row_bytes - 4).clamp(0, MAX_SIZE))
+        if row_bytes.range.high < 4 or not (self.loop.moves(row.id) or self.loop.moves(in_row.id)):
+            return None  # a table whose rows hold a word or less
+        self.guards[((row_bytes >= 4) & (row_bytes <= MAX_SIZE - size)).id] = None
         if self.loop.moves(row.id):
             stride = memory.stride(name, "row")
             self.guards[(stride.maximum(-stride) * height + row_bytes <= MAX_SIZE).id] = None

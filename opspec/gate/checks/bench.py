@@ -28,7 +28,8 @@ def coverage(subject: Subject) -> Outcome:
     ]
     timed = {is_planar(case.layout) for case in cases}
     missing += list(dict.fromkeys(cell.layout for cell in cells(support) if is_planar(cell.layout) not in timed))
-    missing += ["variable-shape batches"] * (support.varshape and not any(case.varshape for case in cases))
+    if support.varshape and not any(case.varshape for case in cases):
+        missing.append("variable-shape batches")
     jobs = {case.name.partition(":")[0] for case in cases}
     missing += [
         f"job {n}, which is refused" for n in range(1, len(subject.spec.definition.bench) + 1) if str(n) not in jobs

@@ -44,7 +44,8 @@ def explained(subject: Subject) -> Outcome:
     """Each param and option has a `doc`, and there is an example. This one only recommends."""
     definition = subject.spec.definition
     lacking = [f"a `doc` for `{name}`" for name, each in definition.arguments.items() if not each.doc]
-    lacking += ["an example"] * (not definition.examples)
+    if not definition.examples:
+        lacking.append("an example")
     return (
         Outcome(Status.RECOMMENDATION, f"it lacks {', '.join(lacking)}")
         if lacking

@@ -50,11 +50,12 @@ def gold(subject: Subject) -> Outcome:
             sorted(map(str, unchecked))[:5],
             "widen `oracle.domain`, or check `--case`",
         )
-    outside = len(everything) - len(trusted)
-    notes = [
-        f"{outside} cases lie outside `oracle.domain`; there the back ends are compared with the evaluator"
-    ] * bool(outside)
-    notes += [f"library: {subject.reference.version}"] * bool(subject.reference.version)
+    notes = []
+    if outside := len(everything) - len(trusted):
+        instead = "there the back ends are compared with the evaluator"
+        notes.append(f"{outside} cases lie outside `oracle.domain`; {instead}")
+    if subject.reference.version:
+        notes.append(f"library: {subject.reference.version}")
     how = "within the stated tolerance" if any(sample.configuration.tolerances for sample in trusted) else "bit for bit"
     return passed(f"{counted(len(trusted), 'case')} equal{'s' * (len(trusted) == 1)} the reference {how}", *notes)
 

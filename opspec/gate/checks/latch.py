@@ -23,7 +23,7 @@ _ACTIONS = 120
 @check("test.latch", Domain.TEST, *CORRECTNESS, fix=OUR_BUG, needs_run=True)
 def latch(subject: Subject) -> Outcome:
     """Random sequences of pushes, bad frames, stops and starts give what a plain model of the latch gives."""
-    if not any(image.latch for image in subject.spec.definition.inputs.values()):
+    if not subject.spec.definition.has_latch:
         return not_applicable("no input is latched")
     sample = next((each.batch[0] for each in subject.samples.values() if each.batch), None)
     if sample is None:

@@ -76,7 +76,8 @@ def _try_mutants(subject: Subject, configuration: Configuration, count: int) -> 
         changes, is_caught = _effect(subject, mutant, trusted)
         tally.caught += is_caught
         tally.harmless += not changes
-        tally.escaped += [mutant] * (changes and not is_caught)
+        if changes and not is_caught:
+            tally.escaped.append(mutant)
     return tally
 
 
