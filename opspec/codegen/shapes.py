@@ -15,6 +15,7 @@ _REGISTER_BUDGET = 190
 _NODES_WORTH_A_THREAD = 400  # a row this heavy, with little to share, gains nothing from company
 _NODES_PER_DIVISION = 10
 _WIDEST_ROW_BYTES = 64
+_LIGHT_PIXEL_NODES = 12
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class _Cost:
 
 def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool, cases: int) -> tuple[int, int]:
     graph, budget = pixel.graph, _NODE_BUDGET // cases
+    pointwise = pointwise or _only_moves_bytes(pixel, memory, written)
     width = _natural_width(pixel, memory, written, pointwise)
     first = _cost(pixel, memory, written, width, 1)
     while width > 1 and (len(first.nodes) > budget or first.registers > _REGISTER_BUDGET / 2):
@@ -41,6 +43,8 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
     carried = sum(_registers(graph, index) for index in shared if graph.nodes[index].op is not Op.LOAD)
     unshared = len(added) / len(first.nodes)
     tallest = 8 if unshared < 0.6 else 4 if unshared < 0.9 or width == 1 else 2
+    if _resamples_to_planes(pixel, memory, written):
+        tallest = 2
     work = sum(_NODES_PER_DIVISION if graph.nodes[index].op is Op.DIV else 1 for index in added)
     if unshared > 0.6 and work > _NODES_WORTH_A_THREAD:
         return width, 1
@@ -68,14 +72,29 @@ def _reads_across_rows(pixel: Pixel, memory: Memory) -> bool:
     return any(load.operands[0] in follows_x for load in _image_loads(pixel, memory))
 
 
+def _resamples_to_planes(pixel: Pixel, memory: Memory, written: list[str]) -> bool:
+    """Such 32-bit pixels share little, and run fastest in small tiles, of which many are in flight."""
+    is_resampled = bool(pixel.graph.find((load.operands[1] for load in _image_loads(pixel, memory)), *ROUNDINGS))
+    return is_resampled and all(memory.pixel_bytes(name) == 4 and not memory.is_interleaved(name) for name in written)
+
+
+def _only_moves_bytes(pixel: Pixel, memory: Memory, written: list[str]) -> bool:
+    """As in a flip or a lookup: rows have nothing to share, so the tile of a pointwise stage suits it."""
+    graph, loads = pixel.graph, _image_loads(pixel, memory)
+    if len({load.operands for load in loads}) != 1 or any(memory.pixel_bytes(name) != 1 for name in written):
+        return False
+    # A column that a param shifts may leave the image, where a wide tile would fall back for more pixels.
+    is_direct = not graph.find(loads[0].operands[1:], Op.PARAM, *ROUNDINGS) and not _reads_across_rows(pixel, memory)
+    return is_direct and sum(graph.varies[index] for index in graph.cone(pixel.values)) <= _LIGHT_PIXEL_NODES
+
+
 def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool) -> int:
     """Neighbouring threads store adjacent runs of about 16 bytes; a tile of several rows, a little less."""
     stored = max(map(memory.pixel_bytes, written))
     if _reads_across_rows(pixel, memory) and stored != 3:
         return 1  # adjacent pixels keep a warp's reads on few rows, which pays unless each store is three bytes
-    is_resampled = pixel.graph.find((load.operands[1] for load in _image_loads(pixel, memory)), *ROUNDINGS)
-    if is_resampled and stored == 4 and not memory.is_interleaved(written[0]):
-        return 2  # such pixels share work with those below them, and none with those beside them
+    if _resamples_to_planes(pixel, memory, written):
+        return 2
     width = _power_of_two_from(16 / stored) if pointwise else min(max(_power_of_two_from(12 / stored), 2), 8)
     widest = max(memory.pixel_bytes(name) for name in memory.buffers if memory.is_packed(name))
     while width > 1 and width * widest > _WIDEST_ROW_BYTES:

@@ -1,11 +1,9 @@
 """Running a call's work: which back end does it, and how on the host's cores or in the evaluator."""
 
 import ctypes
-import os
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from itertools import pairwise
+from importlib.resources import files
 
 import numpy as np
 
@@ -67,39 +65,37 @@ def thread_count() -> int:
 
 
 @cache
-def _pool(process: int, threads: int) -> ThreadPoolExecutor:
-    """Keyed by process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(threads, "opspec")
+def _run_shared() -> cxx.HostFunction:
+    source = files(__package__).joinpath("threads.cpp").read_text(encoding="utf-8")
+    function = cxx.load_library(source).run_shared
+    pointer, count = ctypes.c_void_p, ctypes.c_int64
+    function.argtypes, function.restype = (pointer, pointer, count, pointer, count, count, count), None
+    return function
 
 
 def run_on_host(launches: Launches, addresses: list[int]) -> None:
+    """ctypes releases the GIL for the length of each kernel."""
+    helpers = list(map(_helpers, launches.items))
+    run_shared = _run_shared() if any(helpers) else None
     for launch in launches.items:  # all of them first, so that a failed build leaves nothing half-written
         launch.function = launch.function or cxx.load(launch.kernel)
     if launches.workspace_offsets:
         scratch = np.empty(launches.workspace_bytes, np.uint8)
         start = scratch.ctypes.data
         addresses = addresses + [start + offset for offset in launches.workspace_offsets]
-    for launch in launches.items:
-        buffers = [addresses[slot] for slot in launch.slots]
+    for launch, count in zip(launches.items, helpers, strict=True):
+        buffers = (ctypes.c_void_p * len(launch.slots))(*[addresses[slot] for slot in launch.slots])
         if launch.cleared_bytes:
-            ctypes.memset(buffers[-1], 0, launch.cleared_bytes)
-        _run_blocks(launch, (ctypes.c_void_p * len(buffers))(*buffers))
+            ctypes.memset(addresses[launch.slots[-1]], 0, launch.cleared_bytes)
+        shared = launch.records_address, int(len(launch.records) > 1), buffers, launch.blocks
+        if run_shared and count:
+            run_shared(launch.function, *shared, launch.samples * launch.blocks, count)
+        else:
+            launch.function(*shared, 0, launch.samples * launch.blocks)
     counters.launches.add(len(launches.items))
 
 
-def _run_blocks(launch: Launch, buffers: object) -> None:
-    """ctypes releases the GIL for the length of each call."""
-    shared = launch.records.ctypes.data, int(len(launch.records) > 1), buffers, launch.blocks
-    total = launch.samples * launch.blocks
-    worthwhile = min(launch.positions // _PIXELS_PER_THREAD, total)
-    threads = min(thread_count(), worthwhile) if worthwhile > 1 else 1
-    if threads == 1:
-        launch.function(*shared, 0, total)
-        return
-    own, *others = pairwise(total * part // threads for part in range(threads + 1))
-    pending = [_pool(os.getpid(), thread_count()).submit(launch.function, *shared, *span) for span in others]
-    try:
-        launch.function(*shared, *own)
-    finally:
-        for each in pending:
-            each.result()
+def _helpers(launch: Launch) -> int:
+    """How many threads besides the caller's are worth waking."""
+    worthwhile = min(launch.positions // _PIXELS_PER_THREAD, launch.samples * launch.blocks)
+    return min(thread_count(), worthwhile) - 1 if worthwhile > 1 else 0

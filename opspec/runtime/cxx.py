@@ -71,25 +71,38 @@ def build(kernels: Iterable[Kernel]) -> None:
                 list(pool.map(lambda unit: _build_unit(*unit), units))
 
 
+def load_library(source: str) -> ctypes.CDLL:
+    """Build code that is no kernel, or take it from the cache."""
+    command = _with_flags(["-O1", "-pthread"])
+    name = cache.digest(_machine(command[0]), *command, source) + ".so"
+    with tempfile.TemporaryDirectory(prefix="opspec-") as scratch:
+        path = Path(scratch, name)
+        if cache.read(name) is None:
+            _compile(command, source, path)
+            cache.write([name], path.read_bytes())
+        with suppress(OSError):  # pruned since, or the cache cannot be written
+            return ctypes.CDLL(str(cache.folder() / name))
+        if not path.exists():
+            _compile(command, source, path)
+        return ctypes.CDLL(str(path))
+
+
 def _command(kernel: Kernel) -> tuple[str, ...]:
-    compiler = find_compiler()
-    if compiler is None:
-        raise BackendUnavailable(f"no C++ compiler was found: {INSTALL_HINT}")
     lines = kernel.source.count("\n")
     if kernel.target is Target.CPU:
         tuning = ["-O3" if _is_worth_vectorising(kernel.source) else "-O1"]
         tuning.append("-march=native" if platform.machine() == "x86_64" else "-mcpu=native")
     else:
         tuning = ["-O1" if lines < _LINES_WORTH_OPTIMISING else "-O0"]
-    return (
-        *compiler,
-        "-std=c++17",
-        "-shared",
-        "-fPIC",
-        *EXACT_FLAGS,
-        *tuning,
-        *_words("OPSPEC_CXXFLAGS", os.environ.get("OPSPEC_CXXFLAGS", "")),
-    )
+    return _with_flags(tuning)
+
+
+def _with_flags(tuning: list[str]) -> tuple[str, ...]:
+    compiler = find_compiler()
+    if compiler is None:
+        raise BackendUnavailable(f"no C++ compiler was found: {INSTALL_HINT}")
+    extra = _words("OPSPEC_CXXFLAGS", os.environ.get("OPSPEC_CXXFLAGS", ""))
+    return (*compiler, "-std=c++17", "-shared", "-fPIC", *EXACT_FLAGS, *tuning, *extra)
 
 
 def _is_worth_vectorising(source: str) -> bool:
@@ -127,14 +140,18 @@ def _build_unit(command: tuple[str, ...], kernels: dict[str, Kernel]) -> None:
         parts.append(f"namespace unit_{key} {{\n{kernel.renamed(f'opspec_{key}')}}}")
     with tempfile.TemporaryDirectory(prefix="opspec-") as scratch:
         library = Path(scratch, f"{next(iter(kernels))}.so")
-        arguments = [*command, "-x", "c++", "-", "-o", str(library)]
-        result = subprocess.run(arguments, input="\n".join(parts), capture_output=True, text=True, check=False)
-        if result.returncode != 0:
-            raise _failure(command, result.stderr)
+        _compile(command, "\n".join(parts), library)
         counters.compiles.add(len(kernels))
         cache.write([f"{key}.so" for key in kernels], library.read_bytes())
         if not _load_cached(next(iter(kernels)), *kernels):
             _bind(library, kernels)
+
+
+def _compile(command: tuple[str, ...], source: str, library: Path) -> None:
+    arguments = [*command, "-x", "c++", "-", "-o", str(library)]
+    result = subprocess.run(arguments, input=source, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        raise _failure(command, result.stderr)
 
 
 def _failure(command: tuple[str, ...], log: str) -> Exception:
