@@ -113,7 +113,7 @@ def warp_row(title: str, arguments: Callable[[Cell], dict[str, Any]]) -> Row:
     def peer(cell: Cell, dst: Any, src: Any) -> Work:
         matrix = np.float32(arguments(cell)["matrix"])
         given = per_image(src, matrix, "float32") if cell.is_list else matrix
-        return one_call(cvcuda.warp_affine_into, given, LINEAR)(dst, src)
+        return one_call(cvcuda.warp_affine_into, given, LINEAR, border_value=np.zeros(4, np.float32))(dst, src)
 
     return Row(title, "warp_affine", peer, arguments)
 

@@ -15,6 +15,8 @@ from itertools import pairwise
 from growth_workloads import WORKLOADS, Workload
 from report import cpu_name, markdown
 
+from opspec.runtime import warm_start
+
 MOST_RUNS = 5
 ENOUGH_SECONDS = 2
 
@@ -64,7 +66,8 @@ def main() -> None:
     print(f"One thread of {cpu_name()}\n")
     workloads = [workload for workload in WORKLOADS if workload.group in chosen.only]
     rows = (row(workload, workload.sizes[:-1] if chosen.quick else workload.sizes) for workload in workloads)
-    print(markdown(["What grows", "Sizes", "Time, ms", "Growth", "Peak memory, MB", "Growth"], rows))
+    with warm_start.bypassed():  # or a repeat would read its kernels from the disk
+        print(markdown(["What grows", "Sizes", "Time, ms", "Growth", "Peak memory, MB", "Growth"], rows))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from opspec.ir.nodes import FOLDS, NodeId, Op, Type
 
 _BLOCK_PIXELS = 32_768
 _GUARDED_RUN = 512
+_LONGEST_INLINED = 600  # beside its own vector form, a longer pixel triples the time to allocate registers
 _NODE_BUDGET = 520  # the compiler's time grows faster than the loop
 
 
@@ -44,7 +45,9 @@ class _BlockArrays:
 
 
 def schedule_cpu(writer: KernelWriter) -> Launch:
-    writer.add_body("pixel", "i32 y, i32 x", writer.pixel_body(writer.store), "Any one pixel.")
+    pixel = writer.pixel_body(writer.store)
+    is_long_chain = writer.program.is_pointwise(writer.stage) and writer.size(pixel) > _LONGEST_INLINED
+    writer.add_body("pixel", "i32 y, i32 x", pixel, "Any one pixel.", inline=not is_long_chain)
     return _Schedule(writer).write()
 
 

@@ -112,9 +112,12 @@ class KernelWriter:
     def size(self, body: Body) -> int:
         return sum(self.graph.varies[index] for index in self.graph.cone(body.roots))
 
-    def add_body(self, name: str, parameters: str, body: Body, comment: str, can_decline: bool = False) -> None:
+    def add_body(
+        self, name: str, parameters: str, body: Body, comment: str, can_decline: bool = False, inline: bool = True
+    ) -> None:
         lines = render_body(body, self.memory, self.record) + (["    return true;"] if can_decline else [])
-        header = f"OPSPEC_FN {'bool' if can_decline else 'void'} {name}({PARAMETERS}, {parameters}) {{"
+        kind = "OPSPEC_FN" if inline else "OPSPEC_APART"
+        header = f"{kind} {'bool' if can_decline else 'void'} {name}({PARAMETERS}, {parameters}) {{"
         self._functions.append("\n".join([f"// {comment}", header, *lines, "}"]))
 
     def add_text(self, text: str) -> None:

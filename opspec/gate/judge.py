@@ -49,8 +49,7 @@ def judge_all(specs: list[tuple[Project, Path]], request: Request) -> list[Repor
 def judge(project: Project, path: Path, request: Request) -> Report:
     subject = Subject(project, path, request)
     try:
-        with warm_start.bypassed():
-            findings = [examine(check, subject) for check in CHECKS if _is_wanted(check, request)]
+        findings = [examine(check, subject) for check in CHECKS if _is_wanted(check, request)]
     finally:
         subject.close()
     name = path.stem if isinstance(subject.loaded, SpecError) else subject.loaded.name
@@ -66,7 +65,8 @@ def _is_wanted(check: Check, request: Request) -> bool:
 
 
 def examine(check: Check, subject: Subject) -> Finding:
-    outcome = _outcome(check, subject)
+    with warm_start.bypassed():
+        outcome = _outcome(check, subject)
     needs_fix = outcome.status not in (Status.PASS, Status.NOT_APPLICABLE)
     fix = (outcome.fix or check.fix) if needs_fix else ""
     return Finding(check.id, check.domain, outcome.status, outcome.summary, outcome.evidence, fix)

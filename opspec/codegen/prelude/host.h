@@ -5,6 +5,7 @@
 #else
 #define OPSPEC_FN static inline __attribute__((unused))
 #endif
+#define OPSPEC_APART static __attribute__((noinline))
 #define OPSPEC_RARE static __attribute__((noinline, unused, const))
 #define OPSPEC_TABLE static const
 #define OPSPEC_SHARED
