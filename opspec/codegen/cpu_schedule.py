@@ -21,7 +21,7 @@ from opspec.ir.nodes import FOLDS, NodeId, Op, Type
 
 _BLOCK_PIXELS = 32_768
 _GUARDED_RUN = 512
-_LONGEST_INLINED = 600  # beside its own vector form, a longer pixel triples the time to allocate registers
+_LONGEST_INLINED = 600  # nodes: inlining more would triple the time to allocate registers
 _NODE_BUDGET = 520  # the compiler's time grows faster than the loop
 
 
@@ -48,12 +48,12 @@ def schedule_cpu(writer: KernelWriter) -> Launch:
     pixel = writer.pixel_body(writer.store)
     is_long_chain = writer.program.is_pointwise(writer.stage) and writer.size(pixel) > _LONGEST_INLINED
     writer.add_body("pixel", "i32 y, i32 x", pixel, "Any one pixel.", inline=not is_long_chain)
-    return _Schedule(writer).write()
+    return _Schedule(writer, inline=not is_long_chain).write()
 
 
 class _Schedule:
-    def __init__(self, writer: KernelWriter) -> None:
-        self.writer, self.graph = writer, writer.graph
+    def __init__(self, writer: KernelWriter, inline: bool) -> None:
+        self.writer, self.graph, self.inline = writer, writer.graph, inline
         self.begin = self.graph.variable("begin", writer.largest_side - 1)
         self.end = self.graph.variable("end", writer.largest_side)
         self.x = self.graph.node(Op.INDEX, Type.INT, self.begin, self.end, number=-1).named("x")
@@ -84,7 +84,8 @@ class _Schedule:
 
     def _add_run(self, number: int, guards: tuple[NodeId, ...], body: Body, arrays: _BlockArrays) -> None:
         guarded, parameters = replace(body, guards=guards + body.guards), f"{arrays.parameter}i32 y, i32 begin, i32 end"
-        self.writer.add_body(f"run_{number}", parameters, guarded, f"A run of {self.height} row(s).", can_decline=True)
+        comment = f"A run of {self.height} row(s)."
+        self.writer.add_body(f"run_{number}", parameters, guarded, comment, can_decline=True, inline=self.inline)
 
     def _block_arrays(self, runs: list[_Run]) -> _BlockArrays:
         if self.columns.arrays:
