@@ -74,7 +74,10 @@ def _with_one_guard(graph: Builder, body: Body) -> Body:
 
 
 def _driver(writer: KernelWriter, attempts: str, tile: tuple[int, int, int], margin: int, can_decline: bool) -> Launch:
-    """Columns that whole tiles do not cover get their own blocks: a branch in a tile's warp halves its speed."""
+    """Columns that whole tiles do not cover get their own blocks: a branch in a tile's warp halves its speed.
+
+    `tile` is its width, its height, and how many tiles neighbouring threads go down before they go across.
+    """
     width, height, band = tile
     threads = _THREADS * 2 if width * height == 1 else _THREADS  # a GPU starts only about one block a cycle
     across = (writer.width - 2 * margin).maximum(0) // width

@@ -74,12 +74,11 @@ class Memory:
         plane = 0 if self.is_interleaved(name) else channel
         top = self.advance(self.graph[base], plane, self.stride(name, "channel"))
         column = self.graph.node(Op.ADDRESS, Type.INT, top, name=name, declared=ANY_OFFSET)
+        stride = self.stride(name, "row")
         if self.graph.constant(row.id) is None and row.range.within(*INT32):
-            down = intrinsic(
-                self.graph, "wide_product", row, self.stride(name, "row"), type=Type.INT, values=ANY_OFFSET
-            )
+            down = intrinsic(self.graph, "wide_product", row, stride, type=Type.INT, values=ANY_OFFSET)
             return self.advance(column, down, 1) + constant
-        return self.advance(column, row, self.stride(name, "row")) + constant
+        return self.advance(column, row, stride) + constant
 
     def element_offset(self, name: str, row: Expr, column: Expr, channel: int) -> Expr:
         step = self.pixel_bytes(name) if self.is_packed(name) else self.stride(name, "pixel")

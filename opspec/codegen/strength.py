@@ -84,17 +84,15 @@ def _quotient(value: Expr, divisor: Expr, target: Target) -> Expr | None:
 
 def _with_wide_products(fold: Node, operands: list[Expr]) -> Expr | None:
     """One instruction adds a 64-bit product to a 64-bit sum; a 32-bit product takes two more to widen."""
-    counter, initial, *terms = operands
+    counter, initial, term, *others = operands
     graph = counter.builder
-    if (
-        fold.type is not Type.INT
-        or not terms[0].range.within(*INT32)
-        or len(terms) > 1
-        or terms[0].node.op is not Op.MUL
-    ):
+    if fold.type is not Type.INT or others or term.node.op is not Op.MUL:
         return None
-    factors = (graph[factor] for factor in terms[0].node.operands)
-    wide = intrinsic(graph, "wide_product", *factors, type=Type.INT, values=Range(terms[0].range.low, INT32[1] + 1))
+    factors = [graph[factor] for factor in term.node.operands]
+    if not all(each.range.within(*INT32) for each in (term, *factors)):
+        return None
+    past_32_bits = Range(term.range.low, INT32[1] + 1)  # which is what makes the renderer hold it in 64
+    wide = intrinsic(graph, "wide_product", *factors, type=Type.INT, values=past_32_bits)
     return graph.node(fold.op, fold.type, counter, initial, wide, declared=graph.range_of(fold))
 
 

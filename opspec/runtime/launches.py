@@ -169,5 +169,6 @@ def _prologue(call: Call, kernel: Kernel, extent: _Extent, per_sample: bool) -> 
             records[member.name] = computed[member.values[0]]
     blocks = np.broadcast_to(computed[kernel.blocks], len(records))
     # Samples of many sizes share one grid: a large one loops over its blocks, so that small ones do not wait idle.
+    # While blocks are plenty, each takes several turns, so that it reads its record less often.
     turns = np.clip(blocks.sum() // _BLOCKS_TO_FILL_GPU, 1, _MOST_TURNS) if per_sample else 1
     return records, int(np.ceil(min(blocks.max(), 2 * np.ceil(blocks.mean())) / turns))
