@@ -7,7 +7,7 @@ from dataclasses import replace
 from opspec.errors import Code, InvalidArgument, suggest
 from opspec.spec.fields import OptionValue, canonical_dtype
 from opspec.spec.matrix import Cell, cells
-from opspec.spec.model import Option, PartialCell, Spec, Support
+from opspec.spec.model import Bench, Option, PartialCell, Spec, Support
 
 
 def narrowed(spec: Spec, terms: list[str]) -> Spec:
@@ -30,7 +30,8 @@ def narrowed(spec: Spec, terms: list[str]) -> Spec:
         raise InvalidArgument(Code.UNSUPPORTED_CELL, f"{spec.name} has no cell that is all of {', '.join(terms)}")
     options = {name: _with_values(option, values[name]) for name, option in definition.options.items()}
     support = definition.support if kept == everything else _support_of(definition.support, kept)
-    smaller = definition.model_copy(update={"support": support, "options": options})
+    bench = tuple(_within(job, support, options) for job in definition.bench)
+    smaller = definition.model_copy(update={"support": support, "options": options, "bench": bench})
     return replace(spec, definition=smaller, narrowed_from=spec)
 
 
@@ -60,6 +61,18 @@ def _with_values(option: Option, chosen: list[OptionValue]) -> Option:
     """If the default is left out there is none, so that no call changes its meaning."""
     values = tuple(value for value in option.values if value in chosen) or option.values
     return option.model_copy(update={"values": values, "default": option.default if option.default in values else None})
+
+
+def _within(job: Bench, support: Support, options: dict[str, Option]) -> Bench:
+    """A bench job that names only what was left out runs on what is kept."""
+    args = {name: value for name, value in job.args.items() if name not in options or value in options[name].values}
+    kept = {
+        "args": args,
+        "channels": job.channels if job.channels in support.channels else None,
+        "dtypes": tuple(dtype for dtype in job.dtypes if dtype in support.dtypes),
+        "layouts": tuple(layout for layout in job.layouts if layout in support.layouts),
+    }
+    return job.model_copy(update=kept)
 
 
 def _support_of(support: Support, kept: list[Cell]) -> Support:

@@ -121,8 +121,12 @@ def _overwrite(image: Any, pixels: Any) -> None:
 
 
 def _altered(value: Any, how: str) -> Any:
-    """`how` is "much" or "slightly"."""
-    bits, gain, offset = (0x55, 0.5, 3.25) if how == "much" else (1, 1.004, 0.004)
+    """`how` is "much" or "slightly". A large change must not undo itself, since a reference may call twice."""
+    gain, offset = (0.5, 3.25) if how == "much" else (1.004, 0.004)
+
+    def whole(integers: Any) -> Any:
+        return integers + 0x55 if how == "much" else integers ^ 1
+
     if isinstance(value, tuple | list):
         return type(value)(_altered(item, how) for item in value)
     if isinstance(value, np.ndarray | np.generic | int | float):
@@ -130,7 +134,7 @@ def _altered(value: Any, how: str) -> Any:
         if array.dtype.kind == "b":
             changed = ~array
         elif array.dtype.kind in "iu":
-            changed = array ^ bits
+            changed = whole(array)
         else:
             changed = array * gain + offset
         return np.asarray(changed).astype(array.dtype) if isinstance(value, np.ndarray) else type(value)(changed)
@@ -139,7 +143,7 @@ def _altered(value: Any, how: str) -> Any:
         _overwrite(copy, _altered(np.asarray(value), how))
         return copy
     if hasattr(value, "shape"):  # a tensor
-        return value * gain + offset if "float" in str(value.dtype) else value ^ bits
+        return value * gain + offset if "float" in str(value.dtype) else whole(value)
     if value is None or isinstance(value, str | bytes):
         return value
     return _Proxy(value, lambda method: lambda *arguments, **keywords: _altered(method(*arguments, **keywords), how))

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from opspec import ops
+from opspec.cases.benchmarks import bench_cases
 from opspec.export import c_text
 from opspec.export.arguments import option_text
 from opspec.export.folder import write_export
@@ -34,6 +35,11 @@ def test_terms_of_one_kind_are_alternatives():
     assert list(map(str, cells(spec.definition.support))) == ["uint8x3 NCHW", "float32x1 NCHW"]
     option = spec.definition.options["interpolation"]
     assert (option.values, option.default) == (("nearest", "cubic"), None)
+
+
+def test_a_bench_job_moves_to_what_is_kept():
+    spec = narrowed(ops.gaussian_blur.specs[0], ["uint8x1", "NHWC", "ksize=3"])
+    assert {(case.channels, case.arguments["ksize"]) for case in bench_cases(spec)} == {(1, 3)}
 
 
 @pytest.mark.parametrize(

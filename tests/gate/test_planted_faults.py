@@ -345,6 +345,16 @@ def test_an_oracle_that_does_nothing_needs_a_person(project):
     assert finding(project, "test.cited", "probe").status is Status.MANUAL
 
 
+def test_a_reference_that_calls_its_oracle_twice_rests_on_it(project):
+    write_operator(
+        project,
+        "out = src[src.height - 1 - y, src.width - 1 - x]",
+        "numpy.flip",
+        ["return np.flip(np.flip(src, 0), 1)"],
+    )
+    assert finding(project, "test.cited", "probe").status is not Status.GAP
+
+
 def test_an_oracle_that_works_in_place_and_sizes_that_requires_limits_are_no_gaps(project):
     body = ["out = np.zeros_like(src)", "np.copyto(out, ~src)", "return out"]
     write_operator(project, "out = 255 - src", "numpy.copyto", body, "requires: [src.height % 3 == 0]")
