@@ -44,7 +44,7 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
     unshared = len(added) / len(first.nodes)
     tallest = 8 if unshared < 0.6 else 4 if unshared < 0.9 or width == 1 else 2
     if _resamples_to_planes(pixel, memory, written):
-        tallest = 2
+        tallest = 2 if memory.variant.per_sample else 1  # a second row repays reading the sample's record
     work = sum(_NODES_PER_DIVISION if graph.nodes[index].op is Op.DIV else 1 for index in added)
     if unshared > 0.6 and work > _NODES_WORTH_A_THREAD:
         return width, 1
