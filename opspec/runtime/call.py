@@ -18,7 +18,7 @@ from opspec.layouts import LAYOUTS, is_planar, with_batch_axis
 from opspec.runtime import values
 from opspec.runtime.frameworks import NUMPY, Traits
 from opspec.runtime.images import Images, empty_list, read_images
-from opspec.runtime.operands import Listed, traits_of
+from opspec.runtime.lists import Listed, traits_of
 from opspec.runtime.steps import Chain
 from opspec.spec.matrix import Cell, pixel_types, refusal
 

@@ -1,28 +1,20 @@
 """A checked call, ready to run again and again on arrays of the same form."""
 
 from collections.abc import Hashable
-from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from opspec.errors import Code, InvalidArgument
 from opspec.runtime import backends, gpu
 from opspec.runtime.call import Call, Description
 from opspec.runtime.gpu_queue import GpuQueue
+from opspec.runtime.host_queue import HostQueue
 from opspec.runtime.launches import Launches, plan_launches
-from opspec.runtime.operands import Operands, traits_of
+from opspec.runtime.lists import traits_of
+from opspec.runtime.operands import Operands
 from opspec.runtime.outputs import OverlapCheck, read_output
+from opspec.runtime.recent import remember
 
 _OUTPUT_FORMS_KEPT = 8
-_Value = TypeVar("_Value")
-
-
-def remember(table: dict[Hashable, _Value], key: Hashable, value: _Value, limit: int) -> _Value:
-    """Add an entry, dropping the oldest past the limit. Threads may race here, at the cost of repeated work only."""
-    with suppress(StopIteration, RuntimeError, KeyError):
-        while len(table) >= limit:
-            del table[next(iter(table))]
-    table[key] = value
-    return value
 
 
 class _Work:
@@ -37,7 +29,7 @@ class _Work:
         target = backends.TARGETS[backend]
         self.launches = plan_launches(call, self.images, target) if target else Launches()
         self.frameworks = {*call.frameworks, *(each.framework for output in outputs for each in traits_of(output))}
-        self.queue: GpuQueue | None = None
+        self.queue: GpuQueue | HostQueue | None = None
 
 
 class Execution:
@@ -46,11 +38,16 @@ class Execution:
         self.backend = backends.choose_backend(backend, call.device)
         self.framework = call.frameworks[0]
         self.work: dict[Hashable, _Work] = {}
-        self.is_one_gpu_kernel = call.device is not None and len(call.plan.stages) == 1
 
     def launches(self, operands: Operands, outputs: list[Any] | None) -> Launches:
         """What `run` would launch, without building or running any of it."""
         return self._work_for(operands, outputs)[0].launches
+
+    def check_stream(self, operands: Operands, stream: object) -> None:
+        if stream is not None and self.call.device is not None:
+            gpu.handle_of(stream)
+        elif stream is not None and operands.addresses[0]:  # an empty list is in no place
+            raise InvalidArgument(Code.BAD_STREAM, "`stream` is given, but the arrays are on the host")
 
     def run(self, operands: Operands, outputs: list[Any] | None, stream: object) -> list[Any]:
         """Write the outputs, or new arrays if there are none, and return them."""
@@ -83,13 +80,13 @@ class Execution:
         return outputs
 
     def _run_on_host(self, operands: Operands, given: list[Any] | None, stream: object) -> list[Any]:
-        if stream is not None and operands.addresses[0]:
-            raise InvalidArgument(Code.BAD_STREAM, "`stream` is given, but the arrays are on the host")
+        self.check_stream(operands, stream)
         work, outputs = self._work_for(operands, given)
         if self.backend == "numpy":
             backends.run_evaluator(self.call, work.images, operands.addresses)
         else:
-            backends.run_on_host(work.launches, operands.addresses)
+            work.queue = work.queue or HostQueue(work.launches)
+            work.queue.run(self.framework, operands.addresses)
         return outputs
 
     def _run_on_gpu(self, operands: Operands, given: list[Any] | None, stream: object, device: int) -> list[Any]:
@@ -97,18 +94,14 @@ class Execution:
         handle = current if stream is None else gpu.handle_of(stream)
         work, outputs = self._work_for(operands, given)
         queue = work.queue = work.queue or GpuQueue(work.launches, device)
-        is_alone = handle == current and not operands.views and len(work.frameworks) == 1
-        has_scratch = queue.workspace_bytes or queue.records_bytes
-        is_capturing = (has_scratch or not is_alone) and gpu.is_capturing(handle)
-        scratch = queue.reserve(self.framework, handle if is_alone and not is_capturing else None)
-        if is_capturing:  # a capture cannot wait for streams outside it
-            queue.enqueue(operands.addresses, scratch, handle)
-            gpu.keep_for_graph((scratch, queue))
-        elif is_alone:
-            queue.enqueue(operands.addresses, scratch, handle)
-            queue.keep_records(scratch, handle)
+        assert isinstance(queue, GpuQueue)
+        if handle == current and not operands.views and len(work.frameworks) == 1:
+            queue.run(self.framework, operands.addresses)
+        elif gpu.is_capturing(handle):  # a capture cannot wait for streams outside it
+            queue.capture(self.framework, operands.addresses, handle)
         else:
-            others = {*operands.streams, *(each.current_stream(device) for each in work.frameworks)} - {handle}
+            scratch = queue.reserve(self.framework)
+            others = operands.other_streams(work.frameworks, device, handle)
             with gpu.ordered_with(handle, others):
                 queue.enqueue(operands.addresses, scratch, handle)
             if others or operands.views:

@@ -29,6 +29,8 @@ Alike = tuple[list[int], tuple[tuple[int, ...], ...], tuple[tuple[int, ...], ...
 
 
 class Framework(ABC):
+    only_shapes_change = False  # whether an array keeps its memory, dtype and device for life
+
     @abstractmethod
     def peek(self, array: Any) -> tuple[int, tuple[Any, ...]]:
         """The address, and the fields of `Traits` as a plain tuple: this runs on every call."""
@@ -36,6 +38,11 @@ class Framework(ABC):
     @abstractmethod
     def allocate(self, shape: tuple[int, ...], dtype: str, device: int | None) -> Any:
         """An uninitialised contiguous array, for use on the framework's current stream."""
+
+    def reserve(self, size: int, device: int | None) -> tuple[int, Any]:
+        """The address and the owner of some bytes, for use on the framework's current stream."""
+        owner = self.allocate((size,), "uint8", device)
+        return self.address(owner), owner
 
     def peek_alike(self, arrays: Sequence[Any]) -> Alike | None:
         """The addresses, shapes and strides of arrays whose other traits are all the first's; otherwise None."""
@@ -48,7 +55,7 @@ class Framework(ABC):
         return 0
 
     def dtype_name(self, dtype: Any) -> str:
-        return str(dtype.name if dtype.isnative else dtype.str)
+        return _numpy_dtype_name(dtype)
 
     def byte_strides(self, traits: Traits) -> tuple[int, ...]:
         return traits.strides
@@ -64,6 +71,8 @@ class _NumPy(Framework):
 
 
 class _CuPy(Framework):
+    only_shapes_change = True
+
     def peek(self, array: Any) -> tuple[int, tuple[Any, ...]]:
         memory = array.data
         address = memory.ptr
@@ -78,6 +87,10 @@ class _CuPy(Framework):
 
     def allocate(self, shape: tuple[int, ...], dtype: str, device: int | None) -> Any:
         return gpu.cupy().empty(shape, dtype_named(dtype).numpy)
+
+    def reserve(self, size: int, device: int | None) -> tuple[int, Any]:
+        memory = gpu.cupy().cuda.alloc(size)
+        return memory.ptr, memory
 
     def current_stream(self, device: int) -> int:
         handle: int = sys.modules["cupy"].cuda.get_current_stream(device).ptr
@@ -122,6 +135,12 @@ class _Torch(Framework):
 
     def byte_strides(self, traits: Traits) -> tuple[int, ...]:
         return tuple(stride * traits.dtype.itemsize for stride in traits.strides)
+
+
+@cache
+def _numpy_dtype_name(dtype: np.dtype[Any]) -> str:
+    """Cached because NumPy spells a name anew each time, which a list would pay for each of its arrays."""
+    return dtype.name if dtype.isnative else dtype.str
 
 
 NUMPY, CUPY = _NumPy(), _CuPy()

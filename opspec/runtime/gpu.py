@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from operator import itemgetter
 from threading import Lock
 from typing import Any
 
@@ -69,12 +70,19 @@ class Launcher:
     """A kernel with its grid and its arguments laid out once. CuPy's own call converts every argument each time.
 
     The arguments are a record or the address of records, the number of samples, and the buffers' addresses.
+    `slots` says where a call's addresses have each buffer's, and then the records' if those are in memory.
     """
 
-    __slots__ = ("_arguments", "_fill", "_geometry", "_kept", "_launch", "_lock", "_table")
+    __slots__ = ("_arguments", "_fill", "_geometry", "_kept", "_launch", "_lock", "_pick", "_table")
 
     def __init__(
-        self, kernel: Kernel, device: int, grid: tuple[int, int, int], samples: int, record: Array | None
+        self,
+        kernel: Kernel,
+        device: int,
+        grid: tuple[int, int, int],
+        samples: int,
+        record: Array | None,
+        slots: list[int],
     ) -> None:
         buffers = len(kernel.buffers)
         self._arguments = (ctypes.c_uint64 * (buffers + 2))(samples)  # the count, then the addresses given to each call
@@ -82,6 +90,7 @@ class Launcher:
         first = start + 8 * (buffers + 1) if record is None else record.ctypes.data
         table = (ctypes.c_void_p * (buffers + 2))(first, *range(start, start + 8 * (buffers + 1), 8))
         self._fill = struct.Struct(f"{buffers + (record is None)}Q").pack_into
+        self._pick = itemgetter(*slots) if len(slots) > 1 else lambda addresses: [addresses[slots[0]]]
         self._geometry = load(kernel, device).ptr, *grid, kernel.threads, 1, 1, 0
         self._launch, self._table, self._kept = (
             cupy().cuda.driver.launchKernel,
@@ -91,9 +100,8 @@ class Launcher:
         self._lock = Lock()
 
     def __call__(self, addresses: list[int], stream: int) -> None:
-        """`addresses` are the buffers', and then the records' if those are in memory."""
         with self._lock:
-            self._fill(self._arguments, 8, *addresses)
+            self._fill(self._arguments, 8, *self._pick(addresses))
             try:
                 self._launch(*self._geometry, stream, self._table, 0)
             except cupy().cuda.driver.CUDADriverError:  # a new thread has no context until it sets a device

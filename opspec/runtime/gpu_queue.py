@@ -1,93 +1,117 @@
 """A call's launches, ready to be queued on a GPU's stream."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from opspec.dtypes import Array
+import numpy as np
+
 from opspec.runtime import counters, gpu
 from opspec.runtime.frameworks import Framework
-from opspec.runtime.launches import Launches
+from opspec.runtime.launches import Launch, Launches
 
 _MAX_GRID_ROWS = 65_535
 _INLINE_COPY_BYTES = 65_536  # a copy from ordinary host memory up to this size does not wait for the stream
 _PER_THREAD_STREAM = 2
+_RECORDS_ALIGNMENT = 16
 
 
 class Block(NamedTuple):
-    """Device memory from the pool of a framework's current stream."""
+    """Device memory from the pool of a framework's current stream, and where each of its parts starts."""
 
-    address: int = 0
+    addresses: list[int]
     owner: Any = None
-
-
-_NOTHING = Block()
-
-
-class UploadedRecords(NamedTuple):
-    """The records that are too many to pass by value, where work queued later on that stream can read them."""
-
-    stream: int
-    block: Block
 
 
 class Scratch(NamedTuple):
     workspace: Block
-    records: Block
-    needs_upload: bool
+    records: Block  # those that are too many to pass by value
+
+
+_NOTHING = Block([])
 
 
 class GpuQueue:
-    """Its kernels are loaded on the current device. `uploaded` holds the records that the last call left there."""
+    """Its kernels are loaded on the current device. They pick from the call's addresses, followed by the scratch's."""
 
     def __init__(self, launches: Launches, device: int) -> None:
         self.device = device
-        self.workspace_offsets, self.workspace_bytes = launches.workspace_offsets, launches.workspace_bytes
-        self.records_bytes = 0
-        self.uploaded: UploadedRecords | None = None
-        self.items = []
+        self._workspace = launches.workspace_bytes, launches.workspace_offsets
+        in_memory = [launch for launch in launches.items if launch.kernel.records_in_memory]
+        self._records, self._records_offsets = _packed(in_memory)
+        self._uploaded: tuple[int | None, Block] = None, _NOTHING  # on which stream later work can read them
+        self._needs_scratch = bool(in_memory or launches.workspace_offsets)
+        self._clear: Callable[..., None] = gpu.cupy().cuda.runtime.memsetAsync
+        self._items = []
+        records_slots = iter(range(-len(in_memory), 0))
         for launch in launches.items:
             rows = min(launch.samples, _MAX_GRID_ROWS)
             grid = launch.blocks, rows, -(-launch.samples // rows)
             record = None if launch.kernel.records_in_memory else launch.records
-            launcher = gpu.Launcher(launch.kernel, device, grid, launch.samples, record)
-            self.items.append((launch, launcher, self.records_bytes))
-            if launch.kernel.records_in_memory:
-                self.records_bytes += -(-launch.records.nbytes // 16) * 16
+            slots = [*launch.slots, next(records_slots)] if record is None else launch.slots
+            self._items.append((launch, gpu.Launcher(launch.kernel, device, grid, launch.samples, record, slots)))
 
-    def reserve(self, framework: Framework, reusing_on: int | None = None) -> Scratch:
-        """A call's scratch memory. Given a stream, it takes the records that an earlier call left there."""
-        workspace, uploaded = self._allocate(framework, self.workspace_bytes), self.uploaded
-        if uploaded and uploaded.stream == reusing_on:
-            return Scratch(workspace, uploaded.block, False)
-        return Scratch(workspace, self._allocate(framework, self.records_bytes), self.records_bytes > 0)
+    def run(self, framework: Framework, addresses: list[int]) -> None:
+        """Queue the work on the framework's current stream, for arrays that are in use on no other."""
+        stream = framework.current_stream(self.device)
+        if not self._needs_scratch:
+            self._launch(addresses, stream)
+        elif gpu.is_capturing(stream):
+            self.capture(framework, addresses, stream)
+        else:
+            workspace = self._allocate(framework, *self._workspace)
+            records = self._resident_records(framework, stream)
+            self._launch(addresses + workspace.addresses + records.addresses, stream)
 
-    def keep_records(self, scratch: Scratch, stream: int) -> None:
-        """Spare later calls the upload. The stream must be the one whose pool the scratch is from."""
-        if scratch.needs_upload and self.records_bytes <= _INLINE_COPY_BYTES and stream != _PER_THREAD_STREAM:
-            self.uploaded = UploadedRecords(stream, scratch.records)
+    def capture(self, framework: Framework, addresses: list[int], stream: int) -> None:
+        scratch = self.reserve(framework)
+        self.enqueue(addresses, scratch, stream)
+        gpu.keep_for_graph((scratch, self))
+
+    def reserve(self, framework: Framework) -> Scratch:
+        workspace = self._allocate(framework, *self._workspace)
+        return Scratch(workspace, self._allocate(framework, self._records.size, self._records_offsets))
 
     def enqueue(self, addresses: list[int], scratch: Scratch, stream: int) -> None:
-        if self.workspace_bytes:
-            addresses = addresses + [scratch.workspace.address + offset for offset in self.workspace_offsets]
-        for launch, launcher, records_offset in self.items:
-            buffers = [addresses[slot] for slot in launch.slots]
+        """Queue the work on any stream. The caller orders it with the stream whose pool the scratch is from."""
+        self._upload(scratch.records, stream)
+        self._launch(addresses + scratch.workspace.addresses + scratch.records.addresses, stream)
+
+    def _launch(self, addresses: list[int], stream: int) -> None:
+        for launch, launcher in self._items:
             if launch.cleared_bytes:
-                gpu.cupy().cuda.runtime.memsetAsync(buffers[-1], 0, launch.cleared_bytes, stream)
-            if launch.kernel.records_in_memory:
-                buffers.append(scratch.records.address + records_offset)
-                if scratch.needs_upload:
-                    _upload(buffers[-1], launch.records, stream)
-            launcher(buffers, stream)
-        counters.launches.add(len(self.items))
+                self._clear(addresses[launch.slots[-1]], 0, launch.cleared_bytes, stream)
+            launcher(addresses, stream)
+        counters.launches.add(len(self._items))
 
-    def _allocate(self, framework: Framework, size: int) -> Block:
-        if not size:
+    def _resident_records(self, framework: Framework, stream: int) -> Block:
+        """The records that an earlier call left on this stream, or else new ones, which small ones then replace."""
+        uploaded_on, records = self._uploaded
+        if uploaded_on != stream:
+            records = self._allocate(framework, self._records.size, self._records_offsets)
+            self._upload(records, stream)
+            if self._records.size <= _INLINE_COPY_BYTES and stream != _PER_THREAD_STREAM:
+                self._uploaded = stream, records
+        return records
+
+    def _allocate(self, framework: Framework, size: int, offsets: list[int]) -> Block:
+        if not offsets:
             return _NOTHING
-        owner = framework.allocate((size,), "uint8", self.device)
-        return Block(framework.address(owner), owner)
+        address, owner = framework.reserve(size, self.device)
+        return Block([address + offset for offset in offsets], owner)
+
+    def _upload(self, block: Block, stream: int) -> None:
+        runtime, records = gpu.cupy().cuda.runtime, self._records
+        for start in range(0, records.size, _INLINE_COPY_BYTES):
+            part = records[start : start + _INLINE_COPY_BYTES]
+            target = block.addresses[0] + start
+            runtime.memcpyAsync(target, part.ctypes.data, part.size, runtime.memcpyHostToDevice, stream)
 
 
-def _upload(address: int, records: Array, stream: int) -> None:
-    runtime = gpu.cupy().cuda.runtime
-    for start in range(0, records.nbytes, _INLINE_COPY_BYTES):
-        size = min(_INLINE_COPY_BYTES, records.nbytes - start)
-        runtime.memcpyAsync(address + start, records.ctypes.data + start, size, runtime.memcpyHostToDevice, stream)
+def _packed(launches: list[Launch]) -> tuple[np.ndarray[Any, np.dtype[np.uint8]], list[int]]:
+    """The launches' records in one run of bytes, and where each one's start."""
+    packed, offsets = bytearray(), []
+    for launch in launches:
+        packed += bytes(-len(packed) % _RECORDS_ALIGNMENT)
+        offsets.append(len(packed))
+        packed += launch.records.tobytes()
+    return np.frombuffer(packed, np.uint8), offsets

@@ -11,7 +11,7 @@ from opspec.ir.nodes import MAX_SIZE
 from opspec.ir.program import symbol_name
 from opspec.layouts import with_batch_axis
 from opspec.runtime.frameworks import Traits
-from opspec.runtime.operands import Listed, traits_of
+from opspec.runtime.lists import Listed, traits_of
 
 _DEFAULT_LAYOUTS = {2: "HW", 3: "HWC", 4: "NHWC"}
 _ROW_ALIGNMENT = 16

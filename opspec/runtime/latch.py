@@ -16,7 +16,8 @@ from opspec.ir.nodes import MAX_SIZE
 from opspec.runtime import foreign, gpu
 from opspec.runtime.call import place_name
 from opspec.runtime.frameworks import CUPY, NUMPY, Traits, framework_of
-from opspec.runtime.operands import Listed, Operands
+from opspec.runtime.lists import Listed
+from opspec.runtime.operands import Operands
 from opspec.runtime.operators import Operator
 from opspec.spec.matrix import pixel_types
 
@@ -168,7 +169,7 @@ class Latched:
         current = leading.framework.current_stream(self.cuda_device)
         handle = current if stream is None else gpu.handle_of(stream)
         frameworks = {framework_of(owner) or CUPY for owner in operands.owners}
-        others = {*operands.streams, *(each.current_stream(self.cuda_device) for each in frameworks)} - {handle}
+        others = operands.other_streams(frameworks, self.cuda_device, handle)
         if self._last_work is not None:
             gpu.stream_object(handle).wait_event(self._last_work)
         try:

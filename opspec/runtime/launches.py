@@ -1,8 +1,6 @@
 """From a checked call and its outputs to launches: which variant of each kernel, its record and its grid."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -30,11 +28,6 @@ class Launch:
     positions: int  # in all
     slots: list[int]  # each buffer's place among the call's addresses
     cleared_bytes: int  # how much of the last buffer must be zero beforehand
-    function: Any = None  # set by the back end
-
-    @cached_property
-    def records_address(self) -> int:
-        return self.records.ctypes.data
 
 
 @dataclass

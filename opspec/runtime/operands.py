@@ -1,30 +1,11 @@
 """A call's array arguments, split into what repeats from call to call and what does not."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from opspec.runtime import foreign
-from opspec.runtime.frameworks import Traits, framework_of
-
-
-class Listed(NamedTuple):
-    """A list's arrays: each one's shape, strides and distance in bytes from the first, and the rest of their traits."""
-
-    shapes: tuple[tuple[int, ...], ...]
-    strides: tuple[tuple[int, ...], ...]
-    offsets: tuple[int, ...]
-    others: tuple[tuple[Any, ...], ...]  # the first array's traits alone, if the arrays differ only in the above
-
-    @property
-    def items(self) -> list[Traits]:
-        if len(self.others) == len(self.shapes):
-            return [Traits(*each) for each in self.others]
-        framework, _, _, dtype, device, writable, misalignment = self.others[0]
-        return [
-            Traits(framework, shape, strides, dtype, device, writable, (misalignment + offset) & 15)
-            for shape, strides, offset in zip(self.shapes, self.strides, self.offsets, strict=True)
-        ]
+from opspec.runtime import foreign, lists
+from opspec.runtime.frameworks import Framework, Traits, framework_of
 
 
 @dataclass(frozen=True)
@@ -58,18 +39,13 @@ class Operands:
         self.owners.append(value)
         return description
 
-    def _peek_list(self, arrays: Sequence[Any], name: str) -> tuple[int, Listed]:
-        """A long list of small images is bound by this, so arrays that are alike are read a field at a time."""
-        shared = framework_of(arrays[0]) if len(set(map(type, arrays))) == 1 else None
-        if shared and (alike := shared.peek_alike(arrays)):
-            addresses, shapes, strides = alike
-            others: tuple[tuple[Any, ...], ...] = (shared.peek(arrays[0])[1],)
-        else:
-            peeked = [self._peek(item, f"{name}[{index}]") for index, item in enumerate(arrays)]
-            addresses, others = [address for address, _ in peeked], tuple([each for _, each in peeked])
-            shapes, strides = (tuple([each[field] for each in others]) for field in (1, 2))
-        first = addresses[0] if addresses else 0
-        return first, Listed(shapes, strides, tuple([address - first for address in addresses]), others)
+    def other_streams(self, frameworks: Iterable[Framework], device: int, stream: int) -> set[int]:
+        """Those that the arrays may be in use on, which work on `stream` must be ordered with."""
+        return {*self.streams, *(each.current_stream(device) for each in frameworks)} - {stream}
+
+    def _peek_list(self, arrays: Sequence[Any], name: str) -> tuple[int, lists.Listed]:
+        alike = lists.peek_alike(arrays)
+        return alike or lists.join([self._peek(item, f"{name}[{index}]") for index, item in enumerate(arrays)])
 
     def _peek(self, value: Any, name: str) -> tuple[int, tuple[Any, ...]]:
         framework = framework_of(value)
@@ -80,7 +56,3 @@ class Operands:
         self.streams += () if adopted.stream is None else (adopted.stream,)
         address, description = self._peek(adopted.array, name)
         return address, tuple(Traits(*description)._replace(writable=adopted.writable))
-
-
-def traits_of(description: tuple[Any, ...]) -> list[Traits]:
-    return description.items if isinstance(description, Listed) else [Traits(*description)]

@@ -13,9 +13,10 @@ from opspec.lang.checks import load_checked
 from opspec.lang.lower import Link, lower_spec
 from opspec.runtime import foreign
 from opspec.runtime.call import Call, plan_for
-from opspec.runtime.execution import Execution, remember
+from opspec.runtime.execution import Execution
 from opspec.runtime.frameworks import framework_of
 from opspec.runtime.operands import InMemory, Operands
+from opspec.runtime.recent import remember
 from opspec.runtime.shortcuts import Shortcuts
 from opspec.runtime.steps import UNBOUND, Chain, Part, Step, join
 from opspec.runtime.values import freeze
@@ -36,7 +37,7 @@ class Operator:
         self._chain = Chain(parts)
         self._outputs = 1 + sum(part.tapped for part in parts)
         self._executions: dict[Hashable, Execution] = {}
-        self._shortcuts = Shortcuts()
+        self._shortcuts = Shortcuts(self._chain.bound)
         self.identity = self._chain.identity
         if self.identity not in UNBOUND:
             UNBOUND[self.identity] = partial(Operator, tuple(Part(part.spec, tapped=part.tapped) for part in parts))
@@ -86,7 +87,9 @@ class Operator:
 
     def check(self, /, *images: Any, stream: object = None, **arguments: Any) -> Call:
         """Refuse what a call would refuse; otherwise return its plan and the shapes of its results."""
-        return self._prepare(images, arguments)[0].call
+        execution, operands = self._prepare(images, arguments)
+        execution.check_stream(operands, stream)
+        return execution.call
 
     def kernels(self, dst: Any, /, *images: Any, **arguments: Any) -> list[Kernel]:
         """The kernels that `into` would launch, or for `dst=None` a plain call, without building them."""
@@ -109,19 +112,17 @@ class Operator:
 
     def _call(self, dst: Any, images: tuple[Any, ...], stream: object, arguments: dict[str, Any]) -> Any:
         chain = self._chain
-        if chain.bound:
-            arguments = chain.bound | arguments
         if "torch" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
             from opspec.runtime import torch_op
 
-            traced = torch_op.call(self.identity, images, arguments)
+            traced = torch_op.call(self.identity, images, chain.bound | arguments)
             return traced if dst is None else torch_op.copy_into(dst, traced)
         is_plain = stream is None and len(images) == len(chain.inputs)
         if is_plain and (output := self._shortcuts.run(images, dst, arguments)) is not None:
             return output
         execution, operands = self._prepare(images, arguments)
         outputs = execution.run(operands, self._listed(dst), stream)
-        if is_plain and execution.is_one_gpu_kernel and self._outputs == 1:
+        if is_plain and self._outputs == 1:
             self._shortcuts.learn(execution, images, outputs[0], arguments, allocates=dst is None)
         if dst is not None:
             return dst

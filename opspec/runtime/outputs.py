@@ -8,7 +8,7 @@ from opspec.dtypes import Array
 from opspec.errors import Code, InvalidArgument
 from opspec.runtime.call import Call, Description, Result, place_name
 from opspec.runtime.images import Images, empty_list, read_images
-from opspec.runtime.operands import Listed, traits_of
+from opspec.runtime.lists import Listed, traits_of
 
 _OVERLAP_WORK = 100_000
 

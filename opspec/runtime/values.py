@@ -31,18 +31,18 @@ def is_in_memory(value: Any) -> bool:
 
 def freeze(value: Any) -> Hashable | None:
     """A key that is equal only for arguments with the same effect. None stands for a param in memory."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind in _PLAIN:
-        return kind.__name__, value
+        return kind, value
+    if kind is np.ndarray and not value.dtype.hasobject:
+        return value.dtype, value.shape, value.tobytes()
     if kind is float:
         return value or repr(value)  # 0.0 == -0.0
     if kind is list or kind is tuple:
         items = set(map(type, value))
         if items == {int} or (items == {float} and 0.0 not in value):
-            return kind.__name__, items.pop().__name__, tuple(value)
-        return kind.__name__, *map(freeze, value)
-    if kind is np.ndarray and not value.dtype.hasobject:
-        return value.dtype, value.shape, value.tobytes()
+            return kind, items.pop(), tuple(value)
+        return kind, *map(freeze, value)
     if is_in_memory(value):
         return None
     array = _as_array(value)

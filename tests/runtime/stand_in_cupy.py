@@ -32,12 +32,19 @@ class DeviceArray:
     def __init__(self, shape, dtype, data):
         self.host = np.ndarray(shape, dtype, data.bytes)
         self.data, self.device = data, Device(data.device)
-        self.shape, self.strides, self.dtype, self.nbytes = (
-            self.host.shape,
-            self.host.strides,
-            self.host.dtype,
-            self.host.nbytes,
-        )
+        self.dtype, self.nbytes = self.host.dtype, self.host.nbytes
+
+    @property
+    def shape(self):
+        return self.host.shape
+
+    @shape.setter
+    def shape(self, shape):
+        self.host = self.host.reshape(shape)
+
+    @property
+    def strides(self):
+        return self.host.strides
 
     def get(self):
         return self.host.copy()
@@ -135,6 +142,7 @@ def install():
         Event=Event,
         Module=Module,
         Memory=Memory,
+        alloc=Memory,
         MemoryPointer=lambda memory, offset: memory,
         Stream=SimpleNamespace(null=null),
         get_current_stream=lambda device: null,
