@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from opspec.codegen import dots
+from opspec.codegen import dots, positions
 from opspec.codegen.body import intrinsic, operands_of
 from opspec.codegen.kernel import Target
 from opspec.codegen.sums import regroup_sums
@@ -52,7 +52,9 @@ def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
         case Op.FRACTION if not operands[0].range.nan and operands[0].range.within(-(2**100), 2**100):
             return intrinsic(operands[0].builder, "finite_fraction", *operands, type=node.type, values=Range(0, 1))
         case Op.AND if node.type is Type.BOOL and target is Target.GPU:
-            return _interval_test(*operands) or _interval_test(*operands[::-1])
+            return positions.interval_test(*operands) or positions.interval_test(*operands[::-1])
+        case Op.BORDER if node.name == "replicate" and target is Target.GPU:
+            return positions.replicated(*operands)
         case Op.PICK:
             return _select_chain(operands[0], operands[1:])
         case Op.CAST if node.type is Type.F32 and target is Target.GPU:
@@ -151,19 +153,6 @@ def _saturating_shift(shifted: Expr) -> Expr | None:
         return None
     operands = (graph[operand] for operand in shifted.node.operands)
     return intrinsic(graph, "saturating_shift", *operands, type=Type.INT, values=Range(*INT32))
-
-
-def _interval_test(above: Expr, below: Expr) -> Expr | None:
-    """`low <= value < high` as one unsigned comparison."""
-    graph = above.builder
-    if above.node.op is not Op.LESS_EQUAL or below.node.op is not Op.LESS:
-        return None
-    (low, value), (same, high) = ([graph[operand] for operand in test.node.operands] for test in (above, below))
-    if value != same or value.type is not Type.INT or not (graph.is_uniform(low.id) and graph.is_uniform(high.id)):
-        return None
-    if not all(each.range.within(*INT32) for each in (low, value, high)):
-        return None
-    return intrinsic(graph, "in_interval", value, low, (high - low).maximum(0), type=Type.BOOL, values=Range(0, 1))
 
 
 def _select_chain(index: Expr, items: list[Expr]) -> Expr | None:

@@ -48,6 +48,18 @@ def test_rows_longer_than_a_warp_are_stored_whole_at_each_misalignment(backend, 
     assert_same(run(ops.flip, backend, source), source[:, :, ::-1])
 
 
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
+def test_a_position_moved_by_an_argument_is_right_at_the_ends_of_32_bits(compile_spec, backend):
+    semantics = "at = floor((x - 5) * scale * 0.5) // 2\nout = src[y + by, at + by] // 2 + src[y, at + by + 1] // 2"
+    operator = compile_spec(semantics, "params: {by: {type: int}, scale: {type: float}}")
+    frame = image(9, 40, 3)
+    text = operator.kernels(None, frame, by=0, scale=1, backend="emulated")[0].source
+    assert "clamped_distance" in text and "in_interval" in text and "replicate<i64>" not in text
+    for by, scale in product([-(2**31), 1 - 2**31, -(2**30), -7, 0, 3, 39, 2**30 + 3, 2**31 - 1], [4, -3, 1e12]):
+        wanted = operator(frame, by=by, scale=scale, backend="numpy")
+        assert_same(run(operator, backend, frame, by=by, scale=scale), wanted)
+
+
 def test_a_loop_inside_the_image_needs_no_border(compile_spec):
     inside = compile_spec("out = max(src[y, i] for i in range(max(x - 1, 0), min(x + src.height, src.width)))")
     past = compile_spec("out = max(src[y, i] for i in range(max(x - 1, 0), x + src.height))")
