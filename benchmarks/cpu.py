@@ -4,10 +4,11 @@ import os
 import statistics
 import sys
 import time
+from collections.abc import Callable
 
 import cv2
 import numpy as np
-from cpu_jobs import JOBS
+from cpu_jobs import JOBS, Job
 
 from opspec import ops
 from opspec.bench.timing import device_name
@@ -15,7 +16,7 @@ from opspec.bench.timing import device_name
 ROUNDS = 15
 
 
-def medians(*works):
+def medians(*works: Callable[[], object]) -> list[float]:
     """The sides take turns, so that a busy moment slows both. A turn's first call only warms the caches."""
     rounds = {work: [] for work in works}
     for _ in range(ROUNDS):
@@ -27,7 +28,7 @@ def medians(*works):
     return [statistics.median(seconds) for seconds in rounds.values()]
 
 
-def check(job, ours):
+def check(job: Job, ours: np.ndarray) -> None:
     theirs = np.zeros_like(ours)
     job.peer(*job.images, theirs)
     difference = np.abs(np.float64(ours) - theirs).max()
@@ -35,7 +36,7 @@ def check(job, ours):
         sys.exit(f"{job.operator} differs from OpenCV by {difference}")
 
 
-def row(job):
+def row(job: Job) -> str:
     operator = getattr(ops, job.operator)
     dst = operator(*job.images, **job.arguments)
     check(job, dst)
@@ -43,7 +44,7 @@ def row(job):
     return f"| {operator.specs[0].name} | {own * 1000:.2f} | {theirs * 1000:.2f} | {own / theirs:.2f} |"
 
 
-def main(threads, *names):
+def main(threads: str, *names: str) -> None:
     os.environ["OPSPEC_THREADS"] = threads
     cv2.setNumThreads(int(threads))
     print(f"{device_name(on_gpu=False)}, OpenCV {cv2.__version__}\n")

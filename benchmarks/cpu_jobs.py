@@ -7,6 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+Peer = Callable[..., object]
+
 RNG = np.random.default_rng(0)
 HEIGHT, WIDTH = 1080, 1920
 FRAME, OTHER = RNG.integers(0, 256, (2, HEIGHT, WIDTH, 3), np.uint8)
@@ -32,50 +34,52 @@ class Job:
     """`peer` takes the images and `dst`. Its result is within `tolerance` of ours, if the two compute the same."""
 
     operator: str
-    peer: Callable[..., object]
+    peer: Peer
     arguments: dict[str, Any] = field(default_factory=dict)
     images: tuple[np.ndarray, ...] = (FRAME,)
     tolerance: float | None = 0
 
 
-def converted(code):
+def converted(code: int) -> Peer:
     return lambda src, dst: cv2.cvtColor(src, code, dst)
 
 
-def with_gains(function):
+def with_gains(function: Peer) -> Peer:
     return lambda src, dst: function(src, (*GAINS, 0), dst)
 
 
-def padded(src, dst, top, bottom, left, right, fill=0):
+def padded(
+    src: np.ndarray, dst: np.ndarray | None, top: int, bottom: int, left: int, right: int, fill: int = 0
+) -> np.ndarray:
     return cv2.copyMakeBorder(src, top, bottom, left, right, cv2.BORDER_CONSTANT, dst, (fill,) * 3)
 
 
-def composite(base, overlay, dst):
+def composite(base: np.ndarray, overlay: np.ndarray, dst: np.ndarray) -> None:
     alpha = np.float32(cv2.extractChannel(overlay, 3))
     cv2.blendLinear(overlay, base, alpha, 255 - alpha, dst)
     dst[..., 3] = 255
 
 
-def histogram(src, dst):
+def histogram(src: np.ndarray, dst: np.ndarray) -> None:
     dst.flat = cv2.calcHist([src], [0], None, [256], [0, 256])
 
 
-def normalize(src, dst):
+def normalize(src: np.ndarray, dst: np.ndarray) -> None:
     cv2.multiply(src, (*(1 / (255 * STD)).tolist(), 0), dst, dtype=cv2.CV_32F)
     cv2.subtract(dst, (*(MEAN / STD).tolist(), 0), dst)
 
 
-def solarize(src, dst):
+def solarize(src: np.ndarray, dst: np.ndarray) -> None:
     levels = np.arange(256, dtype=np.uint8)
     cv2.LUT(src, np.where(levels < 128, levels, 255 - levels), dst)
 
 
-def detector_chain(src, dst):
+def detector_chain(src: np.ndarray, dst: np.ndarray) -> None:
     small = cv2.resize(cv2.cvtColor(src, cv2.COLOR_YUV2RGB_NV12), (640, 360))
     dst[...] = padded(small, None, 140, 140, 0, 0, fill=114) / np.float32(255)
 
 
-def classifier_chain(src, dst):
+def classifier_chain(src: np.ndarray, dst: np.ndarray) -> None:
     dst[...] = (cv2.resize(src, (455, 256))[16:240, 116:340] / np.float32(255) - MEAN) / STD
 
 
