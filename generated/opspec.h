@@ -627,6 +627,7 @@ OPSPEC_FN i64 wide_product(i32 a, i32 b) {
 }
 
 OPSPEC_FN bool in_interval(i32 value, i32 low, i64 length) { return (u32)value - (u32)low < (u32)length; }
+OPSPEC_FN i32 clamped_distance(i32 value, i32 low, i32 high) { return max_of<i32>(min_of<i32>(value, high), low) - low; }
 OPSPEC_FN i32 assumed(i64 position) { return (i32)position; }  // a guard has shown that it fits
 OPSPEC_FN i32 divide_by_magic(u32 value, i64 magic, i32 shift) { return (i32)((u64)value * (u32)magic >> shift); }
 

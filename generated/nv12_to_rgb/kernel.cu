@@ -13,16 +13,17 @@ namespace nv12_to_rgb_general_1_source {
 struct Args {
     i64 src_row_stride_1;
     i64 src_pixel_stride_2;
-    i64 out_row_stride_5;
-    i64 out_pixel_stride_6;
-    i64 out_channel_stride_7;
-    i64 area_9;
-    i64 src_step_10;
-    i64 out_step_11;
+    i64 out_row_stride_6;
+    i64 out_pixel_stride_7;
+    i64 out_channel_stride_8;
+    i64 area_10;
+    i64 src_step_11;
+    i64 out_step_12;
     i32 src_height_0;
     i32 value_3;
-    i32 src_width_4;
-    i32 width_8;
+    i32 value_4;
+    i32 src_width_5;
+    i32 width_9;
 };
 
 struct Buffers {
@@ -41,59 +42,58 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 luma_7 = max_of<i32>(v_6, 0);
     const i32 v_8 = luma_7 * 1220542;
     const i32 v_9 = y >> 1;
-    const i64 row_10 = (i64)args.value_3 + v_9;
-    const i32 v_11 = x & 1;
-    const i32 column_12 = x - v_11;
-    const i32 v_13 = replicate<i64>(row_10, args.src_height_0);
-    const i32 v_14 = replicate<i32>(column_12, args.src_width_4);
-    const i32 v_15 = column_12 + 1;
-    const i32 v_16 = replicate<i32>(v_15, args.src_width_4);
-    const i64 v_17 = (i64)v_13 * args.src_row_stride_1;
-    const i64 v_18 = v_17 + (i64)v_14 * args.src_pixel_stride_2;
-    const u32 v_19 = fetch<u8>(buffers.src_0 + v_18);
-    const i32 v_20 = uint8_of(v_19, 0);
-    const i64 v_21 = v_17 + (i64)v_16 * args.src_pixel_stride_2;
-    const u32 v_22 = fetch<u8>(buffers.src_0 + v_21);
-    const i32 v_23 = uint8_of(v_22, 0);
-    const i32 v_24 = v_23 * 1673527;
-    const i32 v_25 = v_20 * (-409993);
-    const i32 v_26 = v_23 * (-852492);
-    const i32 v_27 = v_25 + v_26;
-    const i32 v_28 = v_20 * 2116026;
-    const i32 v_29 = v_8 + v_24;
-    const i32 v_30 = v_29 + (-213687168);
-    const i32 v_31 = v_8 + v_27;
-    const i32 v_32 = v_31 + 162122368;
-    const i32 v_33 = v_8 + v_28;
-    const i32 v_34 = v_33 + (-270327040);
-    const i32 out_35 = v_30 >> 20;
-    const i32 out_36 = v_32 >> 20;
-    const i32 out_37 = v_34 >> 20;
+    const i32 v_10 = x & 1;
+    const i32 column_11 = x - v_10;
+    const i32 v_12 = clamped_distance(v_9, args.value_3, args.value_4);
+    const i32 v_13 = replicate<i32>(column_11, args.src_width_5);
+    const i32 v_14 = column_11 + 1;
+    const i32 v_15 = replicate<i32>(v_14, args.src_width_5);
+    const i64 v_16 = (i64)v_12 * args.src_row_stride_1;
+    const i64 v_17 = v_16 + (i64)v_13 * args.src_pixel_stride_2;
+    const u32 v_18 = fetch<u8>(buffers.src_0 + v_17);
+    const i32 v_19 = uint8_of(v_18, 0);
+    const i64 v_20 = v_16 + (i64)v_15 * args.src_pixel_stride_2;
+    const u32 v_21 = fetch<u8>(buffers.src_0 + v_20);
+    const i32 v_22 = uint8_of(v_21, 0);
+    const i32 v_23 = v_22 * 1673527;
+    const i32 v_24 = v_19 * (-409993);
+    const i32 v_25 = v_22 * (-852492);
+    const i32 v_26 = v_24 + v_25;
+    const i32 v_27 = v_19 * 2116026;
+    const i32 v_28 = v_8 + v_23;
+    const i32 v_29 = v_28 + (-213687168);
+    const i32 v_30 = v_8 + v_26;
+    const i32 v_31 = v_30 + 162122368;
+    const i32 v_32 = v_8 + v_27;
+    const i32 v_33 = v_32 + (-270327040);
+    const i32 out_34 = v_29 >> 20;
+    const i32 out_35 = v_31 >> 20;
+    const i32 out_36 = v_33 >> 20;
+    const i32 v_37 = clamp_from_zero(out_34, 255);
     const i32 v_38 = clamp_from_zero(out_35, 255);
     const i32 v_39 = clamp_from_zero(out_36, 255);
-    const i32 v_40 = clamp_from_zero(out_37, 255);
-    const i64 v_41 = (i64)y * args.out_row_stride_5;
-    const i64 v_42 = v_41 + (i64)x * args.out_pixel_stride_6;
-    const i64 v_43 = v_41 + (i64)1 * args.out_channel_stride_7;
-    const i64 v_44 = v_43 + (i64)x * args.out_pixel_stride_6;
-    const i64 v_45 = v_41 + (i64)2 * args.out_channel_stride_7;
-    const i64 v_46 = v_45 + (i64)x * args.out_pixel_stride_6;
-    store<u8>(buffers.out_1 + v_42, v_38);
-    store<u8>(buffers.out_1 + v_44, v_39);
-    store<u8>(buffers.out_1 + v_46, v_40);
+    const i64 v_40 = (i64)y * args.out_row_stride_6;
+    const i64 v_41 = v_40 + (i64)x * args.out_pixel_stride_7;
+    const i64 v_42 = v_40 + (i64)1 * args.out_channel_stride_8;
+    const i64 v_43 = v_42 + (i64)x * args.out_pixel_stride_7;
+    const i64 v_44 = v_40 + (i64)2 * args.out_channel_stride_8;
+    const i64 v_45 = v_44 + (i64)x * args.out_pixel_stride_7;
+    store<u8>(buffers.out_1 + v_41, v_37);
+    store<u8>(buffers.out_1 + v_43, v_38);
+    store<u8>(buffers.out_1 + v_45, v_39);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
     OPSPEC_THREADS(128) {
         const i64 index = block * 128 + thread;
-        if (index >= args.area_9) return;
-        pixel(args, buffers, (u64)index / args.width_8, (u64)index % args.width_8);
+        if (index >= args.area_10) return;
+        pixel(args, buffers, (u64)index / args.width_9, (u64)index % args.width_9);
     }
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_10);
-    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_11);
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_11);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_12);
     run_block(args, buffers, block);
 }
 

@@ -11,19 +11,23 @@ namespace padded_crop_general_1_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 src_row_stride_4;
-    i64 src_pixel_stride_5;
-    i64 out_row_stride_7;
-    i64 out_pixel_stride_8;
-    i64 area_10;
-    i64 src_step_11;
-    i64 out_step_12;
+    i64 src_row_stride_8;
+    i64 src_pixel_stride_9;
+    i64 out_row_stride_11;
+    i64 out_pixel_stride_12;
+    i64 area_14;
+    i64 src_step_15;
+    i64 out_step_16;
     i32 top_0;
     i32 left_1;
     i32 src_height_2;
     i32 src_width_3;
-    i32 fill_6;
-    i32 width_9;
+    i32 value_4;
+    i32 value_5;
+    i32 value_6;
+    i32 value_7;
+    i32 fill_10;
+    i32 width_13;
 };
 
 struct Buffers {
@@ -35,32 +39,32 @@ struct Buffers {
 OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_1 = (i64)y + args.top_0;
     const i64 v_2 = (i64)x + args.left_1;
-    const i32 v_3 = replicate<i64>(v_1, args.src_height_2);
-    const i32 v_4 = replicate<i64>(v_2, args.src_width_3);
-    const bool v_5 = inside<i64>(v_1, args.src_height_2);
-    const bool v_6 = inside<i64>(v_2, args.src_width_3);
-    const bool v_7 = v_5 & v_6;
-    const i64 v_8 = (i64)v_3 * args.src_row_stride_4;
-    const i64 v_9 = v_8 + (i64)v_4 * args.src_pixel_stride_5;
+    const bool v_3 = inside<i64>(v_1, args.src_height_2);
+    const bool v_4 = inside<i64>(v_2, args.src_width_3);
+    const bool v_5 = v_3 & v_4;
+    const i32 v_6 = clamped_distance(y, args.value_4, args.value_5);
+    const i32 v_7 = clamped_distance(x, args.value_6, args.value_7);
+    const i64 v_8 = (i64)v_6 * args.src_row_stride_8;
+    const i64 v_9 = v_8 + (i64)v_7 * args.src_pixel_stride_9;
     const u32 v_10 = fetch<u8>(buffers.src_0 + v_9);
     const i32 v_11 = uint8_of(v_10, 0);
-    const i32 out_12 = v_7 ? v_11 : args.fill_6;
-    const i64 v_13 = (i64)y * args.out_row_stride_7;
-    const i64 v_14 = v_13 + (i64)x * args.out_pixel_stride_8;
+    const i32 out_12 = v_5 ? v_11 : args.fill_10;
+    const i64 v_13 = (i64)y * args.out_row_stride_11;
+    const i64 v_14 = v_13 + (i64)x * args.out_pixel_stride_12;
     store<u8>(buffers.out_1 + v_14, out_12);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
     OPSPEC_THREADS(128) {
         const i64 index = block * 128 + thread;
-        if (index >= args.area_10) return;
-        pixel(args, buffers, (u64)index / args.width_9, (u64)index % args.width_9);
+        if (index >= args.area_14) return;
+        pixel(args, buffers, (u64)index / args.width_13, (u64)index % args.width_13);
     }
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_11);
-    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_12);
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_15);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_16);
     run_block(args, buffers, block);
 }
 

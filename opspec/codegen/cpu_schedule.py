@@ -13,7 +13,6 @@ from opspec.codegen.cpu.plain import lower_scalars, plain_body, suits_compiler
 from opspec.codegen.cpu.regions import columns_inside, intersection, split_at_rectangle, with_columns_rounded_down
 from opspec.codegen.cpu.vector_body import VectorBody, vector_body
 from opspec.codegen.cpu.vectors import LANES
-from opspec.codegen.render import render_body
 from opspec.codegen.tile import Tile
 from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
 from opspec.ir.expr import Expr
@@ -90,19 +89,15 @@ class _Schedule:
     def _block_arrays(self, runs: list[_Run]) -> _BlockArrays:
         if self.columns.arrays:
             self.writer.add_text(self.columns.declaration())
-            self._add_filler("fill_columns", "Columns& columns, i32 begin, i32 end", self.columns.filling())
+            parameters, comment = "Columns& columns, i32 begin, i32 end", "What depends on the column alone."
+            self.writer.add_body("fill_columns", parameters, self.columns.filling(), comment)
             statements = "Columns columns;", "fill_columns(args, buffers, columns, left, right);"
             return _BlockArrays(statements, "[[maybe_unused]] const Columns& columns, ", "columns, ")
         if runs and runs[0].levels:
-            self._add_filler("fill_levels", "u8* levels", runs[0].levels)
+            self.writer.add_body("fill_levels", "u8* levels", runs[0].levels, "The result for each value of a byte.")
             statements = "u8 levels[256];", "fill_levels(args, buffers, levels);"
             return _BlockArrays(statements, "const u8* levels, ", "levels, ")
         return _BlockArrays()
-
-    def _add_filler(self, name: str, parameters: str, body: Body) -> None:
-        optional = ", ".join(f"[[maybe_unused]] {parameter}" for parameter in PARAMETERS.split(", "))
-        lines = render_body(body, self.writer.memory, self.writer.record)
-        self.writer.add_text("\n".join([f"OPSPEC_FN void {name}({optional}, {parameters}) {{", *lines, "}"]))
 
     def _borders(self, case: Pixel) -> Borders:
         """Find those that a run assumes idle, and cut the row where they stop being so."""

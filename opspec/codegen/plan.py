@@ -9,7 +9,7 @@ from opspec.codegen.gpu_schedule import schedule_gpu
 from opspec.codegen.kernel import Kernel, Target, Variant
 from opspec.codegen.memory import identifier
 from opspec.codegen.table_schedule import schedule_reduction, schedule_scan
-from opspec.codegen.writer import KernelWriter, buffers_of
+from opspec.codegen.writer import KernelWriter, Launch, buffers_of
 from opspec.ir.program import Kind, Program, Role, Stage
 
 _SCHEDULES = {
@@ -71,13 +71,21 @@ class Plan:
     def _write(self, number: int, variant: Variant) -> Kernel:
         stage = self.stages[number].stage
         writer = KernelWriter(self.program, stage, variant)
-        is_cpu_map = stage.kind is Kind.MAP and variant.target is Target.CPU
-        is_cpu_total = variant.target is Target.CPU and is_total(writer)
-        launch = (schedule_cpu if is_cpu_map else schedule_total if is_cpu_total else _SCHEDULES[stage.kind])(writer)
+        launch = _schedule(writer)
         marks = {variant.schedule.value: True, "planar": variant.planar, "per_sample": variant.per_sample}
         traits = [trait for trait, holds in marks.items() if holds]
         title = f"{self.name}, kernel {number + 1} of {len(self.stages)} ({', '.join(traits)}): {self.describe(number)}"
         return writer.finish(title, "_".join([self.name, *traits, str(number + 1)]), launch)
+
+
+def _schedule(writer: KernelWriter) -> Launch:
+    """Where the CPU has no schedule of its own, it runs the GPU's."""
+    if writer.variant.target is Target.CPU:
+        if writer.stage.kind is Kind.MAP:
+            return schedule_cpu(writer)
+        if is_total(writer):
+            return schedule_total(writer)
+    return _SCHEDULES[writer.stage.kind](writer)
 
 
 def _made_from_images(program: Program) -> set[str]:

@@ -1,12 +1,14 @@
 """The argument record: everything that a kernel uses which is known before the launch."""
 
+from collections.abc import Iterable
+
 from opspec.codegen.kernel import Field
 from opspec.codegen.memory import identifier
 from opspec.dtypes import dtype_named
 from opspec.ir.graph import Graph
 from opspec.ir.nodes import Node, NodeId, Op, Range, Type
 from opspec.ir.program import ParamSlot
-from opspec.ir.ranges import hull, narrowest_integer
+from opspec.ir.ranges import hull, table_dtype
 
 _MAX_BY_VALUE = 3584  # CUDA allows 4 KB of arguments in all
 C_TYPES = {
@@ -24,13 +26,16 @@ C_TYPES = {
 
 def holding(type: Type, values: Range, compact: bool = False) -> str:
     """The dtype for such values: of a register, or with `compact` of a table."""
-    if type is not Type.INT:
-        return {Type.BOOL: "bool", Type.F32: "float32", Type.F64: "float64"}[type]
-    return narrowest_integer(values, at_least_bytes=1 if compact else 4)
+    return "bool" if type is Type.BOOL else table_dtype(type, values, at_least_bytes=1 if compact else 4)
 
 
 def declaration(field: Field) -> str:
     return f"{C_TYPES[field.dtype]} {field.name}" + (f"[{field.length}]" if field.length else "")
+
+
+def args_struct(fields: Iterable[Field]) -> str:
+    members = "".join(f"    {declaration(field)};\n" for field in fields)
+    return f"struct Args {{\n{members}}};"
 
 
 class Record:

@@ -10,7 +10,7 @@ from opspec.codegen.kernel import MAX_TILED_SIDE, PRELUDE_NAME, STAGE, Kernel, T
 from opspec.codegen.loads import lower_loads
 from opspec.codegen.memory import Memory
 from opspec.codegen.networks import expand_ranks
-from opspec.codegen.record import Record, declaration
+from opspec.codegen.record import Record, args_struct, declaration
 from opspec.codegen.render import literal, render_body
 from opspec.codegen.stores import store_row
 from opspec.codegen.strength import magic_divisor, reduce_strength
@@ -37,6 +37,12 @@ def buffers_of(program: Program, stage: Stage) -> list[str]:
     """The buffers that a stage reads, then those that it writes."""
     read = {load.name for load in program.loads(stage)}
     return [*(name for name in program.buffers if name in read), *stage.stores]
+
+
+def _as_used(parameter: str, lines: list[str]) -> str:
+    """An exported library builds with warnings on, and a function that fills a table may touch no buffer."""
+    member_access = parameter.split()[-1] + "."
+    return parameter if any(member_access in line for line in lines) else f"[[maybe_unused]] {parameter}"
 
 
 class KernelWriter:
@@ -117,7 +123,8 @@ class KernelWriter:
     ) -> None:
         lines = render_body(body, self.memory, self.record) + (["    return true;"] if can_decline else [])
         kind = "OPSPEC_FN" if inline else "OPSPEC_APART"
-        header = f"{kind} {'bool' if can_decline else 'void'} {name}({PARAMETERS}, {parameters}) {{"
+        shared = (_as_used(parameter, lines) for parameter in PARAMETERS.split(", "))
+        header = f"{kind} {'bool' if can_decline else 'void'} {name}({', '.join(shared)}, {parameters}) {{"
         self._functions.append("\n".join([f"// {comment}", header, *lines, "}"]))
 
     def add_text(self, text: str) -> None:
@@ -158,10 +165,9 @@ class KernelWriter:
         return [f"{'' if name in self.stage.stores else 'const '}u8* {member}" for name, member in members]
 
     def _declarations(self) -> str:
-        fields = "".join(f"    {declaration(field)};\n" for field in self.record.fields)
         pointers = "".join(f"    {pointer};\n" for pointer in self._pointers())
         parts = [
-            f"// Computed on the host, once per call.\nstruct Args {{\n{fields}}};",
+            f"// Computed on the host, once per call.\n{args_struct(self.record.fields)}",
             f"struct Buffers {{\n{pointers}}};",
         ]
         for table in self.record.constant_tables.values():

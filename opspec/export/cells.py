@@ -11,7 +11,7 @@ from opspec.cases.configuration import Configuration
 from opspec.codegen.body import Effect
 from opspec.codegen.kernel import PRELUDE_NAME, Alignment, Kernel, Schedule, Target, Variant
 from opspec.codegen.plan import StagePlan
-from opspec.codegen.record import C_TYPES, declaration
+from opspec.codegen.record import C_TYPES, args_struct
 from opspec.export import c_text
 from opspec.export.arguments import option_text
 from opspec.export.c_text import boolean, braces, enumerator, string
@@ -137,8 +137,7 @@ class CellSources:
         else:
             functions = ["nullptr", f"OPSPEC_GPU_KERNEL({entry})"]
             self._gpu_parts.append(f"namespace {local} {{\n\n{text}\n{_address_function(entry)}\n\n}}")
-            fields = "".join(f"    {declaration(field)};\n" for field in kernel.fields)
-            text = f"struct Args {{\n{fields}}};\n"
+            text = args_struct(kernel.fields) + "\n"
             self._host_parts.append(f'extern "C" const void* {entry}_address();')
         self._host_parts.append(f"namespace {local} {{\n\n{text}\n}}")
         prologue = self._function("int64_t", f"prepare_{local}", ", Record& record", self._prologue(kernel, local))

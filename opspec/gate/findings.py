@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+NOT_ASKED_TO_RUN, COULD_NOT_RUN = "not run", "could not run"  # how the summary of such a check starts
+
 
 class Phase(StrEnum):
     SPEC = "spec"
@@ -67,3 +69,7 @@ class Finding:
     summary: str
     evidence: tuple[str, ...]
     fix: str
+
+    @property
+    def did_not_run(self) -> bool:
+        return self.summary.startswith((NOT_ASKED_TO_RUN, COULD_NOT_RUN))

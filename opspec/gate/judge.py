@@ -9,7 +9,7 @@ from opspec.environment import usable_cores
 from opspec.errors import BackendUnavailable, CompilerBug, SpecError
 from opspec.gate.checks import CHECKS
 from opspec.gate.checks.base import Check
-from opspec.gate.findings import CannotRun, Finding, Outcome, Phase, Status, gap
+from opspec.gate.findings import COULD_NOT_RUN, NOT_ASKED_TO_RUN, CannotRun, Finding, Outcome, Phase, Status, gap
 from opspec.gate.subject import Request, Subject
 from opspec.runtime import warm_start
 from opspec.runtime.backends import TARGETS
@@ -75,15 +75,15 @@ def examine(check: Check, subject: Subject) -> Finding:
 def _outcome(check: Check, subject: Subject) -> Outcome:
     if check.needs_run and not subject.request.run:
         is_required = subject.request.phase in (Phase.PREFLIGHT, Phase.DONE)
-        return Outcome(Status.GAP if is_required else Status.NOT_RUN, "not run", fix="add `--run`")
+        return Outcome(Status.GAP if is_required else Status.NOT_RUN, NOT_ASKED_TO_RUN, fix="add `--run`")
     try:
         return check.function(subject)
     except CannotRun as error:
-        return gap(f"could not run: {error.reason}", fix=error.fix)
+        return gap(f"{COULD_NOT_RUN}: {error.reason}", fix=error.fix)
     except BackendUnavailable as error:
-        return gap(f"could not run: {error}", fix="run `opspec doctor`")
+        return gap(f"{COULD_NOT_RUN}: {error}", fix="run `opspec doctor`")
     except (CompilerBug, SpecError) as error:
-        return gap("could not run", str(error).splitlines()[:20])
+        return gap(COULD_NOT_RUN, str(error).splitlines()[:20])
 
 
 def _verdict(request: Request, findings: list[Finding], backends: list[str]) -> str:
@@ -101,6 +101,6 @@ def _verdict(request: Request, findings: list[Finding], backends: list[str]) -> 
         built = any(finding.id == "bench.cubin" for finding in having(Status.PASS))
         notes.append(f"the GPU kernel was {'built and emulated' if built else 'emulated'} but not run")
     elif not_run := having(Status.NOT_RUN):
-        notes.append(f"{len(not_run)} checks were not run")
+        notes.append("1 check was not run" if len(not_run) == 1 else f"{len(not_run)} checks were not run")
     notes += [f"MANUAL: {finding.summary}" for finding in having(Status.MANUAL)]
     return "; ".join(notes)

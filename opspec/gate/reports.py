@@ -76,8 +76,7 @@ def _gaps_by_name(report: Report) -> list[str]:
     groups: dict[str, list[str]] = {"failed checks": [], "checks that did not run": []}
     for finding in report.findings:
         if finding.status is Status.GAP:
-            was_stopped = finding.summary.startswith(("could not run", "not run"))
-            groups["checks that did not run" if was_stopped else "failed checks"].append(finding.id)
+            groups["checks that did not run" if finding.did_not_run else "failed checks"].append(finding.id)
     line = "; ".join(f"{label}: {', '.join(names)}" for label, names in groups.items() if names)
     return [line] if line else []
 
