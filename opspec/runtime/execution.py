@@ -25,7 +25,7 @@ class _Work:
         for index, (result, description) in enumerate(zip(call.results, outputs, strict=True)):
             label = "dst" if len(outputs) == 1 else f"dst[{index}]"
             self.images[result.buffer.name] = read_output(call, result, description, label)
-        self.check_overlap = OverlapCheck(call, self.images, len(call.names))
+        self.overlaps = OverlapCheck(call, self.images, len(call.names))
         target = backends.TARGETS[backend]
         self.launches = plan_launches(call, self.images, target) if target else Launches()
         self.frameworks = {*call.frameworks, *(each.framework for output in outputs for each in traits_of(output))}
@@ -69,7 +69,7 @@ class Execution:
         key = tuple([operands.add(output, "dst") for output in outputs])
         work = self.work.get(key) or remember(self.work, key, _Work(self.call, self.backend, key), _OUTPUT_FORMS_KEPT)
         if given:
-            work.check_overlap(operands.addresses)
+            work.overlaps.check(operands.addresses)
         return work, outputs
 
     def _allocate(self) -> list[Any]:

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from operator import itemgetter
 from threading import Lock
 from typing import Any
@@ -73,7 +73,7 @@ class Launcher:
     `slots` says where a call's addresses have each buffer's, and then the records' if those are in memory.
     """
 
-    __slots__ = ("_arguments", "_fill", "_geometry", "_kept", "_launch", "_lock", "_pick", "_table")
+    __slots__ = ("_arguments", "_fill", "_kept", "_launch", "_lock", "_pick", "_table")
 
     def __init__(
         self,
@@ -91,23 +91,20 @@ class Launcher:
         table = (ctypes.c_void_p * (buffers + 2))(first, *range(start, start + 8 * (buffers + 1), 8))
         self._fill = struct.Struct(f"{buffers + (record is None)}Q").pack_into
         self._pick = itemgetter(*slots) if len(slots) > 1 else lambda addresses: [addresses[slots[0]]]
-        self._geometry = load(kernel, device).ptr, *grid, kernel.threads, 1, 1, 0
-        self._launch, self._table, self._kept = (
-            cupy().cuda.driver.launchKernel,
-            ctypes.addressof(table),
-            (table, record),
-        )
+        geometry = *grid, kernel.threads, 1, 1, 0
+        self._launch = partial(cupy().cuda.driver.launchKernel, load(kernel, device).ptr, *geometry)
+        self._table, self._kept = ctypes.addressof(table), (table, record)
         self._lock = Lock()
 
-    def __call__(self, addresses: list[int], stream: int) -> None:
+    def launch(self, addresses: list[int], stream: int) -> None:
         with self._lock:
             self._fill(self._arguments, 8, *self._pick(addresses))
             try:
-                self._launch(*self._geometry, stream, self._table, 0)
+                self._launch(stream, self._table, 0)
             except cupy().cuda.driver.CUDADriverError:  # a new thread has no context until it sets a device
                 runtime = cupy().cuda.runtime
                 runtime.setDevice(runtime.getDevice())
-                self._launch(*self._geometry, stream, self._table, 0)
+                self._launch(stream, self._table, 0)
 
 
 def handle_of(stream: object) -> int:

@@ -55,11 +55,13 @@ class GpuQueue:
         stream = framework.current_stream(self.device)
         if not self._needs_scratch:
             self._launch(addresses, stream)
-        elif gpu.is_capturing(stream):
+        elif stream and gpu.is_capturing(stream):
             self.capture(framework, addresses, stream)
         else:
-            workspace = self._allocate(framework, *self._workspace)
-            records = self._resident_records(framework, stream)
+            workspace = self._allocate(framework, *self._workspace) if self._workspace[1] else _NOTHING
+            uploaded_on, records = self._uploaded
+            if uploaded_on != stream:
+                records = self._new_records(framework, stream)
             self._launch(addresses + workspace.addresses + records.addresses, stream)
 
     def capture(self, framework: Framework, addresses: list[int], stream: int) -> None:
@@ -80,17 +82,15 @@ class GpuQueue:
         for launch, launcher in self._items:
             if launch.cleared_bytes:
                 self._clear(addresses[launch.slots[-1]], 0, launch.cleared_bytes, stream)
-            launcher(addresses, stream)
-        counters.launches.add(len(self._items))
+            launcher.launch(addresses, stream)
+            counters.launches.step()
 
-    def _resident_records(self, framework: Framework, stream: int) -> Block:
-        """The records that an earlier call left on this stream, or else new ones, which small ones then replace."""
-        uploaded_on, records = self._uploaded
-        if uploaded_on != stream:
-            records = self._allocate(framework, self._records.size, self._records_offsets)
-            self._upload(records, stream)
-            if self._records.size <= _INLINE_COPY_BYTES and stream != _PER_THREAD_STREAM:
-                self._uploaded = stream, records
+    def _new_records(self, framework: Framework, stream: int) -> Block:
+        """Upload the records, and leave small ones there for later calls on this stream."""
+        records = self._allocate(framework, self._records.size, self._records_offsets)
+        self._upload(records, stream)
+        if self._records.size <= _INLINE_COPY_BYTES and stream != _PER_THREAD_STREAM:
+            self._uploaded = stream, records
         return records
 
     def _allocate(self, framework: Framework, size: int, offsets: list[int]) -> Block:

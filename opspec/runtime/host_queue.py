@@ -54,7 +54,7 @@ class HostQueue:
             addresses = addresses + [start + offset for offset in offsets]
         for item in self._items:
             item.run(addresses, threads)
-        counters.launches.add(len(self._items))
+            counters.launches.step()
 
 
 @cache

@@ -68,7 +68,7 @@ class OverlapCheck:
         self._last_passed: list[int] = []
         self.has_output_list = any(self.images[slot].offsets is not None for slot in outputs)
 
-    def __call__(self, addresses: list[int]) -> None:
+    def check(self, addresses: list[int]) -> None:
         for a, b, low, high in self.pairs:
             if low < addresses[a] - addresses[b] < high:
                 break

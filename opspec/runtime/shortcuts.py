@@ -12,9 +12,8 @@ from opspec.runtime.execution import Execution
 from opspec.runtime.frameworks import Framework, framework_of
 from opspec.runtime.gpu_queue import GpuQueue
 from opspec.runtime.host_queue import HostQueue
-from opspec.runtime.outputs import OverlapCheck
 from opspec.runtime.recent import remember
-from opspec.runtime.values import freeze
+from opspec.runtime.values import freeze, is_plain_array
 
 _KEPT = 128
 
@@ -22,18 +21,24 @@ _KEPT = 128
 @dataclass(frozen=True, slots=True)
 class _Shortcut:
     device: int | None
-    current_device: Callable[[], int] | None
+    current_device: Callable[[], int] | None  # None if there is no other that it could be
     shape: tuple[int, ...]
     dtype: str
-    check_overlap: OverlapCheck
+    bound_contents: list[Hashable]
+    check_overlap: Callable[[list[int]], None]
     queue: GpuQueue | HostQueue
 
 
 class Shortcuts:
-    """`bound` holds the arguments that were given to the operator's steps. Arrays and lists among them may change."""
+    """`bound` holds the arguments that were given to the operator's steps. Arrays and lists among them may change.
+
+    NumPy arrays there, such as a list of boxes, are compared and not put in the key, which is quicker than hashing.
+    """
 
     def __init__(self, bound: dict[str, Any]) -> None:
-        self._changeable = {name: value for name, value in bound.items() if not isinstance(value, int | float | str)}
+        mutable = {name: value for name, value in bound.items() if not isinstance(value, int | float | str)}
+        self._bound_arrays = [value for value in mutable.values() if is_plain_array(value)]
+        self._changeable = {name: value for name, value in mutable.items() if not is_plain_array(value)}
         self._frameworks: dict[type, Framework] = {}
         self._known: dict[Hashable, _Shortcut] = {}
 
@@ -45,6 +50,8 @@ class Shortcuts:
         key, addresses = self._signature(framework, images, dst, arguments)
         shortcut = self._known.get(key)
         if shortcut is None or (shortcut.current_device and shortcut.current_device() != shortcut.device):
+            return None
+        if self._bound_arrays and self._bound_contents() != shortcut.bound_contents:
             return None
         if dst is None:
             dst = framework.allocate(shortcut.shape, shortcut.dtype, shortcut.device)
@@ -70,10 +77,21 @@ class Shortcuts:
         if [name for name in self._changeable | arguments if name in call.names] != call.names[len(images) :]:
             return  # the addresses of its device params would come in another order
         (result,) = call.results
-        current_device = None if call.device is None else gpu.cupy().cuda.runtime.getDevice
-        form = result.shapes[0], result.buffer.dtype
-        remember(self._known, key, _Shortcut(call.device, current_device, *form, work.check_overlap, work.queue), _KEPT)
+        has_other_devices = call.device is not None and gpu.device_count() > 1
+        shortcut = _Shortcut(
+            device=call.device,
+            current_device=gpu.cupy().cuda.runtime.getDevice if has_other_devices else None,
+            shape=result.shapes[0],
+            dtype=result.buffer.dtype,
+            bound_contents=self._bound_contents(),
+            check_overlap=work.overlaps.check,
+            queue=work.queue,
+        )
+        remember(self._known, key, shortcut, _KEPT)
         self._frameworks[type(output)] = framework
+
+    def _bound_contents(self) -> list[Hashable]:
+        return [(array.tobytes(), array.shape, array.dtype) for array in self._bound_arrays]
 
     def _signature(
         self, framework: Framework, images: tuple[Any, ...], dst: Any, arguments: dict[str, Any]

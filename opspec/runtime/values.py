@@ -29,13 +29,16 @@ def is_in_memory(value: Any) -> bool:
     return not isinstance(value, type) and foreign.is_on_device(value)
 
 
+def is_plain_array(value: Any) -> bool:
+    """Whether it is a NumPy array whose bytes are its values."""
+    return type(value) is np.ndarray and not value.dtype.hasobject
+
+
 def freeze(value: Any) -> Hashable | None:
     """A key that is equal only for arguments with the same effect. None stands for a param in memory."""
     kind: Any = type(value)
     if kind in _PLAIN:
         return kind, value
-    if kind is np.ndarray and not value.dtype.hasobject:
-        return value.dtype, value.shape, value.tobytes()
     if kind is float:
         return value or repr(value)  # 0.0 == -0.0
     if kind is list or kind is tuple:
@@ -43,6 +46,8 @@ def freeze(value: Any) -> Hashable | None:
         if items == {int} or (items == {float} and 0.0 not in value):
             return kind, items.pop(), tuple(value)
         return kind, *map(freeze, value)
+    if is_plain_array(value):
+        return value.dtype, value.shape, value.tobytes()
     if is_in_memory(value):
         return None
     array = _as_array(value)
