@@ -1,7 +1,7 @@
 """The element types that images, params and tables are stored in."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 import ml_dtypes
@@ -27,7 +27,7 @@ class Dtype:
     def full_scale(self) -> float:
         return 1.0 if self.is_float else self.highest
 
-    @property
+    @cached_property
     def numpy(self) -> np.dtype[Any]:
         return np.dtype(ml_dtypes.bfloat16 if self.name == "bfloat16" else self.name)
 

@@ -20,7 +20,7 @@ _MATH_UFUNCS = {"exp": np.exp, "log": np.log, "pow": np.power, "sin": np.sin, "c
 
 def apply(node: Node, operands: Sequence[Array]) -> Array:
     """Compute a pure node. The caller silences NumPy's floating-point warnings."""
-    plain = _PLAIN.get(node.op)
+    plain = PLAIN.get(node.op)
     if plain is not None:
         return plain(*operands)
     match node.op:
@@ -156,7 +156,7 @@ def _fma_scalar(a: float, b: float, c: float) -> float:
         return math.inf if top > 0 else -math.inf
 
 
-_PLAIN: dict[Op, Callable[..., Array]] = {
+PLAIN: dict[Op, Callable[..., Array]] = {
     Op.ADD: np.add,
     Op.SUB: np.subtract,
     Op.MUL: np.multiply,

@@ -48,7 +48,9 @@ class Evaluator:
     def _fill(self, order: list[NodeId], values: dict[NodeId, Array], loops: frozenset[NodeId]) -> None:
         for index in order:
             node = self.graph.nodes[index]
-            if node.op in FOLDS:
+            if plain := arithmetic.PLAIN.get(node.op):  # most of a call's prologue, so it comes first
+                values[index] = plain(*map(values.__getitem__, node.operands))
+            elif node.op in FOLDS:
                 values[index] = self._fold(node, values, loops)
             else:
                 values[index] = self._compute(node, [values[operand] for operand in node.operands])

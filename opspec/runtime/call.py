@@ -18,7 +18,7 @@ from opspec.layouts import LAYOUTS, is_planar, with_batch_axis
 from opspec.runtime import values
 from opspec.runtime.frameworks import NUMPY, Traits
 from opspec.runtime.images import Images, empty_list, read_images
-from opspec.runtime.lists import Listed, traits_of
+from opspec.runtime.lists import Listed, kinds_of
 from opspec.runtime.steps import Chain
 from opspec.spec.matrix import Cell, pixel_types, refusal
 
@@ -58,11 +58,10 @@ class Call:
     ) -> None:
         self.layout, self.out_layout = _layout("layout", layout), _layout("out_layout", out_layout)
         self.names = list(arrays)
-        traits = {name: traits_of(description) for name, description in arrays.items()}
+        traits = {name: kinds_of(description) for name, description in arrays.items()}
         self.device = common_device(traits)
-        self.frameworks = list(dict.fromkeys(each.framework for listed in traits.values() for each in listed)) or [
-            NUMPY
-        ]
+        frameworks = [each.framework for listed in traits.values() for each in listed]
+        self.frameworks = list(dict.fromkeys(frameworks or [NUMPY]))
         in_memory = {name: traits[name][0] for name in arrays if name not in chain.inputs}
         links = chain.links({**arguments, **in_memory})
         source = self._source(chain, arrays[chain.inputs[0]], assumed_type)

@@ -9,7 +9,7 @@ from opspec.runtime.call import Call, Description
 from opspec.runtime.gpu_queue import GpuQueue
 from opspec.runtime.host_queue import HostQueue
 from opspec.runtime.launches import Launches, plan_launches
-from opspec.runtime.lists import traits_of
+from opspec.runtime.lists import kinds_of
 from opspec.runtime.operands import Operands
 from opspec.runtime.outputs import OverlapCheck, read_output
 from opspec.runtime.recent import remember
@@ -28,7 +28,7 @@ class _Work:
         self.overlaps = OverlapCheck(call, self.images, len(call.names))
         target = backends.TARGETS[backend]
         self.launches = plan_launches(call, self.images, target) if target else Launches()
-        self.frameworks = {*call.frameworks, *(each.framework for output in outputs for each in traits_of(output))}
+        self.frameworks = {*call.frameworks, *(each.framework for output in outputs for each in kinds_of(output))}
         self.queue: GpuQueue | HostQueue | None = None
 
 

@@ -24,6 +24,15 @@ class Traits(NamedTuple):
     writable: bool
     misalignment: int  # of the address, past a multiple of 16
 
+    @property
+    def dtype_name(self) -> str:
+        return self.framework.dtype_name(self.dtype)
+
+    @property
+    def byte_strides(self) -> tuple[int, ...]:
+        unit = self.framework.stride_unit(self.dtype)
+        return self.strides if unit == 1 else tuple(stride * unit for stride in self.strides)
+
 
 Alike = tuple[list[int], tuple[tuple[int, ...], ...], tuple[tuple[int, ...], ...]]
 
@@ -57,8 +66,9 @@ class Framework(ABC):
     def dtype_name(self, dtype: Any) -> str:
         return _numpy_dtype_name(dtype)
 
-    def byte_strides(self, traits: Traits) -> tuple[int, ...]:
-        return traits.strides
+    def stride_unit(self, dtype: Any) -> int:
+        """How many bytes a stride of 1 is."""
+        return 1
 
 
 class _NumPy(Framework):
@@ -133,8 +143,8 @@ class _Torch(Framework):
     def dtype_name(self, dtype: Any) -> str:
         return str(dtype).removeprefix("torch.")
 
-    def byte_strides(self, traits: Traits) -> tuple[int, ...]:
-        return tuple(stride * traits.dtype.itemsize for stride in traits.strides)
+    def stride_unit(self, dtype: Any) -> int:
+        return int(dtype.itemsize)
 
 
 @cache

@@ -1,6 +1,7 @@
 """One argument's images, as sizes and strides along named axes."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from opspec.ir.nodes import MAX_SIZE
 from opspec.ir.program import symbol_name
 from opspec.layouts import with_batch_axis
 from opspec.runtime.frameworks import Traits
-from opspec.runtime.lists import Listed, traits_of
+from opspec.runtime.lists import Listed
 
 _DEFAULT_LAYOUTS = {2: "HW", 3: "HWC", 4: "NHWC"}
 _ROW_ALIGNMENT = 16
+_MEASURES = ("height", "width", "row_stride", "pixel_stride", "channel_stride")
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,12 @@ class Images:
     def element_size(self) -> int:
         return dtype_named(self.dtype).size
 
-    @property
+    @cached_property
     def is_interleaved(self) -> bool:
         adjacent = self.channels == 1 or (self.channel_stride == self.element_size).all()
         return bool(adjacent) and self._has_pixel_stride(self.channels * self.element_size)
 
-    @property
+    @cached_property
     def is_planar(self) -> bool:
         return self._has_pixel_stride(self.element_size) and not self.is_interleaved
 
@@ -67,8 +69,7 @@ class Images:
         return np.arange(samples) * self.step if self.offsets is None else self.offsets
 
     def symbols(self, name: str) -> dict[str, Array]:
-        keys = ("height", "width", "row_stride", "pixel_stride", "channel_stride")
-        return {symbol_name(name, key): value for key, value in zip(keys, self.measures, strict=True)}
+        return {symbol_name(name, key): value for key, value in zip(_MEASURES, self.measures, strict=True)}
 
     def view(self, address: int, sample: int | None) -> Array:
         """One sample as an HWC array; or for None, those of a batch as NHWC. It does not own the memory."""
@@ -90,33 +91,39 @@ class _Interface:
 
 def read_images(description: tuple[Any, ...], name: str, layout: str | None) -> Images:
     """Name the axes of an array, or of each array in a non-empty list. A layout is never guessed from the sizes."""
-    traits = traits_of(description)
     if not isinstance(description, Listed):
-        return _read_array(traits[0], name, layout)
+        return _read_array(Traits(*description), name, layout)
     item_layout = layout and with_batch_axis(layout, False)
+    first = _read_array(Traits(*description.others[0]), f"{name}[0]", item_layout)
+    measures = _measure_alike(description, first) or _measure_each(description, first, name, item_layout)
+    sizes: dict[str, Any] = dict(zip(_MEASURES, measures, strict=True))
+    return replace(first, count=len(description.offsets), offsets=np.array(description.offsets), **sizes)
+
+
+def _measure_alike(listed: Listed, first: Images) -> list[Array] | None:
+    """All the arrays at once, if they differ only in their sizes and strides, and none would be refused."""
+    if len(listed.others) > 1 or first.count is not None or len(set(map(len, listed.shapes))) > 1:
+        return None
+    shapes, traits = np.array(listed.shapes), Traits(*listed.others[0])
+    steps = np.where(shapes > 1, np.array(listed.strides) * traits.framework.stride_unit(traits.dtype), 0)
+    sizes, strides = (dict(zip(first.axes, each.T, strict=True)) for each in (shapes, steps))
+    if shapes.max() > MAX_SIZE or np.any(sizes.get("C", 1) != first.channels):
+        return None
+    return [sizes["H"], sizes["W"], strides["H"], strides["W"], strides.get("C", np.zeros_like(sizes["H"]))]
+
+
+def _measure_each(listed: Listed, first: Images, name: str, layout: str | None) -> list[Array]:
     known: dict[Traits, Images] = {}
-    for index, each in enumerate(traits):
-        if each not in known:
-            known[each] = _read_array(each, f"{name}[{index}]", item_layout)
-    items = [known[each] for each in traits]
-    first = items[0]
-    for index, item in enumerate(items):
+    measures = []
+    for index, traits in enumerate(listed.items):
+        item = known[traits] = known.get(traits) or _read_array(traits, f"{name}[{index}]", layout)
         if item.count is not None:
             raise InvalidArgument(Code.BAD_RANK, f"`{name}[{index}]` has rank 4, but a list holds single images")
         if (item.dtype, item.channels) != (first.dtype, first.channels):
             kinds = f"{item.dtype}x{item.channels}, but `{name}[0]` is {first.dtype}x{first.channels}"
             raise InvalidArgument(Code.INPUT_MISMATCH, f"`{name}[{index}]` is {kinds}")
-    columns = np.array([item.measures for item in items]).T
-    offsets = np.array(description.offsets)
-    return Images(
-        first.dtype,
-        first.channels,
-        len(items),
-        *columns,
-        offsets=offsets,
-        misalignment=first.misalignment,
-        axes=first.axes,
-    )
+        measures.append(item.measures)
+    return list(np.array(measures).T)
 
 
 def _read_array(traits: Traits, name: str, layout: str | None) -> Images:
@@ -131,13 +138,9 @@ def _read_array(traits: Traits, name: str, layout: str | None) -> Images:
         raise InvalidArgument(Code.BAD_SIZE, f"`{name}` has shape {shape}; each axis must be below 2^31")
     sizes = dict(zip(axes, shape, strict=True))
     # The stride of an axis with one entry means nothing, and must not spoil an alignment test.
-    strides = {
-        axis: stride
-        for axis, stride in zip(axes, traits.framework.byte_strides(traits), strict=True)
-        if sizes[axis] > 1
-    }
+    strides = {axis: stride for axis, stride in zip(axes, traits.byte_strides, strict=True) if sizes[axis] > 1}
     values = (sizes["H"], sizes["W"], *(strides.get(axis, 0) for axis in "HWC"))
-    dtype = traits.framework.dtype_name(traits.dtype)
+    dtype = traits.dtype_name
     return Images(
         dtype,
         sizes.get("C", 1),

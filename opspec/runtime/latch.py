@@ -140,13 +140,13 @@ class Latched:
         if isinstance(description, Listed):
             raise InvalidArgument(Code.BAD_FRAME, f"{wanted}, not a list")
         traits = Traits(*description)
-        found = traits.framework.dtype_name(traits.dtype)
+        found = traits.dtype_name
         if (found, tuple(traits.shape), traits.device) != (dtype, shape, self.cuda_device):
             raise InvalidArgument(
                 Code.BAD_FRAME, f"{wanted}, not {found} {tuple(traits.shape)} on {place_name(traits.device)}"
             )
         packed = np.array([shape[1] * shape[2], shape[2], 1]) * dtype_named(dtype).size
-        if ((packed != traits.framework.byte_strides(traits)) & (np.array(shape) > 1)).any():
+        if ((packed != traits.byte_strides) & (np.array(shape) > 1)).any():
             raise InvalidArgument(Code.BAD_FRAME, f"{wanted}, but it is not contiguous")
         return traits
 

@@ -43,6 +43,11 @@ def traits_of(description: tuple[Any, ...]) -> list[Traits]:
     return description.items if isinstance(description, Listed) else [Traits(*description)]
 
 
+def kinds_of(description: tuple[Any, ...]) -> list[Traits]:
+    """The traits of enough arrays to show every framework, dtype and device among them."""
+    return [Traits(*each) for each in (description.others if isinstance(description, Listed) else [description])]
+
+
 def peek_alike(arrays: Sequence[Any]) -> tuple[int, Listed] | None:
     """The first address and the description, read a field at a time; None unless the arrays are of one kind."""
     seen = _seen.get(id(arrays[0])) if arrays else None

@@ -20,9 +20,13 @@ def read_output(call: Call, result: Result, description: Description, name: str)
             f"a list of {len(result.shapes)} arrays" if result.is_list else f"one array of shape {result.shapes[0]}"
         )
         raise InvalidArgument(Code.OUTPUT_MISMATCH, f"`{name}` must be {wanted}")
+    checked = set()
     for index, (each, shape) in enumerate(zip(traits, result.shapes, strict=True)):
+        if (each, shape) in checked:
+            continue
+        checked.add((each, shape))
         label = f"{name}[{index}]" if result.is_list else name
-        dtype = each.framework.dtype_name(each.dtype)
+        dtype = each.dtype_name
         if each.device != call.device:
             message = f"`{label}` is on {place_name(each.device)}, but the inputs are on {place_name(call.device)}"
             raise InvalidArgument(Code.DEVICE_MISMATCH, message)
@@ -31,7 +35,7 @@ def read_output(call: Call, result: Result, description: Description, name: str)
             raise InvalidArgument(Code.OUTPUT_MISMATCH, message)
         if not each.writable:
             raise InvalidArgument(Code.OUTPUT_READ_ONLY, f"`{label}` is read-only")
-        if _overlaps_itself(shape, each.framework.byte_strides(each), each.dtype.itemsize):
+        if _overlaps_itself(shape, each.byte_strides, each.dtype.itemsize):
             raise InvalidArgument(Code.OUTPUT_OVERLAP, f"elements of `{label}` share memory, as in a broadcast array")
     return read_images(description, name, result.axes) if traits else empty_list(buffer.dtype, buffer.channels)
 
@@ -76,8 +80,14 @@ class OverlapCheck:
             if not self.has_output_list:
                 return
         if addresses != self._last_passed:
-            self._exactly(addresses)
+            if not self._are_apart(addresses):
+                self._exactly(addresses)
             self._last_passed = list(addresses)
+
+    def _are_apart(self, addresses: list[int]) -> bool:
+        """Whether no two arrays' spans meet, as with lists of arrays that were allocated one by one."""
+        lows, highs = np.hstack([np.add(extents, at) for extents, at in zip(self.extents, addresses, strict=True)])
+        return bool((np.sort(highs)[:-1] <= np.sort(lows)[1:]).all())
 
     def _exactly(self, addresses: list[int]) -> None:
         pieces = [

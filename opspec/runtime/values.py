@@ -75,11 +75,11 @@ def host_param(slot: ParamSlot, value: Any) -> Array:
     rows, columns = slot.rows_and_columns
     if per_sample:
         return converted.reshape(len(array), rows * columns)
-    return np.broadcast_to(converted, slot.shape).reshape(-1)
+    return np.full(slot.shape, converted).reshape(-1)
 
 
 def device_dtype(name: str, traits: Traits) -> str:
-    dtype = traits.framework.dtype_name(traits.dtype)
+    dtype = traits.dtype_name
     if dtype not in _DEVICE_DTYPES:
         raise InvalidArgument(Code.PARAM_TYPE, f"`{name}` is {dtype}; on a device use {', '.join(_DEVICE_DTYPES)}")
     return dtype
@@ -90,7 +90,7 @@ def device_param(slot: ParamSlot, traits: Traits) -> Images:
     dtype = device_dtype(slot.name, traits)
     if slot.kind in ("int", "bool") and dtype_named(dtype).is_float:
         raise InvalidArgument(Code.PARAM_TYPE, f"`{slot.name}` takes integers, not {dtype}")
-    shape, strides = list(traits.shape), list(traits.framework.byte_strides(traits))
+    shape, strides = list(traits.shape), list(traits.byte_strides)
     count, step = (shape.pop(0), strides.pop(0)) if _is_per_sample(slot, tuple(shape)) else (None, 0)
     if any(strides[axis] != strides[axis + 1] * shape[axis + 1] for axis in range(len(shape) - 2)):
         raise InvalidArgument(Code.PARAM_SHAPE, f"`{slot.name}` has more than two axes, so it must be contiguous")
@@ -113,7 +113,7 @@ def _as_numbers(slot: ParamSlot, value: Any) -> Array:
     if array.dtype.hasobject and all(isinstance(item, int | float) for item in array.flat):
         array = np.clip(array, -1e308, 1e308)  # integers past 64 bits
         return np.asarray(array, np.float64)
-    if array.dtype.name == "bfloat16":
+    if array.dtype == dtype_named("bfloat16").numpy:
         return array.astype(np.float32)
     if array.dtype.kind not in "biuf":
         raise InvalidArgument(Code.PARAM_TYPE, f"`{slot.name}` must be {slot.kind} values, not {value!r:.60}")
