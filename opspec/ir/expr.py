@@ -197,12 +197,7 @@ class Builder(Simplifier):
         copied = self.copy(self, roots, rule)
         return [copied[root] for root in roots]
 
-    def replaced(self, roots: Sequence[NodeId], replacements: dict[NodeId, NodeId]) -> dict[NodeId, NodeId]:
-        """What becomes of each node that the roots need, once the replacements are made."""
-        return self.copy(self, roots, lambda index, _: replacements.get(index))
-
     def substitute(self, roots: Sequence[NodeId], replacements: dict[NodeId, NodeId]) -> list[NodeId]:
         if all(old == new for old, new in replacements.items()):
             return list(roots)
-        copied = self.replaced(roots, replacements)
-        return [copied[root] for root in roots]
+        return self.rewrite(roots, lambda index, _: replacements.get(index))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from opspec.ir.expr import Builder, Expr
-from opspec.ir.nodes import NodeId, Op
+from opspec.ir.nodes import Node, NodeId, Op
 from opspec.lang.folds import scalars
 from opspec.lang.operators import Operators
 from opspec.lang.values import Guarded, Loop, Term, plain
@@ -41,15 +41,25 @@ def proved(graph: Builder, loop: Loop, turns: Sequence[Sequence[Term]]) -> Loop 
         return None
     tables: dict[NodeId, list[Expr]] = {index: [] for index in floats}
     for number, wanted in enumerate(turns):
-        copied = graph.replaced(roots, {loop.counter.id: graph.number(number)})
+        copied = _within(loop, roots, {loop.counter.id: graph.number(number)})
         found = [_mapped(term, copied) for term in loop.terms]
         if _normal(graph, found) != _normal(graph, wanted):
             return None
         for index, items in tables.items():
             items.append(graph[copied[index]])
     picks = {index: graph.node(Op.PICK, items[0].type, loop.counter, *items).id for index, items in tables.items()}
-    tabulated = graph.replaced(roots, picks)
+    tabulated = _within(loop, roots, picks)
     return Loop(loop.counter, tuple(_mapped(term, tabulated) for term in loop.terms))
+
+
+def _within(loop: Loop, roots: list[NodeId], replacements: dict[NodeId, NodeId]) -> dict[NodeId, NodeId]:
+    """Replace in this loop only. An earlier one with the same bounds has the same counter, and must keep it."""
+    graph = loop.counter.builder
+
+    def rule(index: NodeId, _: Node) -> NodeId | None:
+        return replacements.get(index) if loop.counter.id in graph.open_loops[index] else index
+
+    return graph.copy(graph, roots, rule)
 
 
 def _expressions(term: Term) -> list[Expr]:
