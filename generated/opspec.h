@@ -515,19 +515,30 @@ OPSPEC_FN Joints joints([[maybe_unused]] const u8* at, [[maybe_unused]] i32 byte
 #endif
 }
 
+// Stores words as the aligned schedule would, if the address allows: as when only the input is a view.
+template <int count> OPSPEC_FN bool store_if_aligned(u8* at, const u32 (&words)[count]) {
+    constexpr int step = count % 4 == 0 ? 4 : count % 2 == 0 ? 2 : 1;
+    if ((u64)at % (4 * step) != 0) return false;
+    for (int index = 0; index < count; index += step) {
+        if constexpr (step == 1) store<u32>(at + 4 * index, words[index]);
+        if constexpr (step == 2) store_words(at + 4 * index, words[index], words[index + 1]);
+        if constexpr (step == 4) store_words(at + 4 * index, words[index], words[index + 1], words[index + 2], words[index + 3]);
+    }
+    return true;
+}
+
+// Stores words at any multiple of four.
+template <class... Words> OPSPEC_FN void store_elements(u8* at, Words... values) {
+    const u32 words[] = {(u32)values...};
+    if (store_if_aligned(at, words)) return;
+    for (int index = 0; index < (int)sizeof...(Words); ++index) store<u32>(at + 4 * index, words[index]);
+}
+
 // Stores words at any address: as whole aligned words, but for the bytes at an end that no neighbour continues.
 template <class... Words> OPSPEC_FN void store_realigned(u8* at, Words... values) {
     constexpr int count = sizeof...(Words);
     const u32 words[] = {(u32)values...}, last = words[count - 1];
-    constexpr int step = count % 4 == 0 ? 4 : count % 2 == 0 ? 2 : 1;
-    if ((u64)at % (4 * step) == 0) {  // as when only the input is a view
-        for (int index = 0; index < count; index += step) {
-            if constexpr (step == 1) store<u32>(at + 4 * index, words[index]);
-            if constexpr (step == 2) store_words(at + 4 * index, words[index], words[index + 1]);
-            if constexpr (step == 4) store_words(at + 4 * index, words[index], words[index + 1], words[index + 2], words[index + 3]);
-        }
-        return;
-    }
+    if (store_if_aligned(at, words)) return;
     const i32 past = misalignment(at);
     const Joints joined = joints(at, 4 * count, last);
     const auto straddling = [past](u32 low, u32 high) { return permute(low, high, 0x7654 - 0x1111 * past); };

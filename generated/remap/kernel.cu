@@ -486,9 +486,9 @@ OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u
     } else {
         const u32 index = (u32)(block - args.edge_blocks_7) * 128 + thread;
         if (index >= (u32)args.tiles_14) return;
-        const i32 row = divide_by_magic(index / 2, args.across_magic_15, args.across_shift_16);
-        y = min_of<i32>((row * 2 + index % 2) * 4, args.last_row_8);
-        x = 1 + (index / 2 - row * args.tiled_columns_13) * 1;
+        const i32 row = divide_by_magic((index >> 1), args.across_magic_15, args.across_shift_16);
+        y = min_of<i32>((row << 1 | (index & 1)) * 4, args.last_row_8);
+        x = 1 + ((index >> 1) - row * args.tiled_columns_13) * 1;
         if (tile_0(args, buffers, y, x)) return;
         count = 4;
     }

@@ -142,10 +142,10 @@ namespace warp_affine_aligned_1_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 edge_magic_16;
-    i64 across_magic_21;
-    i64 src_step_23;
-    i64 out_step_24;
+    i64 edge_magic_18;
+    i64 across_magic_23;
+    i64 src_step_25;
+    i64 out_step_26;
     f32 m_0;
     f32 m_1;
     f32 m_2;
@@ -160,13 +160,15 @@ struct Args {
     i32 value_11;
     i32 value_12;
     i32 edge_blocks_13;
-    i32 last_row_14;
-    i32 edge_pixels_15;
-    i32 edge_shift_17;
-    i32 edge_columns_18;
-    i32 tiled_columns_19;
-    i32 tiles_20;
-    i32 across_shift_22;
+    i32 band_bits_14;
+    i32 band_mask_15;
+    i32 last_row_16;
+    i32 edge_pixels_17;
+    i32 edge_shift_19;
+    i32 edge_columns_20;
+    i32 tiled_columns_21;
+    i32 tiles_22;
+    i32 across_shift_24;
 };
 
 struct Buffers {
@@ -490,16 +492,16 @@ OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u
     i32 y, x, count = 1;
     if (block < args.edge_blocks_13) {  // one pixel of the columns at the sides
         const u32 index = (u32)block * 128 + thread;
-        if (index >= (u32)args.edge_pixels_15) return;
-        y = divide_by_magic(index, args.edge_magic_16, args.edge_shift_17);
-        x = index - y * args.edge_columns_18;
-        if (x >= 1) x += args.tiled_columns_19;
+        if (index >= (u32)args.edge_pixels_17) return;
+        y = divide_by_magic(index, args.edge_magic_18, args.edge_shift_19);
+        x = index - y * args.edge_columns_20;
+        if (x >= 1) x += args.tiled_columns_21;
     } else {
         const u32 index = (u32)(block - args.edge_blocks_13) * 128 + thread;
-        if (index >= (u32)args.tiles_20) return;
-        const i32 row = divide_by_magic(index / 2, args.across_magic_21, args.across_shift_22);
-        y = min_of<i32>((row * 2 + index % 2) * 4, args.last_row_14);
-        x = 1 + (index / 2 - row * args.tiled_columns_19) * 1;
+        if (index >= (u32)args.tiles_22) return;
+        const i32 row = divide_by_magic((index >> args.band_bits_14), args.across_magic_23, args.across_shift_24);
+        y = min_of<i32>((row << args.band_bits_14 | (index & args.band_mask_15)) * 4, args.last_row_16);
+        x = 1 + ((index >> args.band_bits_14) - row * args.tiled_columns_21) * 1;
         if (tile_0(args, buffers, y, x)) return;
         count = 4;
     }
@@ -511,8 +513,8 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_23);
-    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_24);
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_25);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_26);
     run_block(args, buffers, block);
 }
 

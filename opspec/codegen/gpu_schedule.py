@@ -8,7 +8,7 @@ from opspec.codegen.body import Body
 from opspec.codegen.reciprocals import with_reciprocals
 from opspec.codegen.tile import Tile
 from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
-from opspec.ir.expr import Builder
+from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import Op
 
 _THREADS = 128
@@ -52,8 +52,8 @@ def _tiles(writer: KernelWriter) -> Launch:
         writer.add_body(f"tile_{number}", _POSITION, body, comment, can_decline=True)
     margin = -(-(reach + slack) // width) * width
     attempts = " || ".join(f"tile_{number}(args, buffers, y, x)" for number in range(len(cases)))
-    band = shapes.band_rows(cases[-1], writer.memory, width)
-    return _driver(writer, attempts, (width, height, band), margin, can_decline)
+    band_bits = shapes.band_bits(cases[-1], writer.memory, width, (writer.height // 2, writer.width // 2))
+    return _driver(writer, attempts, (width, height), band_bits, margin, can_decline)
 
 
 def _smallest_tile(writer: KernelWriter, case: Pixel, borders: Borders, slack: int, width: int, height: int) -> Body:
@@ -73,23 +73,28 @@ def _with_one_guard(graph: Builder, body: Body) -> Body:
     return replace(body, guards=(graph.all(graph[guard] for guard in body.guards).id,))
 
 
-def _driver(writer: KernelWriter, attempts: str, tile: tuple[int, int, int], margin: int, can_decline: bool) -> Launch:
+def _driver(
+    writer: KernelWriter, attempts: str, tile: tuple[int, int], band_bits: Expr, margin: int, can_decline: bool
+) -> Launch:
     """Columns that whole tiles do not cover get their own blocks: a branch in a tile's warp halves its speed.
 
-    `tile` is its width, its height, and how many tiles neighbouring threads go down before they go across.
+    Neighbouring threads go down 2 ** `band_bits` tiles before they go across.
     """
-    width, height, band = tile
+    (width, height), band = tile, writer.graph.convert(1) << band_bits
     threads = _THREADS * 2 if width * height == 1 else _THREADS  # a GPU starts only about one block a cycle
     across = (writer.width - 2 * margin).maximum(0) // width
-    down = writer.height.ceil_div(height * band) * band
+    down = writer.height.ceil_div(band * height) * band
     across = ((writer.height >= height) & (across * down < 2**31)).select(across, 0)
     tiles = (across * down).minimum(2**31 - 1)
     edge_columns = writer.width - across * width
     edge_pixels = (edge_columns * writer.height).clamp(0, 2**31 - 1)
     edge_blocks = edge_pixels.ceil_div(threads)
     first_tile_block = writer.arg(edge_blocks, "edge_blocks")
-    row, place = ("row", "index") if band == 1 else (f"(row * {band} + index % {band})", f"index / {band}")
-    if height * band > 1:
+    row, place = "row", "index"
+    if is_banded := writer.graph.constant(band_bits.id) != 0:
+        bits = writer.arg(band_bits, "band_bits")
+        row, place = f"(row << {bits} | (index & {writer.arg(band - 1, 'band_mask')}))", f"(index >> {bits})"
+    if is_banded or height > 1:
         row = f"min_of<i32>({row} * {height}, {writer.arg(writer.height - height, 'last_row')})"
     finish = (
         f"if ({attempts}) return;\n                count = {width * height};"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from opspec.codegen.access import Pixel, find_borders
 from opspec.codegen.memory import Memory
 from opspec.codegen.tile import Tile
+from opspec.ir.expr import Expr
 from opspec.ir.graph import Graph
 from opspec.ir.nodes import FOLDS, INT32, ROUNDINGS, Node, NodeId, Op, Type
 
@@ -16,6 +17,8 @@ _NODES_WORTH_A_THREAD = 400  # a row this heavy, with little to share, gains not
 _NODES_PER_DIVISION = 10
 _WIDEST_ROW_BYTES = 64
 _LIGHT_PIXEL_NODES = 12
+_SHIFTING = (Op.VARIABLE, Op.ADD, Op.SUB, Op.NEG, Op.SELECT, Op.BORDER)
+_QUARTER_TURN_SLOPE = 100  # a few degrees from upright, a tall patch is twice as slow as a flat one
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,13 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
     pointwise = pointwise or _only_moves_bytes(pixel, memory, written)
     width = _natural_width(pixel, memory, written, pointwise)
     first = _cost(pixel, memory, written, width, 1)
-    while width > 1 and (len(first.nodes) > budget or first.registers > _REGISTER_BUDGET / 2):
+    while width > 1 and (len(first.nodes) > budget or _row_registers(graph, memory, first) > _REGISTER_BUDGET / 2):
         width //= 2
         first = _cost(pixel, memory, written, width, 1)
     counters = {fold.operands[0] for fold in graph.find(pixel.values, *FOLDS)}
     if pointwise or not counters.isdisjoint(pixel.dependents(pixel.y)):  # then each row would need a loop of its own
+        return width, 1
+    if not memory.is_aligned and _only_shifts_pixels(pixel, memory, written):
         return width, 1
     second = _cost(pixel, memory, written, width, 2)
     added = second.nodes - first.nodes
@@ -56,11 +61,25 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
     return width, 1
 
 
-def band_rows(pixel: Pixel, memory: Memory, width: int) -> int:
-    """How many tiles neighbouring threads go down before they go across: a patch reads few rows at any angle."""
+def band_bits(pixel: Pixel, memory: Memory, width: int, centre: tuple[Expr, Expr]) -> Expr:
+    """Neighbouring threads go down 2 ** this many tiles before they go across: a patch reads few rows at any angle."""
+    graph = pixel.graph
     if not _reads_across_rows(pixel, memory):
-        return 1
-    return 2 if width == 1 else 4
+        return graph.convert(0)
+    if _transposes(pixel, memory):
+        return graph.convert(2)
+    return _is_quarter_turn(pixel, memory, *centre).select(3, 1 if width == 1 else 2)
+
+
+def _is_quarter_turn(pixel: Pixel, memory: Memory, y: Expr, x: Expr) -> Expr:
+    """Whether a row reads straight down a column at that place. False unless the prologue can tell."""
+    graph, follows_x = pixel.graph, pixel.dependents(pixel.x)
+    position = next(load.operands[:2] for load in _image_loads(pixel, memory) if load.operands[0] in follows_x)
+    here, there = (graph.substitute(position, {pixel.y: y.id, pixel.x: at.id}) for at in (x, x // 2))
+    if not all(map(graph.is_uniform, (*here, *there))):
+        return graph.convert(False)
+    down, across = (graph.arithmetic(Op.ABS, graph[a] - graph[b]) for a, b in zip(here, there, strict=True))
+    return down > across * _QUARTER_TURN_SLOPE
 
 
 def _image_loads(pixel: Pixel, memory: Memory) -> list[Node]:
@@ -70,6 +89,13 @@ def _image_loads(pixel: Pixel, memory: Memory) -> list[Node]:
 def _reads_across_rows(pixel: Pixel, memory: Memory) -> bool:
     follows_x = pixel.dependents(pixel.x)
     return any(load.operands[0] in follows_x for load in _image_loads(pixel, memory))
+
+
+def _transposes(pixel: Pixel, memory: Memory) -> bool:
+    """The column that is read follows the row alone, so a square tile's loads merge as well as its stores."""
+    follows_x, follows_y = pixel.dependents(pixel.x), pixel.dependents(pixel.y)
+    columns = {load.operands[1] for load in _image_loads(pixel, memory) if load.operands[0] in follows_x}
+    return bool(columns) and columns <= follows_y - follows_x
 
 
 def _resamples_to_planes(pixel: Pixel, memory: Memory, written: list[str]) -> bool:
@@ -88,9 +114,21 @@ def _only_moves_bytes(pixel: Pixel, memory: Memory, written: list[str]) -> bool:
     return is_direct and sum(graph.varies[index] for index in graph.cone(pixel.values)) <= _LIGHT_PIXEL_NODES
 
 
+def _only_shifts_pixels(pixel: Pixel, memory: Memory, written: list[str]) -> bool:
+    """As in a flip or a pad of a colour image. Realigned, its rows are stored fastest one to a thread."""
+    graph, positions = pixel.graph, {load.operands for load in _image_loads(pixel, memory)}
+    if len(positions) != 1 or min(map(memory.pixel_bytes, written)) < 3 or _reads_across_rows(pixel, memory):
+        return False
+    return all(graph.nodes[index].op in _SHIFTING for index in graph.cone(*positions) if graph.varies[index])
+
+
 def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool) -> int:
     """Neighbouring threads store adjacent runs of about 16 bytes; a tile of several rows, a little less."""
     stored = max(map(memory.pixel_bytes, written))
+    if _transposes(pixel, memory) and stored < 16:
+        return 4
+    if stored == 12 and not memory.is_aligned:
+        return 1  # longer runs repay only wide stores, which the output may not allow
     if _reads_across_rows(pixel, memory) and stored != 3:
         return 1  # adjacent pixels keep a warp's reads on few rows, which pays unless each store is three bytes
     if _resamples_to_planes(pixel, memory, written):
@@ -104,6 +142,19 @@ def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: 
 
 def _power_of_two_from(count: float) -> int:
     return next(power for power in (1, 2, 4, 8, 16) if power >= count)
+
+
+def _row_registers(graph: Graph, memory: Memory, row: _Cost) -> float:
+    """With the values that a row of several pixels keeps for its later ones, and that one pixel would not."""
+    nodes = [graph.nodes[index] for index in row.nodes]
+    products = [node.operands for node in nodes if node.op is Op.MUL]
+    kept = 0.0
+    if any(graph.reads[a] and graph.reads[b] for a, b in products):  # as in a variance: each load stays unpacked
+        kept += 0.75 * sum(node.op is Op.LOAD for node in nodes)
+    weights = {factor for pair in products for factor in pair if graph.nodes[factor].op is Op.PARAM}
+    if memory.variant.per_sample and len(weights) > _REGISTER_BUDGET / 2:  # they are loaded from the sample's record
+        kept += len(weights)
+    return row.registers + kept
 
 
 def _registers(graph: Graph, index: NodeId) -> int:

@@ -27,9 +27,9 @@ def _store_run(memory: Memory, name: str, start: Expr, column: Expr, bits: list[
     address = f"buffers.{memory.members[name]} + {{}}"
     can_widen = memory.is_wide and size <= 4 and len(bits) * size % 4 == 0
     width = memory.known_alignment(name, column) if can_widen and memory.is_aligned else 1
-    if can_widen and size < 4 and not memory.is_aligned:
-        words = _words(bits, memory.dtype(name))
-        return [Effect(f"store_realigned({address}{', {}' * len(words)});", (start.id, *(word.id for word in words)))]
+    if can_widen and not memory.is_aligned and (size < 4 or len(bits) % 2 == 0):
+        words, function = _words(bits, memory.dtype(name)), "store_realigned" if size < 4 else "store_elements"
+        return [Effect(f"{function}({address}{', {}' * len(words)});", (start.id, *(word.id for word in words)))]
     if width >= 4:
         words = _words(bits, memory.dtype(name))
         count = next(count for count in (4, 2, 1) if count * 4 <= width and len(words) % count == 0)

@@ -1,0 +1,61 @@
+"""The shape of a GPU thread's tile, and the order of tiles, follow the spec and leave the result alone."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+from opspec import ops
+from opspec.runtime import nvrtc
+from support import CUDA, assert_same, image, run
+
+ON_GPU_SCHEDULE = ["emulated", CUDA]
+VARIANCE = """
+    window = [[src[y + j, x + i] for i in range(-3, 4)] for j in range(-3, 4)]
+    level, energy = sum(sum(line) for line in window), sum(sum(tap * tap for tap in line) for line in window)
+    out = (49 * energy - level * level) / 2401
+"""
+LAYER = "out = [sum(sum(k[o, j, i] * src[y + j - 1, x + i - 1]) for j in range(3) for i in range(3)) for o in range(8)]"
+
+
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
+@pytest.mark.parametrize("channels", [1, 3])
+def test_every_row_is_covered_however_steep_the_turn(backend, channels):
+    frame = image(45, 52, channels)
+    for degrees, height in product([10, 90, 270], [3, 33, 52]):
+        cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+        matrix = [[cos, sin, 24 - 24 * cos - 24 * sin], [-sin, cos, height / 2 + 24 * sin - 24 * cos]]
+        turn = {"matrix": matrix, "height": height, "width": 48}
+        assert_same(run(ops.warp_affine, backend, frame, **turn), ops.warp_affine(frame, **turn, backend="numpy"))
+
+
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
+@pytest.mark.parametrize(("channels", "dtype"), [(1, "uint8"), (3, "uint8"), (3, "float32")])
+def test_a_quarter_turn_is_done_in_square_tiles(compile_spec, backend, channels, dtype):
+    size = "output: {height: src.width, width: src.height}"
+    operator = compile_spec("out = src[x, src.width - 1 - y]", size, dtypes=dtype)
+    frames = [image(*shape, channels, dtype=dtype) for shape in [(32, 48), (21, 35), (2, 3)]]
+    assert operator.kernels(None, frames[0], backend="emulated")[0].tile[0] == 4
+    for frame in frames:
+        assert_same(run(operator, backend, frame), np.rot90(frame))
+
+
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_floats_from_a_view_are_stored_at_each_alignment(backend, channels):
+    source = image(5, 40, channels)[:, 1:34]  # the result's rows are then 33 pixels apart
+    assert_same(run(ops.normalize, backend, source), source / np.float32(255))
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_tile_that_multiplies_its_pixels_does_not_spill(compile_spec, channels):
+    operator = compile_spec(VARIANCE, "output: {dtype: float32}")
+    (kernel,) = operator.kernels(None, image(16, 96, channels), backend="emulated")
+    assert nvrtc.build(kernel, 90).spilled_bytes == 0
+
+
+def test_a_tile_with_many_weights_for_each_sample_does_not_spill(compile_spec):
+    extra = "params: {k: {type: float, shape: [8, 3, 3, 3]}}\noutput: {channels: 8, dtype: float16}"
+    operator, frames = compile_spec(LAYER, extra, channels="3"), [image(3, 16, 96), image(3, 9, 96)]
+    (kernel,) = operator.kernels(None, frames, k=1, layout="CHW", backend="emulated")
+    assert nvrtc.build(kernel, 90).spilled_bytes == 0
