@@ -3,12 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from opspec.codegen import patterns
 from opspec.codegen.access import Pixel, find_borders
 from opspec.codegen.memory import Memory
 from opspec.codegen.tile import Tile
 from opspec.ir.expr import Expr
 from opspec.ir.graph import Graph
-from opspec.ir.nodes import FOLDS, INT32, ROUNDINGS, Node, NodeId, Op, Type
+from opspec.ir.nodes import FOLDS, INT32, NodeId, Op, Type
 
 # Past these, a tile loses more to compile time and to occupancy than it gains by sharing.
 _NODE_BUDGET = 3000
@@ -16,9 +17,7 @@ _REGISTER_BUDGET = 190
 _NODES_WORTH_A_THREAD = 400  # a row this heavy, with little to share, gains nothing from company
 _NODES_PER_DIVISION = 10
 _WIDEST_ROW_BYTES = 64
-_LIGHT_PIXEL_NODES = 12
-_SHIFTING = (Op.VARIABLE, Op.ADD, Op.SUB, Op.NEG, Op.SELECT, Op.BORDER)
-_QUARTER_TURN_SLOPE = 100  # a few degrees from upright, a tall patch is twice as slow as a flat one
+_UNPACKING_COST = 0.75  # registers: a byte alone takes one, not a quarter
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class _Cost:
 
 def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool, cases: int) -> tuple[int, int]:
     graph, budget = pixel.graph, _NODE_BUDGET // cases
-    pointwise = pointwise or _only_moves_bytes(pixel, memory, written)
+    pointwise = pointwise or patterns.only_moves_bytes(pixel, memory, written)
     width = _natural_width(pixel, memory, written, pointwise)
     first = _cost(pixel, memory, written, width, 1)
     while width > 1 and (len(first.nodes) > budget or _row_registers(graph, memory, first) > _REGISTER_BUDGET / 2):
@@ -40,7 +39,7 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
     counters = {fold.operands[0] for fold in graph.find(pixel.values, *FOLDS)}
     if pointwise or not counters.isdisjoint(pixel.dependents(pixel.y)):  # then each row would need a loop of its own
         return width, 1
-    if not memory.is_aligned and _only_shifts_pixels(pixel, memory, written):
+    if not memory.is_aligned and patterns.only_shifts_pixels(pixel, memory, written):
         return width, 1
     second = _cost(pixel, memory, written, width, 2)
     added = second.nodes - first.nodes
@@ -48,7 +47,7 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
     carried = sum(_registers(graph, index) for index in shared if graph.nodes[index].op is not Op.LOAD)
     unshared = len(added) / len(first.nodes)
     tallest = 8 if unshared < 0.6 else 4 if unshared < 0.9 or width == 1 else 2
-    if _resamples_to_planes(pixel, memory, written):
+    if patterns.resamples_to_planes(pixel, memory, written):
         tallest = 2 if memory.variant.per_sample else 1  # a second row repays reading the sample's record
     work = sum(_NODES_PER_DIVISION if graph.nodes[index].op is Op.DIV else 1 for index in added)
     if unshared > 0.6 and work > _NODES_WORTH_A_THREAD:
@@ -64,74 +63,23 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
 def band_bits(pixel: Pixel, memory: Memory, width: int, centre: tuple[Expr, Expr]) -> Expr:
     """Neighbouring threads go down 2 ** this many tiles before they go across: a patch reads few rows at any angle."""
     graph = pixel.graph
-    if not _reads_across_rows(pixel, memory):
+    if not patterns.reads_across_rows(pixel, memory):
         return graph.convert(0)
-    if _transposes(pixel, memory):
+    if patterns.transposes(pixel, memory):
         return graph.convert(2)
-    return _is_quarter_turn(pixel, memory, *centre).select(3, 1 if width == 1 else 2)
-
-
-def _is_quarter_turn(pixel: Pixel, memory: Memory, y: Expr, x: Expr) -> Expr:
-    """Whether a row reads straight down a column at that place. False unless the prologue can tell."""
-    graph, follows_x = pixel.graph, pixel.dependents(pixel.x)
-    position = next(load.operands[:2] for load in _image_loads(pixel, memory) if load.operands[0] in follows_x)
-    here, there = (graph.substitute(position, {pixel.y: y.id, pixel.x: at.id}) for at in (x, x // 2))
-    if not all(map(graph.is_uniform, (*here, *there))):
-        return graph.convert(False)
-    down, across = (graph.arithmetic(Op.ABS, graph[a] - graph[b]) for a, b in zip(here, there, strict=True))
-    return down > across * _QUARTER_TURN_SLOPE
-
-
-def _image_loads(pixel: Pixel, memory: Memory) -> list[Node]:
-    return [load for load in pixel.loads() if memory.is_packed(load.name) and not memory.buffers[load.name].is_table]
-
-
-def _reads_across_rows(pixel: Pixel, memory: Memory) -> bool:
-    follows_x = pixel.dependents(pixel.x)
-    return any(load.operands[0] in follows_x for load in _image_loads(pixel, memory))
-
-
-def _transposes(pixel: Pixel, memory: Memory) -> bool:
-    """The column that is read follows the row alone, so a square tile's loads merge as well as its stores."""
-    follows_x, follows_y = pixel.dependents(pixel.x), pixel.dependents(pixel.y)
-    columns = {load.operands[1] for load in _image_loads(pixel, memory) if load.operands[0] in follows_x}
-    return bool(columns) and columns <= follows_y - follows_x
-
-
-def _resamples_to_planes(pixel: Pixel, memory: Memory, written: list[str]) -> bool:
-    """Such 32-bit pixels share little, and run fastest in small tiles, of which many are in flight."""
-    is_resampled = bool(pixel.graph.find((load.operands[1] for load in _image_loads(pixel, memory)), *ROUNDINGS))
-    return is_resampled and all(memory.pixel_bytes(name) == 4 and not memory.is_interleaved(name) for name in written)
-
-
-def _only_moves_bytes(pixel: Pixel, memory: Memory, written: list[str]) -> bool:
-    """As in a flip or a lookup: rows have nothing to share, so the tile of a pointwise stage suits it."""
-    graph, loads = pixel.graph, _image_loads(pixel, memory)
-    if len({load.operands for load in loads}) != 1 or any(memory.pixel_bytes(name) != 1 for name in written):
-        return False
-    # A column that a param shifts may leave the image, where a wide tile would fall back for more pixels.
-    is_direct = not graph.find(loads[0].operands[1:], Op.PARAM, *ROUNDINGS) and not _reads_across_rows(pixel, memory)
-    return is_direct and sum(graph.varies[index] for index in graph.cone(pixel.values)) <= _LIGHT_PIXEL_NODES
-
-
-def _only_shifts_pixels(pixel: Pixel, memory: Memory, written: list[str]) -> bool:
-    """As in a flip or a pad of a colour image. Realigned, its rows are stored fastest one to a thread."""
-    graph, positions = pixel.graph, {load.operands for load in _image_loads(pixel, memory)}
-    if len(positions) != 1 or min(map(memory.pixel_bytes, written)) < 3 or _reads_across_rows(pixel, memory):
-        return False
-    return all(graph.nodes[index].op in _SHIFTING for index in graph.cone(*positions) if graph.varies[index])
+    return patterns.is_quarter_turn(pixel, memory, *centre).select(3, 1 if width == 1 else 2)
 
 
 def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool) -> int:
     """Neighbouring threads store adjacent runs of about 16 bytes; a tile of several rows, a little less."""
     stored = max(map(memory.pixel_bytes, written))
-    if _transposes(pixel, memory) and stored < 16:
+    if patterns.transposes(pixel, memory) and stored < 16:
         return 4
     if stored == 12 and not memory.is_aligned:
         return 1  # longer runs repay only wide stores, which the output may not allow
-    if _reads_across_rows(pixel, memory) and stored != 3:
+    if patterns.reads_across_rows(pixel, memory) and stored != 3:
         return 1  # adjacent pixels keep a warp's reads on few rows, which pays unless each store is three bytes
-    if _resamples_to_planes(pixel, memory, written):
+    if patterns.resamples_to_planes(pixel, memory, written):
         return 2
     width = _power_of_two_from(16 / stored) if pointwise else min(max(_power_of_two_from(12 / stored), 2), 8)
     widest = max(memory.pixel_bytes(name) for name in memory.buffers if memory.is_packed(name))
@@ -150,7 +98,7 @@ def _row_registers(graph: Graph, memory: Memory, row: _Cost) -> float:
     products = [node.operands for node in nodes if node.op is Op.MUL]
     kept = 0.0
     if any(graph.reads[a] and graph.reads[b] for a, b in products):  # as in a variance: each load stays unpacked
-        kept += 0.75 * sum(node.op is Op.LOAD for node in nodes)
+        kept += _UNPACKING_COST * sum(node.op is Op.LOAD for node in nodes)
     weights = {factor for pair in products for factor in pair if graph.nodes[factor].op is Op.PARAM}
     if memory.variant.per_sample and len(weights) > _REGISTER_BUDGET / 2:  # they are loaded from the sample's record
         kept += len(weights)
