@@ -47,5 +47,6 @@ def _as_moved(position: Expr) -> tuple[Expr, Expr] | None:
         return None
     start, distance = (graph[operand] for operand in sorted(graph.nodes[base].operands, key=graph.is_uniform))
     start += offset
+    # Short of the largest value, a bound that is clamped to 32 bits compares as the true one does.
     fits = start.range.within(INT32[0], MAX_SIZE - 1) and distance.range.high <= MAX_SIZE
     return (start, distance) if fits and graph.is_uniform(distance.id) else None

@@ -17,6 +17,7 @@ _REGISTER_BUDGET = 190
 _NODES_WORTH_A_THREAD = 400  # a row this heavy, with little to share, gains nothing from company
 _NODES_PER_DIVISION = 10
 _WIDEST_ROW_BYTES = 64
+_FLAT_BAND, _SQUARE_BAND, _TALL_BAND = 1, 2, 3  # as `band_bits`: a warp covers 16 x 2, 8 x 4 or 4 x 8 tiles
 _UNPACKING_COST = 0.75  # registers: a byte alone takes one, not a quarter
 
 
@@ -66,8 +67,9 @@ def band_bits(pixel: Pixel, memory: Memory, width: int, centre: tuple[Expr, Expr
     if not patterns.reads_across_rows(pixel, memory):
         return graph.convert(0)
     if patterns.transposes(pixel, memory):
-        return graph.convert(2)
-    return patterns.is_quarter_turn(pixel, memory, *centre).select(3, 1 if width == 1 else 2)
+        return graph.convert(_SQUARE_BAND)
+    slanted = _FLAT_BAND if width == 1 else _SQUARE_BAND
+    return patterns.is_quarter_turn(pixel, memory, *centre).select(_TALL_BAND, slanted)
 
 
 def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool) -> int:

@@ -43,12 +43,6 @@ class Execution:
         """What `run` would launch, without building or running any of it."""
         return self._work_for(operands, outputs)[0].launches
 
-    def check_stream(self, operands: Operands, stream: object) -> None:
-        if stream is not None and self.call.device is not None:
-            gpu.handle_of(stream)
-        elif stream is not None and operands.addresses[0]:  # an empty list is in no place
-            raise InvalidArgument(Code.BAD_STREAM, "`stream` is given, but the arrays are on the host")
-
     def run(self, operands: Operands, outputs: list[Any] | None, stream: object) -> list[Any]:
         """Write the outputs, or new arrays if there are none, and return them."""
         device = self.call.device
@@ -80,7 +74,8 @@ class Execution:
         return outputs
 
     def _run_on_host(self, operands: Operands, given: list[Any] | None, stream: object) -> list[Any]:
-        self.check_stream(operands, stream)
+        if stream is not None and operands.addresses[0]:
+            raise InvalidArgument(Code.BAD_STREAM, "`stream` is given, but the arrays are on the host")
         work, outputs = self._work_for(operands, given)
         if self.backend == "numpy":
             backends.run_evaluator(self.call, work.images, operands.addresses)

@@ -38,7 +38,7 @@ Alike = tuple[list[int], tuple[tuple[int, ...], ...], tuple[tuple[int, ...], ...
 
 
 class Framework(ABC):
-    only_shapes_change = False  # whether an array keeps its memory, dtype and device for life
+    only_shapes_change = False  # whether all else about an array is fixed for life
 
     @abstractmethod
     def peek(self, array: Any) -> tuple[int, tuple[Any, ...]]:

@@ -35,14 +35,14 @@ class GpuQueue:
 
     def __init__(self, launches: Launches, device: int) -> None:
         self.device = device
-        self._workspace = launches.workspace_bytes, launches.workspace_offsets
+        self._workspace_bytes, self._workspace_offsets = launches.workspace_bytes, launches.workspace_offsets
         in_memory = [launch for launch in launches.items if launch.kernel.records_in_memory]
         self._records, self._records_offsets = _packed(in_memory)
-        self._uploaded: tuple[int | None, Block] = None, _NOTHING  # on which stream later work can read them
+        self._uploaded: tuple[int | None, Block] = None, _NOTHING  # a stream, and the records left on it
         self._needs_scratch = bool(in_memory or launches.workspace_offsets)
         self._clear: Callable[..., None] = gpu.cupy().cuda.runtime.memsetAsync
         self._items = []
-        records_slots = iter(range(-len(in_memory), 0))
+        records_slots = iter(range(-len(in_memory), 0))  # the records come last among the addresses
         for launch in launches.items:
             rows = min(launch.samples, _MAX_GRID_ROWS)
             grid = launch.blocks, rows, -(-launch.samples // rows)
@@ -58,7 +58,7 @@ class GpuQueue:
         elif stream and gpu.is_capturing(stream):
             self.capture(framework, addresses, stream)
         else:
-            workspace = self._allocate(framework, *self._workspace) if self._workspace[1] else _NOTHING
+            workspace = self._new_workspace(framework) if self._workspace_offsets else _NOTHING
             uploaded_on, records = self._uploaded
             if uploaded_on != stream:
                 records = self._new_records(framework, stream)
@@ -70,7 +70,7 @@ class GpuQueue:
         gpu.keep_for_graph((scratch, self))
 
     def reserve(self, framework: Framework) -> Scratch:
-        workspace = self._allocate(framework, *self._workspace)
+        workspace = self._new_workspace(framework)
         return Scratch(workspace, self._allocate(framework, self._records.size, self._records_offsets))
 
     def enqueue(self, addresses: list[int], scratch: Scratch, stream: int) -> None:
@@ -85,8 +85,11 @@ class GpuQueue:
             launcher.launch(addresses, stream)
             counters.launches.step()
 
+    def _new_workspace(self, framework: Framework) -> Block:
+        return self._allocate(framework, self._workspace_bytes, self._workspace_offsets)
+
     def _new_records(self, framework: Framework, stream: int) -> Block:
-        """Upload the records, and leave small ones there for later calls on this stream."""
+        """Upload the records, if there are any, and leave small ones there for later calls on this stream."""
         records = self._allocate(framework, self._records.size, self._records_offsets)
         self._upload(records, stream)
         if self._records.size <= _INLINE_COPY_BYTES and stream != _PER_THREAD_STREAM:

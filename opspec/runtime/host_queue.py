@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from opspec.environment import integer_setting, usable_cores
 from opspec.runtime import counters, cxx
-from opspec.runtime.frameworks import NUMPY, Framework
+from opspec.runtime.frameworks import Framework
 from opspec.runtime.launches import Launch, Launches
 
 _PIXELS_PER_THREAD = 131_072
@@ -48,9 +48,9 @@ class HostQueue:
     def run(self, framework: Framework, addresses: list[int]) -> None:
         threads = thread_count() if self._is_worth_sharing else 1
         if threads > 1:
-            _run_shared()
+            _run_shared()  # builds the pool
         if offsets := self._launches.workspace_offsets:
-            start, _owner = NUMPY.reserve(self._launches.workspace_bytes, None)
+            start, _kept_alive = framework.reserve(self._launches.workspace_bytes, None)
             addresses = addresses + [start + offset for offset in offsets]
         for item in self._items:
             item.run(addresses, threads)

@@ -77,4 +77,7 @@ def _offsets(addresses: list[int]) -> tuple[int, ...]:
 
 def _is_unchanged(seen: _Seen, arrays: Sequence[Any]) -> bool:
     are_the_same = len(arrays) == len(seen.arrays) and all(map(is_, map(call, seen.arrays), arrays))
-    return are_the_same and tuple([array.shape for array in arrays]) == seen.listed.shapes
+    try:
+        return are_the_same and tuple([array.shape for array in arrays]) == seen.listed.shapes
+    except AttributeError:  # None in the list, where a dead reference also gives None
+        return False

@@ -86,10 +86,8 @@ class Operator:
         return self.check(*images, **arguments).reports()
 
     def check(self, /, *images: Any, stream: object = None, **arguments: Any) -> Call:
-        """Refuse what a call would refuse; otherwise return its plan and the shapes of its results."""
-        execution, operands = self._prepare(images, arguments)
-        execution.check_stream(operands, stream)
-        return execution.call
+        """Refuse what a call would refuse, `stream` aside; otherwise return its plan and its results' shapes."""
+        return self._prepare(images, arguments)[0].call
 
     def kernels(self, dst: Any, /, *images: Any, **arguments: Any) -> list[Kernel]:
         """The kernels that `into` would launch, or for `dst=None` a plain call, without building them."""
@@ -121,9 +119,10 @@ class Operator:
         if is_plain and (output := self._shortcuts.run(images, dst, arguments)) is not None:
             return output
         execution, operands = self._prepare(images, arguments)
+        signature = self._shortcuts.signature(images, dst, arguments) if is_plain and self._outputs == 1 else None
         outputs = execution.run(operands, self._listed(dst), stream)
-        if is_plain and self._outputs == 1:
-            self._shortcuts.learn(execution, images, outputs[0], arguments, allocates=dst is None)
+        if signature:
+            self._shortcuts.learn(signature, execution, images[0], outputs[0])
         if dst is not None:
             return dst
         outputs = [_like(operands.owners[0], output) for output in outputs]

@@ -5,7 +5,7 @@ A call gets a shortcut once the full path has run it, if it has one output and i
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from opspec.runtime import gpu
 from opspec.runtime.execution import Execution
@@ -21,7 +21,7 @@ _KEPT = 128
 @dataclass(frozen=True, slots=True)
 class _Shortcut:
     device: int | None
-    current_device: Callable[[], int] | None  # None if there is no other that it could be
+    current_device: Callable[[], int] | None  # None on the host, or with one GPU
     shape: tuple[int, ...]
     dtype: str
     bound_contents: list[Hashable]
@@ -29,10 +29,19 @@ class _Shortcut:
     queue: GpuQueue | HostQueue
 
 
+class Signature(NamedTuple):
+    """What must repeat. It is taken before the call runs, which may overwrite its own arguments."""
+
+    key: Hashable
+    bound_contents: list[Hashable]
+    argument_names: list[str]
+    allocates: bool
+
+
 class Shortcuts:
     """`bound` holds the arguments that were given to the operator's steps. Arrays and lists among them may change.
 
-    NumPy arrays there, such as a list of boxes, are compared and not put in the key, which is quicker than hashing.
+    NumPy arrays there, such as a list of boxes, are first compared with the last call's, which is quicker than hashing.
     """
 
     def __init__(self, bound: dict[str, Any]) -> None:
@@ -47,11 +56,11 @@ class Shortcuts:
         framework = self._frameworks.get(type(images[0]))
         if framework is None:
             return None
-        key, addresses = self._signature(framework, images, dst, arguments)
+        key, addresses = self._key(framework, images, dst, arguments)
         shortcut = self._known.get(key)
+        if shortcut and self._bound_arrays and (contents := self._bound_contents()) != shortcut.bound_contents:
+            shortcut = self._known.get((key, *contents))
         if shortcut is None or (shortcut.current_device and shortcut.current_device() != shortcut.device):
-            return None
-        if self._bound_arrays and self._bound_contents() != shortcut.bound_contents:
             return None
         if dst is None:
             dst = framework.allocate(shortcut.shape, shortcut.dtype, shortcut.device)
@@ -63,19 +72,24 @@ class Shortcuts:
         shortcut.queue.run(framework, addresses)
         return dst
 
-    def learn(
-        self, execution: Execution, images: tuple[Any, ...], output: Any, arguments: dict[str, Any], allocates: bool
-    ) -> None:
+    def signature(self, images: tuple[Any, ...], dst: Any, arguments: dict[str, Any]) -> Signature | None:
+        framework = framework_of(images[0])
+        key = framework and self._key(framework, images, dst, arguments)[0]
+        if key is None:
+            return None
+        return Signature(key, self._bound_contents(), list(self._changeable | arguments), allocates=dst is None)
+
+    def learn(self, signature: Signature, execution: Execution, source: Any, output: Any) -> None:
         call, framework = execution.call, framework_of(output)
-        if framework is None or type(images[0]) is not type(output):
+        if framework is None or type(source) is not type(output):
             return
-        key, _ = self._signature(framework, images, None if allocates else output, arguments)
         address, description = framework.peek(output)
         work = execution.work.get((description,))
-        if key is None or work is None or work.queue is None or (allocates and address & 15):
+        if work is None or work.queue is None or (signature.allocates and address & 15):
             return
-        if [name for name in self._changeable | arguments if name in call.names] != call.names[len(images) :]:
-            return  # the addresses of its device params would come in another order
+        device_params = [name for name in call.names if name in call.program.params]
+        if [name for name in signature.argument_names if name in device_params] != device_params:
+            return  # their addresses would come in another order
         (result,) = call.results
         has_other_devices = call.device is not None and gpu.device_count() > 1
         shortcut = _Shortcut(
@@ -83,17 +97,19 @@ class Shortcuts:
             current_device=gpu.cupy().cuda.runtime.getDevice if has_other_devices else None,
             shape=result.shapes[0],
             dtype=result.buffer.dtype,
-            bound_contents=self._bound_contents(),
+            bound_contents=signature.bound_contents,
             check_overlap=work.overlaps.check,
             queue=work.queue,
         )
-        remember(self._known, key, shortcut, _KEPT)
+        remember(self._known, signature.key, shortcut, _KEPT)
+        if signature.bound_contents:
+            remember(self._known, (signature.key, *signature.bound_contents), shortcut, _KEPT)
         self._frameworks[type(output)] = framework
 
     def _bound_contents(self) -> list[Hashable]:
         return [(array.tobytes(), array.shape, array.dtype) for array in self._bound_arrays]
 
-    def _signature(
+    def _key(
         self, framework: Framework, images: tuple[Any, ...], dst: Any, arguments: dict[str, Any]
     ) -> tuple[Hashable, list[int]]:
         """What must repeat, or None if the types differ; and the addresses of the images, device params and `dst`."""

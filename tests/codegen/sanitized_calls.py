@@ -16,6 +16,8 @@ CALLS = [
     (ops.flip, 3, {}),
     (ops.resize, 3, {"height": 30, "width": 40}),
     (ops.warp_affine, 3, {"matrix": ROTATION, "height": 20, "width": 44}),
+    (ops.warp_affine, 1, {"matrix": [[0, 1, 0], [-1, 0, 43]], "height": 44, "width": 20}),
+    (ops.normalize, 1, {}),
     (ops.detector_input, 1, {"height": 32, "width": 32}),
     (ops.dilate, 3, {}),
     (ops.median_blur, 1, {}),

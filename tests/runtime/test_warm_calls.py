@@ -13,7 +13,7 @@ from support import CUDA, assert_same, image, python, refusal, to_backend, to_ho
 
 SHORT = ["cpu", CUDA]
 LISTS = """
-import cupy, gc, weakref, numpy as np
+import cupy, gc, weakref, numpy as np, opspec
 from opspec import ops
 
 def frame(level, height=4, width=6):
@@ -34,11 +34,17 @@ for level in range(20):  # a new array is likely to take the identity of the las
     frames.pop()
     frames.append(frame(level))
     assert inverted(frames)[2] == (4, 255 - level)
+frames[2] = None
+try:
+    inverted(frames)
+except opspec.InvalidArgument as error:
+    print(error.code)
 first = weakref.ref(frames[0])
 del frames
 gc.collect()
 print(first())
 """
+OUTCOME = "unsupported-array\nNone\n"
 
 
 @pytest.mark.parametrize("backend", SHORT)
@@ -91,13 +97,18 @@ def test_device_params_that_replace_bound_numbers_keep_their_places():
 
 def test_a_list_of_stand_in_arrays_is_read_again_when_it_changes(tmp_path):
     code = f"import stand_in_cupy; stand_in_cupy.install()\n{LISTS}"
-    assert python(code, cwd=Path(__file__).parent, env=os.environ | {"OPSPEC_CACHE_DIR": str(tmp_path)}) == "None\n"
+    assert python(code, cwd=Path(__file__).parent, env=os.environ | {"OPSPEC_CACHE_DIR": str(tmp_path)}) == OUTCOME
 
 
 @pytest.mark.gpu
 def test_a_list_of_cupy_arrays_is_read_again_when_it_changes():
-    assert python(LISTS) == "None\n"
+    assert python(LISTS) == OUTCOME
 
 
-def test_check_refuses_the_stream_that_a_call_would():
-    assert refusal(ops.invert.check, image(4, 4, 3), stream=0).code == "bad-stream"
+@pytest.mark.parametrize("is_bound", [False, True])
+def test_a_call_that_overwrites_its_own_argument_is_not_remembered_under_the_new_value(is_bound):
+    frame = np.ones((4, 8, 3), np.uint8)
+    arguments = {"dtype": "uint8", "scale": 1, "offset": frame[0, 0]}
+    operator = opspec.fuse(ops.convert_to.step(**arguments if is_bound else {}))
+    levels = [operator.into(frame, frame, **{} if is_bound else arguments).max() for _ in range(4)]
+    assert levels == [2, 4, 8, 16]
