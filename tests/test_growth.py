@@ -9,6 +9,7 @@ import pytest
 import opspec
 from opspec import ops
 from opspec.lang.lower import lower
+from opspec.runtime import warm_start
 from opspec.runtime.call import plan_for
 from opspec.spec import project
 
@@ -57,7 +58,8 @@ def test_lowering_grows_with_a_chains_length(pattern, repeats):
         plan_for.cache_clear()
         return lambda: opspec.fuse(*pattern * count).check(IMAGE)
 
-    assert growth(prepare, repeats) < ABOUT_TENFOLD
+    with warm_start.bypassed():
+        assert growth(prepare, repeats) < ABOUT_TENFOLD
 
 
 def test_binding_arguments_grows_with_a_chains_length():

@@ -13,9 +13,9 @@ from opspec.dtypes import Array
 from opspec.errors import Code, InvalidArgument
 from opspec.ir.evaluate import Environment, Evaluator
 from opspec.ir.program import Buffer
-from opspec.lang.lower import Link, lower
+from opspec.lang.lower import Link
 from opspec.layouts import LAYOUTS, is_planar, with_batch_axis
-from opspec.runtime import values
+from opspec.runtime import values, warm_start
 from opspec.runtime.frameworks import NUMPY, Traits
 from opspec.runtime.images import Images, empty_list, read_images
 from opspec.runtime.lists import Listed, kinds_of
@@ -31,7 +31,7 @@ EMPTY_LIST = Listed((), (), (), ())
 def plan_for(
     name: str, links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[tuple[str, str], ...]
 ) -> Plan:
-    return Plan(name, lower(links, dtype, channels, on_device))
+    return Plan(name, warm_start.program(links, dtype, channels, on_device))
 
 
 @dataclass(frozen=True)

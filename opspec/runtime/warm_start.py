@@ -1,9 +1,10 @@
-"""What a new process takes from the disk cache, to skip validating specs, writing kernels and loading NVRTC."""
+"""What a new process takes from the disk cache, to skip validating and lowering specs, and building kernels."""
 
 import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache as memoize
 from functools import lru_cache
 from pathlib import Path
@@ -13,12 +14,14 @@ import pydantic
 
 from opspec.codegen.kernel import Kernel, Variant, prelude
 from opspec.codegen.plan import Plan
+from opspec.ir.program import Program
+from opspec.lang.lower import Link, lower
 from opspec.runtime import cache
 from opspec.spec.loader import load_spec
 from opspec.spec.model import Spec
 from opspec.spec.project import spec_files
 
-_COMPILER_FILES = ("dtypes.py", "ir/*.py", "spec/*.py", "codegen/**/*.py", "runtime/nvrtc.py")
+_COMPILER_FILES = ("*.py", "ir/*.py", "spec/*.py", "lang/*.py", "codegen/**/*.py", "runtime/nvrtc.py")
 _bypasses: list[None] = []
 
 
@@ -40,11 +43,25 @@ def catalogue_spec(path: Path) -> Spec:
     return spec
 
 
+def program(links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[tuple[str, str], ...]) -> Program:
+    if _bypasses or any(link.spec and link.spec.narrowed_from for link in links):  # whose digest is the whole spec's
+        return lower(links, dtype, channels, on_device)
+    steps = [(link.spec and link.spec.digest, link.options, link.tapped) for link in links]
+    key = [repr((steps, dtype, channels, on_device))]
+    found: Program = pickle.loads(_kept("program", key, lambda: pickle.dumps(lower(links, dtype, channels, on_device))))
+    return found
+
+
 def kernel(plan: Plan, number: int, variant: Variant) -> Kernel:
     if _bypasses or (number, variant) in plan.kernels:
         return plan.kernel(number, variant)
     form = variant.target, variant.schedule, sorted(variant.planar), variant.per_sample
-    entry = _kept("kernel", [_contents(plan), repr((number, form))], lambda: pickle.dumps(plan.kernel(number, variant)))
+
+    def written() -> bytes:
+        # A copy, because another thread may fill a cached property of the plan's own while it is being pickled.
+        return pickle.dumps(replace(plan.kernel(number, variant)))
+
+    entry = _kept("kernel", [_contents(plan), repr((number, form))], written)
     return plan.kernels.setdefault((number, variant), pickle.loads(entry))
 
 
@@ -64,8 +81,8 @@ def _kept(suffix: str, key: list[str], make: Callable[[], bytes]) -> bytes:
 
 @lru_cache(maxsize=16)
 def _contents(plan: Plan) -> str:
-    program = plan.program
-    parts = plan.name, program.graph.nodes, program.graph.labels, program.buffers, program.params, program.stages
+    lowered = plan.program
+    parts = plan.name, lowered.graph.nodes, lowered.graph.labels, lowered.buffers, lowered.params, lowered.stages
     return cache.digest(*map(repr, parts))
 
 

@@ -31,7 +31,8 @@ def test_the_cache_is_private_reused_and_rebuilt_when_damaged(tmp_path):
 def test_processes_racing_on_one_cache_agree(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         assert [result[0] for result in pool.map(lambda _: call(OPSPEC_CACHE_DIR=tmp_path), range(4))] == ["1000"] * 4
-    assert sorted(entry.suffix for entry in (tmp_path / "kernels").iterdir()) == [".kernel", ".so", ".spec"]
+    suffixes = sorted(entry.suffix for entry in (tmp_path / "kernels").iterdir())
+    assert suffixes == [".kernel", ".program", ".so", ".spec"]
 
 
 def test_a_cache_that_cannot_be_written_or_trusted_is_not_used(tmp_path):
