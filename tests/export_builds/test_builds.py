@@ -99,6 +99,21 @@ def test_two_libraries_in_one_program_under_the_sanitizers(cli, build, shell):
     ]
 
 
+def test_a_program_for_the_released_c_api_prints_what_it_did(cli, build, shell):
+    export(cli, "letterbox", "uint8x3", "letterbox")
+    export(cli, "compositor", "HWC", "compositor")
+    Path("CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.24)
+        project(Released C CXX)
+        add_subdirectory(letterbox)
+        add_subdirectory(compositor)
+        add_executable(released {HERE / "released_program.c"})
+        target_link_libraries(released opspec::Letterbox opspec::Compositor)
+    """)
+    build(".")
+    assert shell("build/released") == (HERE / "released_program.txt").read_text()
+
+
 def test_the_manuals_example(cli, build, shell, monkeypatch):
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.DOTALL))
     monkeypatch.setenv("CUDAARCHS", "90")
