@@ -23,7 +23,7 @@ def prelude() -> str:
     """The header that kernels include, with its parts in place."""
 
     def read(name: str) -> str:
-        return files(__package__).joinpath("prelude").joinpath(name).read_text(encoding="utf-8")
+        return files(__package__).joinpath("emit/prelude").joinpath(name).read_text(encoding="utf-8")
 
     return re.sub(r'#include "(.+)"\n', lambda included: read(included[1]), read(PRELUDE_NAME))
 

@@ -9,9 +9,8 @@ import numpy as np
 from opspec.artifacts.kernels import plan_of
 from opspec.cases.configuration import Configuration
 from opspec.codegen.body import Effect
+from opspec.codegen.emit.record import C_TYPES, args_struct
 from opspec.codegen.kernel import PRELUDE_NAME, Alignment, Kernel, Schedule, Target, Variant
-from opspec.codegen.plan import StagePlan
-from opspec.codegen.record import C_TYPES, args_struct
 from opspec.export import c_text
 from opspec.export.arguments import option_text
 from opspec.export.c_text import boolean, braces, enumerator, string
@@ -19,6 +18,7 @@ from opspec.export.prologues import Prologues, conversion
 from opspec.export.reports import report_lengths, report_values
 from opspec.ir.program import Kind, ParamSlot, Role
 from opspec.layouts import is_planar
+from opspec.plan.plan import StagePlan
 
 _INCLUDE = f'#include "{PRELUDE_NAME}"'
 _SIZE = " = {{{}, {}}};"

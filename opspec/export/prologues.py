@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from opspec.codegen.body import Body, Effect, intrinsic
+from opspec.codegen.emit.record import C_TYPES, Record, holding
+from opspec.codegen.emit.render import render_body
 from opspec.codegen.kernel import STAGE, Schedule, Target, Variant
+from opspec.codegen.lower.sorting_networks import select_rank
 from opspec.codegen.memory import Memory
-from opspec.codegen.networks import select_rank
-from opspec.codegen.record import C_TYPES, Record, holding
-from opspec.codegen.render import render_body
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.graph import Graph
 from opspec.ir.nodes import Node, NodeId, Op, Range, Type

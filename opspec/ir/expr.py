@@ -7,7 +7,7 @@ from typing import TypeAlias
 from opspec.dtypes import dtype_named
 from opspec.ir.graph import Graph
 from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type
-from opspec.ir.simplify import Simplifier
+from opspec.ir.passes.simplify import Simplifier
 
 Operand: TypeAlias = "Expr | float"
 Rule: TypeAlias = Callable[[NodeId, Node], "NodeId | None"]

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from opspec.errors import InvalidArgument
-from opspec.ir.device_params import read_params_on_device
-from opspec.ir.fusion import fuse_stages
-from opspec.ir.hoisting import hoist_loops
 from opspec.ir.nodes import MAX_SIZE
+from opspec.ir.passes.device_params import read_params_on_device
+from opspec.ir.passes.fusion import fuse_stages
+from opspec.ir.passes.hoisting import hoist_loops
 from opspec.ir.program import Buffer, Kind, Program, Role, Stage, symbol_name
 from opspec.ir.ranges import dtype_range
 from opspec.ir.verify import verify

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from opspec.codegen.plan import Plan
 from opspec.dtypes import Array
 from opspec.errors import Code, InvalidArgument
 from opspec.ir.evaluate import Environment, Evaluator
 from opspec.ir.program import Buffer
 from opspec.lang.lower import Link
 from opspec.layouts import LAYOUTS, is_planar, with_batch_axis
+from opspec.plan.plan import Plan
 from opspec.runtime import values, warm_start
 from opspec.runtime.frameworks import NUMPY, Traits
 from opspec.runtime.images import Images, empty_list, read_images

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from opspec.codegen.kernel import MAX_TILED_AREA, MAX_TILED_SIDE, STAGE, Kernel, Schedule, Target, Variant
-from opspec.codegen.plan import StagePlan
 from opspec.dtypes import Array
 from opspec.ir.evaluate import Environment, Evaluator
 from opspec.ir.nodes import MAX_SIZE
 from opspec.ir.program import Kind, Role, symbol_name
+from opspec.plan.plan import StagePlan
 from opspec.runtime import warm_start
 from opspec.runtime.call import Call
 from opspec.runtime.images import Images, workspace

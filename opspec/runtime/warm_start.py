@@ -13,15 +13,15 @@ import numpy as np
 import pydantic
 
 from opspec.codegen.kernel import Kernel, Variant, prelude
-from opspec.codegen.plan import Plan
 from opspec.ir.program import Program
 from opspec.lang.lower import Link, lower
+from opspec.plan.plan import Plan
 from opspec.runtime import cache
 from opspec.spec.loader import load_spec
 from opspec.spec.model import Spec
 from opspec.spec.project import spec_files
 
-_COMPILER_FILES = ("*.py", "ir/*.py", "spec/*.py", "lang/*.py", "codegen/**/*.py", "runtime/nvrtc.py")
+_COMPILER_FILES = ("*.py", "ir/**/*.py", "spec/*.py", "lang/*.py", "codegen/**/*.py", "plan/*.py", "runtime/nvrtc.py")
 _bypasses: list[None] = []
 
 

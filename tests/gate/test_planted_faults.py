@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pytest
 
 from opspec.authoring.regenerate import plan_changes
-from opspec.codegen.writer import KernelWriter
+from opspec.codegen.emit.writer import KernelWriter
 from opspec.errors import BackendUnavailable
 from opspec.gate.approval import approve
 from opspec.gate.checks import CHECKS

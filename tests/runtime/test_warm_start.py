@@ -7,7 +7,7 @@ from support import image, python, spec_text
 
 CALL = """
 import sys, numpy as np, opspec
-from opspec.codegen.plan import Plan
+from opspec.plan.plan import Plan
 written, write = [], Plan._write
 Plan._write = lambda *arguments: (written.append(1), write(*arguments))[1]
 operator = opspec.load("probe.yaml")

@@ -1,1 +1,1 @@
-"""The loops that the CPU schedule chooses among, and their vector code."""
+"""The CPU's schedules, the loops that they choose among, and their vector code."""

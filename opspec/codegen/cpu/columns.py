@@ -7,8 +7,8 @@ from opspec.codegen.cpu.loads import LOADED
 from opspec.codegen.cpu.loop import Loop
 from opspec.codegen.cpu.vectorise import fits_lane
 from opspec.codegen.cpu.vectors import NAMESPACE, Vectors, verbatim
+from opspec.codegen.emit.writer import KernelWriter
 from opspec.codegen.memory import identifier
-from opspec.codegen.writer import KernelWriter
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import Node, NodeId, Op, Type
 

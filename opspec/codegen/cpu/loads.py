@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from opspec.codegen.body import intrinsic
 from opspec.codegen.cpu.loop import Loop
 from opspec.codegen.cpu.vectors import HALF_BYTES, LANES, NAMESPACE, Byte, Vectors, verbatim
-from opspec.codegen.writer import KernelWriter
+from opspec.codegen.emit.writer import KernelWriter
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from opspec.codegen.body import Body, intrinsic
 from opspec.codegen.cpu.loop import Loop
+from opspec.codegen.emit.record import C_TYPES, holding
 from opspec.codegen.kernel import Target
-from opspec.codegen.loads import lower_loads
+from opspec.codegen.lower.cheaper_instructions import reduce_strength
+from opspec.codegen.lower.loads import lower_loads
+from opspec.codegen.lower.stores import store_row
 from opspec.codegen.memory import Memory
-from opspec.codegen.record import C_TYPES, holding
-from opspec.codegen.stores import store_row
-from opspec.codegen.strength import reduce_strength
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import INT32, Node, NodeId, Op, Type
 

@@ -2,7 +2,7 @@
 
 from opspec.codegen.body import Body, Effect
 from opspec.codegen.cpu.plain import lower_scalars
-from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
+from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.ir.nodes import INT32, Op, Type
 from opspec.ir.program import Kind
 

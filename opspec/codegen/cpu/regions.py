@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from opspec.codegen.access import Pixel
+from opspec.codegen.analysis.access import Pixel
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import Node, NodeId, Op, Type
 

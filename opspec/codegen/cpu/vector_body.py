@@ -11,7 +11,7 @@ from opspec.codegen.cpu.stores import store_vectors
 from opspec.codegen.cpu.vectorise import Vectoriser, can_fold, fits_lane, with_roundings_hidden
 from opspec.codegen.cpu.vectors import LANES, Vectors
 from opspec.codegen.kernel import Target
-from opspec.codegen.strength import reduce_strength
+from opspec.codegen.lower.cheaper_instructions import reduce_strength
 from opspec.ir.nodes import Type
 
 _MOST_LANE_BY_LANE = 48

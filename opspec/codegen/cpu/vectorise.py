@@ -4,7 +4,7 @@ from opspec.codegen.body import ANY_WORD, intrinsic
 from opspec.codegen.cpu.loads import ELEMENT, LOADED
 from opspec.codegen.cpu.loop import Loop
 from opspec.codegen.cpu.vectors import LANES, NAMESPACE, Vectors, sources, verbatim
-from opspec.codegen.record import Record
+from opspec.codegen.emit.record import Record
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import FOLDS, INT32, MAX_SIZE, ROUNDINGS, Node, NodeId, Op, Range, Type
 

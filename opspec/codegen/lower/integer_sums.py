@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from opspec.codegen.dots import Dots, weighted
+from opspec.codegen.lower.dot_products import Dots, weighted
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import INT32, Node, NodeId, Op, Type
 

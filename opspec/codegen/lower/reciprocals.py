@@ -7,7 +7,7 @@ of float32 significands. That leaves overflow, underflow and -0, which the numer
 from dataclasses import replace
 from typing import NamedTuple
 
-from opspec.codegen.access import Pixel
+from opspec.codegen.analysis.access import Pixel
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import Node, NodeId, Op, Type
 

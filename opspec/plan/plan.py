@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from threading import Lock
 
 from opspec.codegen.cpu.reduction import is_total, schedule_total
-from opspec.codegen.cpu_schedule import schedule_cpu
-from opspec.codegen.gpu_schedule import schedule_gpu
+from opspec.codegen.cpu.schedule import schedule_cpu
+from opspec.codegen.emit.writer import KernelWriter, Launch, buffers_of
+from opspec.codegen.gpu.reduction import schedule_reduction, schedule_scan
+from opspec.codegen.gpu.schedule import schedule_gpu
 from opspec.codegen.kernel import Kernel, Target, Variant
 from opspec.codegen.memory import identifier
-from opspec.codegen.table_schedule import schedule_reduction, schedule_scan
-from opspec.codegen.writer import KernelWriter, Launch, buffers_of
 from opspec.ir.program import Kind, Program, Role, Stage
 
 _SCHEDULES = {

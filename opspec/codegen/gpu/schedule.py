@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from opspec.codegen import lanes, shapes
-from opspec.codegen.access import Borders, Pixel, column_cases, empty_case, find_borders
+from opspec.codegen.analysis.access import Borders, Pixel, column_cases, empty_case, find_borders
 from opspec.codegen.body import Body
-from opspec.codegen.reciprocals import with_reciprocals
-from opspec.codegen.tile import Tile
-from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
+from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
+from opspec.codegen.gpu import tile_size
+from opspec.codegen.lower import pixel_pairs
+from opspec.codegen.lower.reciprocals import with_reciprocals
+from opspec.codegen.lower.tile import Tile
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import Op
 
@@ -37,7 +38,7 @@ def _pixels(writer: KernelWriter) -> Launch:
 def _tiles(writer: KernelWriter) -> Launch:
     cases = [with_reciprocals(case) for case in column_cases(writer.pixel)]
     pointwise = writer.program.is_pointwise(writer.stage)
-    width, height = shapes.choose_tile(cases[0], writer.memory, list(writer.stage.stores), pointwise, len(cases))
+    width, height = tile_size.choose_tile(cases[0], writer.memory, list(writer.stage.stores), pointwise, len(cases))
     if not pointwise and (empty := empty_case(writer.pixel)):
         cases.insert(0, empty)
     slack = writer.word_slack()
@@ -52,14 +53,14 @@ def _tiles(writer: KernelWriter) -> Launch:
         writer.add_body(f"tile_{number}", _POSITION, body, comment, can_decline=True)
     margin = -(-(reach + slack) // width) * width
     attempts = " || ".join(f"tile_{number}(args, buffers, y, x)" for number in range(len(cases)))
-    band_bits = shapes.band_bits(cases[-1], writer.memory, width, (writer.height // 2, writer.width // 2))
+    band_bits = tile_size.band_bits(cases[-1], writer.memory, width, (writer.height // 2, writer.width // 2))
     return _driver(writer, attempts, (width, height), band_bits, margin, can_decline)
 
 
 def _smallest_tile(writer: KernelWriter, case: Pixel, borders: Borders, slack: int, width: int, height: int) -> Body:
     """Try the tile with and without two pixels to a register."""
     x = writer.graph.variable("x", writer.largest_side - 1, multiple=width)
-    paired = lanes.pairable(case) if width % 2 == 0 and borders.reach else frozenset()
+    paired = pixel_pairs.pairable(case) if width % 2 == 0 and borders.reach else frozenset()
     choices = [frozenset(), paired] if len(paired) >= len(case.loads()) // 2 > 0 else [frozenset()]
     tiles = (Tile(case, borders, slack, paired=choice) for choice in choices)
     return min((writer.tile_body(tile, x, width, height, writer.store) for tile in tiles), key=writer.size)

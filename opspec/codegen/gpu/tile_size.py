@@ -3,10 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from opspec.codegen import patterns
-from opspec.codegen.access import Pixel, find_borders
+from opspec.codegen.analysis import read_patterns
+from opspec.codegen.analysis.access import Pixel, find_borders
+from opspec.codegen.lower.tile import Tile
 from opspec.codegen.memory import Memory
-from opspec.codegen.tile import Tile
 from opspec.ir.expr import Expr
 from opspec.ir.graph import Graph
 from opspec.ir.nodes import FOLDS, INT32, NodeId, Op, Type
@@ -31,7 +31,7 @@ class _Cost:
 
 def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool, cases: int) -> tuple[int, int]:
     graph, budget = pixel.graph, _NODE_BUDGET // cases
-    pointwise = pointwise or patterns.only_moves_bytes(pixel, memory, written)
+    pointwise = pointwise or read_patterns.only_moves_bytes(pixel, memory, written)
     width = _natural_width(pixel, memory, written, pointwise)
     first = _cost(pixel, memory, written, width, 1)
     while width > 1 and (len(first.nodes) > budget or _row_registers(graph, memory, first) > _REGISTER_BUDGET / 2):
@@ -40,7 +40,7 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
     counters = {fold.operands[0] for fold in graph.find(pixel.values, *FOLDS)}
     if pointwise or not counters.isdisjoint(pixel.dependents(pixel.y)):  # then each row would need a loop of its own
         return width, 1
-    if not memory.is_aligned and patterns.only_shifts_pixels(pixel, memory, written):
+    if not memory.is_aligned and read_patterns.only_shifts_pixels(pixel, memory, written):
         return width, 1
     second = _cost(pixel, memory, written, width, 2)
     added = second.nodes - first.nodes
@@ -48,7 +48,7 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
     carried = sum(_registers(graph, index) for index in shared if graph.nodes[index].op is not Op.LOAD)
     unshared = len(added) / len(first.nodes)
     tallest = 8 if unshared < 0.6 else 4 if unshared < 0.9 or width == 1 else 2
-    if patterns.resamples_to_planes(pixel, memory, written):
+    if read_patterns.resamples_to_planes(pixel, memory, written):
         tallest = 2 if memory.variant.per_sample else 1  # a second row repays reading the sample's record
     work = sum(_NODES_PER_DIVISION if graph.nodes[index].op is Op.DIV else 1 for index in added)
     if unshared > 0.6 and work > _NODES_WORTH_A_THREAD:
@@ -64,24 +64,24 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
 def band_bits(pixel: Pixel, memory: Memory, width: int, centre: tuple[Expr, Expr]) -> Expr:
     """Neighbouring threads go down 2 ** this many tiles before they go across: a patch reads few rows at any angle."""
     graph = pixel.graph
-    if not patterns.reads_across_rows(pixel, memory):
+    if not read_patterns.reads_across_rows(pixel, memory):
         return graph.convert(0)
-    if patterns.transposes(pixel, memory):
+    if read_patterns.transposes(pixel, memory):
         return graph.convert(_SQUARE_BAND)
     slanted = _FLAT_BAND if width == 1 else _SQUARE_BAND
-    return patterns.is_quarter_turn(pixel, memory, *centre).select(_TALL_BAND, slanted)
+    return read_patterns.is_quarter_turn(pixel, memory, *centre).select(_TALL_BAND, slanted)
 
 
 def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool) -> int:
     """Neighbouring threads store adjacent runs of about 16 bytes; a tile of several rows, a little less."""
     stored = max(map(memory.pixel_bytes, written))
-    if patterns.transposes(pixel, memory) and stored < 16:
+    if read_patterns.transposes(pixel, memory) and stored < 16:
         return 4
     if stored == 12 and not memory.is_aligned:
         return 1  # longer runs repay only wide stores, which the output may not allow
-    if patterns.reads_across_rows(pixel, memory) and stored != 3:
+    if read_patterns.reads_across_rows(pixel, memory) and stored != 3:
         return 1  # adjacent pixels keep a warp's reads on few rows, which pays unless each store is three bytes
-    if patterns.resamples_to_planes(pixel, memory, written):
+    if read_patterns.resamples_to_planes(pixel, memory, written):
         return 2
     width = _power_of_two_from(16 / stored) if pointwise else min(max(_power_of_two_from(12 / stored), 2), 8)
     widest = max(memory.pixel_bytes(name) for name in memory.buffers if memory.is_packed(name))

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from opspec.codegen.body import Body
+from opspec.codegen.emit.record import C_TYPES, Record, holding
 from opspec.codegen.kernel import Target
 from opspec.codegen.memory import Memory, identifier
-from opspec.codegen.record import C_TYPES, Record, holding
 from opspec.errors import CompilerBug
 from opspec.ir.graph import NO_LOOPS
 from opspec.ir.nodes import FOLDS, INT32, INT64, ROUNDINGS, Node, NodeId, Op, Type

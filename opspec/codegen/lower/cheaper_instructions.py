@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from opspec.codegen import dots, positions
 from opspec.codegen.body import intrinsic, operands_of
 from opspec.codegen.kernel import Target
-from opspec.codegen.sums import regroup_sums
+from opspec.codegen.lower import dot_products, narrow_positions
+from opspec.codegen.lower.integer_sums import regroup_sums
 from opspec.ir import arithmetic
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type
@@ -22,7 +22,7 @@ def reduce_strength(graph: Builder, roots: list[NodeId], target: Target) -> list
             return None  # the prologue computes it, once
         operands = [graph[operand] for operand in node.operands]
         if target is Target.GPU and node.type is Type.INT and node.op is Op.MUL:
-            cheaper = dots.lone_dot(graph[graph.make(node)])
+            cheaper = dot_products.lone_dot(graph[graph.make(node)])
         elif target is Target.GPU and node.op is Op.FOLD_ADD and not graph.ranges[index].within(*INT32):
             cheaper = _with_wide_products(node, operands)
         else:
@@ -52,9 +52,9 @@ def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
         case Op.FRACTION if not operands[0].range.nan and operands[0].range.within(-(2**100), 2**100):
             return intrinsic(operands[0].builder, "finite_fraction", *operands, type=node.type, values=Range(0, 1))
         case Op.AND if node.type is Type.BOOL and target is Target.GPU:
-            return positions.interval_test(*operands) or positions.interval_test(*operands[::-1])
+            return narrow_positions.interval_test(*operands) or narrow_positions.interval_test(*operands[::-1])
         case Op.BORDER if node.name == "replicate" and target is Target.GPU:
-            return positions.replicated(*operands)
+            return narrow_positions.replicated(*operands)
         case Op.PICK:
             return _select_chain(operands[0], operands[1:])
         case Op.CAST if node.type is Type.F32 and target is Target.GPU:

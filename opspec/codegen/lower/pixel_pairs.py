@@ -1,6 +1,6 @@
 """Two neighbouring pixels in the two 16-bit halves of one register, where ranges prove that they fit."""
 
-from opspec.codegen.access import Pixel
+from opspec.codegen.analysis.access import Pixel
 from opspec.codegen.body import intrinsic, operands_of
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import Node, NodeId, Op, Type

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from opspec.codegen import lanes
 from opspec.codegen.body import ANY_WORD, intrinsic
+from opspec.codegen.lower import pixel_pairs
 from opspec.codegen.memory import WIDEST_ACCESS, Memory
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import Node, NodeId, Op, Type
@@ -31,7 +31,7 @@ def lower_loads(memory: Memory, roots: list[NodeId], guarded_columns: set[NodeId
 
     def rule(index: NodeId, node: Node) -> NodeId | None:
         if node.op is not Op.LOAD:
-            return lanes.pair_from_words(graph, node)
+            return pixel_pairs.pair_from_words(graph, node)
         row, column = (graph[operand] for operand in node.operands)
         size = memory.dtype(node.name).size
         merged = _merged(memory, runs[index], graph.nodes[index], row, column) if index in runs else None

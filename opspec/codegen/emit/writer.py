@@ -4,17 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from textwrap import dedent, indent
 
-from opspec.codegen.access import Pixel
+from opspec.codegen.analysis.access import Pixel
 from opspec.codegen.body import Body, Effect
+from opspec.codegen.emit.record import Record, args_struct, declaration
+from opspec.codegen.emit.render import literal, render_body
 from opspec.codegen.kernel import MAX_TILED_SIDE, PRELUDE_NAME, STAGE, Kernel, Target, Variant
-from opspec.codegen.loads import lower_loads
+from opspec.codegen.lower.cheaper_instructions import magic_divisor, reduce_strength
+from opspec.codegen.lower.loads import lower_loads
+from opspec.codegen.lower.sorting_networks import expand_ranks
+from opspec.codegen.lower.stores import store_row
+from opspec.codegen.lower.tile import Tile
 from opspec.codegen.memory import Memory
-from opspec.codegen.networks import expand_ranks
-from opspec.codegen.record import Record, args_struct, declaration
-from opspec.codegen.render import literal, render_body
-from opspec.codegen.stores import store_row
-from opspec.codegen.strength import magic_divisor, reduce_strength
-from opspec.codegen.tile import Tile
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import MAX_SIZE, NodeId
 from opspec.ir.program import Program, Stage, symbol_name

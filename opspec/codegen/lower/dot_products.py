@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from opspec.codegen.body import intrinsic, operands_of
-from opspec.codegen.permutes import permute_unshifted
+from opspec.codegen.lower.permutes import permute_unshifted
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import NodeId, Op, Range, Type
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from opspec.codegen.access import Borders, Pixel, column_cases, find_borders
+from opspec.codegen.analysis.access import Borders, Pixel, column_cases, find_borders
 from opspec.codegen.body import Body
 from opspec.codegen.cpu.columns import BLOCK_COLUMNS, Columns
 from opspec.codegen.cpu.loads import PERIOD
@@ -13,8 +13,8 @@ from opspec.codegen.cpu.plain import lower_scalars, plain_body, suits_compiler
 from opspec.codegen.cpu.regions import columns_inside, intersection, split_at_rectangle, with_columns_rounded_down
 from opspec.codegen.cpu.vector_body import VectorBody, vector_body
 from opspec.codegen.cpu.vectors import LANES
-from opspec.codegen.tile import Tile
-from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch
+from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
+from opspec.codegen.lower.tile import Tile
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import FOLDS, NodeId, Op, Type
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from opspec.codegen import lanes
-from opspec.codegen.access import Borders, Pixel
+from opspec.codegen.analysis.access import Borders, Pixel
 from opspec.codegen.body import intrinsic
 from opspec.codegen.kernel import MAX_TILED_SIDE
+from opspec.codegen.lower import pixel_pairs
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import MAX_SIZE, Node, NodeId, Op, Range, Type
 
@@ -55,7 +55,7 @@ class Tile:
         copies = [_Copy({self.pixel.y: y.id, self.pixel.x: (x + offset).id}) for offset in range(count)]
         for index in self._order:
             if index in self.paired:
-                lanes.compute_pair(graph, index, *copies)
+                pixel_pairs.compute_pair(graph, index, *copies)
             elif index not in (self.pixel.y, self.pixel.x):
                 old = graph.nodes[index]
                 for copy in copies:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from functools import reduce
 
-from opspec.codegen.access import find_borders
+from opspec.codegen.analysis.access import find_borders
 from opspec.codegen.body import Effect
+from opspec.codegen.emit.record import C_TYPES
+from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch, Writes
 from opspec.codegen.kernel import Target
-from opspec.codegen.record import C_TYPES
-from opspec.codegen.tile import Tile
-from opspec.codegen.writer import PARAMETERS, KernelWriter, Launch, Writes
+from opspec.codegen.lower.tile import Tile
 from opspec.ir.expr import Expr
 from opspec.ir.program import Kind
 

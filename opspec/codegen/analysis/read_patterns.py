@@ -1,6 +1,6 @@
 """The ways of reading an image that call for a tile of their own shape."""
 
-from opspec.codegen.access import Pixel
+from opspec.codegen.analysis.access import Pixel
 from opspec.codegen.memory import Memory
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import ROUNDINGS, Node, Op

@@ -1,0 +1,1 @@
+"""Facts about a stage: what it reads, and where its borders are idle."""

@@ -1,0 +1,1 @@
+"""Kernels as text, and the prelude that they are written in."""

@@ -1,0 +1,1 @@
+"""From a stage's pixel to a tile of machine operations."""

@@ -1,0 +1,1 @@
+"""The Plan: what Python decides once for an operator and a cell."""
