@@ -10,7 +10,7 @@ import cvcuda
 import numpy as np
 import report
 import torch
-from jobs import LINEAR, ON_STREAM, Work
+from jobs.batches import LINEAR, ON_STREAM, Work
 
 import opspec
 from opspec import ops

@@ -14,18 +14,19 @@ from typing import Any
 import cupy
 import cvcuda
 import numpy as np
-import oracle
 import report
-from cell_jobs import CELLS, HEIGHT, ROWS, Cell, Row
 from chart import times
-from jobs import Work
+from jobs import oracle
+from jobs.batches import Work
+from jobs.cells import CELLS, HEIGHT, ROWS, Cell, Row
 
 from opspec import Operator, ops
+from opspec.api import gpu
 from opspec.bench.timing import copy_speed, measure
 from opspec.cases.compare import mismatch
 from opspec.environment import usable_cores
 from opspec.layouts import arrange, interleave
-from opspec.runtime import gpu, nvrtc
+from opspec.toolchain import nvrtc
 
 FRAMES = 64
 LIST_STEP = 48  # a list has four sizes, each this much smaller than the last

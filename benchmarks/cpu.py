@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from cpu_jobs import JOBS, Job
+from jobs.cpu import JOBS, Job
 
 from opspec import ops
 from opspec.bench.timing import device_name

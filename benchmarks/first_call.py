@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 import report
-from jobs import Job, select
+from jobs.batches import Job, select
 
-CHILD = Path(__file__).with_name("first_call_child.py")
+CHILD = Path(__file__).parent / "jobs/first_call.py"
 BATCH = 2  # the same kernels as for the whole batch, without the time to allocate and run it
 
 

@@ -12,10 +12,10 @@ import tracemalloc
 from collections.abc import Callable
 from itertools import pairwise
 
-from growth_workloads import WORKLOADS, Workload
+from jobs.growth import WORKLOADS, Workload
 from report import cpu_name, markdown
 
-from opspec.runtime import warm_start
+from opspec.toolchain import warm_start
 
 MOST_RUNS = 5
 ENOUGH_SECONDS = 2

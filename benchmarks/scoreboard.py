@@ -11,10 +11,10 @@ from typing import Any
 
 import cupy
 import numpy as np
-import oracle
 import report
 from chart import PEERS, table
-from jobs import Job, select
+from jobs import oracle
+from jobs.batches import Job, select
 
 from opspec.bench.timing import Timing, copy_speed, measure
 from opspec.layouts import interleave
@@ -42,11 +42,11 @@ def figures(timing: Timing) -> dict[str, float]:
 def run_peer(peer: str, job: Job, images: list[cupy.ndarray], dst: cupy.ndarray, wanted: np.ndarray) -> dict | None:
     """None if the peer cannot express the job.
 
-    Each `peer_*.py` has `run(job, images, dst)`, which returns its timing and its last sample's result, or None.
+    Each module in `peers` has `run(job, images, dst)`, which returns its timing and its last sample's result, or None.
     """
     try:
         dst.fill(0)  # so that a peer gets no credit for what was written before it
-        outcome = import_module(f"peer_{peer}").run(job, images, dst)
+        outcome = import_module(f"peers.{peer}").run(job, images, dst)
         if outcome is None:
             return None
         timing, last = outcome

@@ -10,9 +10,9 @@ from opspec.errors import BackendUnavailable, InvalidArgument, SpecError
 
 if TYPE_CHECKING:
     from opspec import ops
-    from opspec.runtime.counters import stats
-    from opspec.runtime.latch import latched
-    from opspec.runtime.operators import Operator, fuse, load, tap
+    from opspec.api.latch import latched
+    from opspec.api.operators import Operator, fuse, load, tap
+    from opspec.toolchain.counters import stats
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,12 +29,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Operator": "opspec.runtime.operators",
-    "fuse": "opspec.runtime.operators",
-    "load": "opspec.runtime.operators",
-    "tap": "opspec.runtime.operators",
-    "latched": "opspec.runtime.latch",
-    "stats": "opspec.runtime.counters",
+    "Operator": "opspec.api.operators",
+    "fuse": "opspec.api.operators",
+    "load": "opspec.api.operators",
+    "tap": "opspec.api.operators",
+    "latched": "opspec.api.latch",
+    "stats": "opspec.toolchain.counters",
 }
 
 

@@ -18,14 +18,14 @@ def __dir__() -> list[str]:
 
 
 def _entries(stem: str) -> dict[str, object]:
-    from opspec.runtime.operators import Operator
-    from opspec.runtime.warm_start import catalogue_spec
+    from opspec.api.operators import Operator
+    from opspec.toolchain.warm_start import catalogue_spec
 
     spec = catalogue_spec(catalogue().specs / f"{stem}.yaml")
     operator = Operator.of(spec)
     entries: dict[str, object] = {stem: operator, f"{stem}_into": operator.into}
     if spec.definition.has_latch:
-        from opspec.runtime.latch import latched
+        from opspec.api.latch import latched
 
         entries[spec.name] = latched(operator)
     return entries

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import opspec
+from opspec.api import gpu
 from opspec.cli import main
-from opspec.runtime import gpu
 from support import ROOT, spec_text
 
 os.environ["OPENCV_IPP"] = "disabled"

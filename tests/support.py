@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import opspec
+from opspec.api import gpu
 from opspec.cases.compare import mismatch
 from opspec.cases.pixels import draw_image
 from opspec.dtypes import dtype_named
-from opspec.runtime import gpu
 
 ROOT = Path(__file__).resolve().parent.parent
 CUDA = pytest.param("cuda", marks=pytest.mark.gpu)

@@ -8,10 +8,10 @@ import pytest
 
 import opspec
 from opspec import ops
+from opspec.api.call import plan_for
 from opspec.lang.lower import lower
-from opspec.runtime import warm_start
-from opspec.runtime.call import plan_for
 from opspec.spec import project
+from opspec.toolchain import warm_start
 
 IMAGE = np.zeros((32, 32, 3), np.uint8)
 ABOUT_TENFOLD = 12

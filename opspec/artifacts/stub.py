@@ -13,9 +13,9 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
-from opspec.runtime.latch import Latched
-from opspec.runtime.operators import Operator
-from opspec.runtime.steps import Step
+from opspec.api.latch import Latched
+from opspec.api.operators import Operator
+from opspec.api.steps import Step
 
 class _Call(TypedDict, total=False):
     layout: str | None

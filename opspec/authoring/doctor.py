@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from opspec import __version__
+from opspec.api import gpu
 from opspec.errors import BackendUnavailable
-from opspec.runtime import cache, cxx, gpu, nvrtc
+from opspec.toolchain import cache, cxx, nvrtc
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from opspec.api import gpu
+from opspec.api.operators import Operator
 from opspec.bench.timing import Timing, measure
 from opspec.cases.benchmarks import MAX_BATCH, BenchCase
 from opspec.cases.compare import mismatch
@@ -16,8 +18,6 @@ from opspec.dtypes import Array, dtype_named, saturate
 from opspec.errors import CompilerBug, InvalidArgument
 from opspec.ir.program import Buffer
 from opspec.layouts import arrange, interleave, is_batched, with_batch_axis
-from opspec.runtime import gpu
-from opspec.runtime.operators import Operator
 from opspec.spec.model import Spec
 
 _HOST_BATCH = 8

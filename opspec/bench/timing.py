@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from opspec.runtime import gpu
-from opspec.runtime.host_queue import thread_count
+from opspec.api import gpu
+from opspec.api.host_queue import thread_count
 
 _ROUNDS = 7
 _GPU_CALLS_PER_ROUND = 10

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from opspec.api.values import host_param
 from opspec.cases.arguments import Draw, Sampler
 from opspec.cases.configuration import Configuration
 from opspec.dtypes import dtype_named
 from opspec.errors import InvalidArgument
 from opspec.layouts import is_batched, is_planar, with_batch_axis
-from opspec.runtime.values import host_param
 from opspec.spec.matrix import Cell, cells, default_options
 from opspec.spec.model import Bench, Spec
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from opspec.api.values import host_param
 from opspec.dtypes import Array
 from opspec.ir.evaluate import Environment, run_program
 from opspec.ir.nodes import Node, Op
 from opspec.ir.program import Buffer, Program, symbol_name
 from opspec.lang.lower import Link, lower_spec
-from opspec.runtime.values import host_param
 from opspec.spec.matrix import Options, cells, default_options, option_product, pixel_types
 from opspec.spec.model import Spec, Tolerance
 

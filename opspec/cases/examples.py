@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from opspec.api.values import choose_option
 from opspec.cases.configuration import Configuration
 from opspec.dtypes import Array, Dtype, dtype_named, saturate
-from opspec.runtime.values import choose_option
 from opspec.spec.fields import canonical_dtype
 from opspec.spec.matrix import default_options, pixel_types
 from opspec.spec.model import Spec

@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from opspec.api.operators import Operator
 from opspec.cases.arguments import Draw, Sampler
 from opspec.cases.configuration import Configuration, configurations
 from opspec.dtypes import Array, dtype_named
 from opspec.errors import Code, InvalidArgument
 from opspec.layouts import with_batch_axis
-from opspec.runtime.operators import Operator
 from opspec.spec.matrix import complement
 from opspec.spec.model import Param, Spec
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from opspec.api import gpu
 from opspec.bench import baseline
 from opspec.bench.runner import run_case
 from opspec.bench.timing import copy_speed, device_name
@@ -14,7 +15,6 @@ from opspec.cases.benchmarks import bench_cases
 from opspec.cli.common import Backend, Out, Root, check_out, emit, print_table, refuse, select
 from opspec.errors import SpecError
 from opspec.lang.checks import load_checked
-from opspec.runtime import gpu
 
 
 class Format(StrEnum):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from opspec.api.values import choose_option
 from opspec.artifacts import pages
 from opspec.artifacts.kernels import kernels_of, plan_of
 from opspec.artifacts.text import counted
@@ -15,7 +16,6 @@ from opspec.codegen.kernel import Schedule, Target
 from opspec.errors import SpecError, suggest
 from opspec.ir.listing import listing
 from opspec.lang.checks import load_checked
-from opspec.runtime.values import choose_option
 from opspec.spec.fields import canonical_dtype
 from opspec.spec.matrix import Cell, cells, default_options, refusal
 from opspec.spec.project import catalogue, spec_files

@@ -10,12 +10,12 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
+from opspec.api import gpu
+from opspec.api.operators import Operator, load
 from opspec.cli.common import Backend, Name, Root, locate, refuse
 from opspec.errors import SpecError
 from opspec.integrations.files import Conversion, Task, plan_tasks
 from opspec.integrations.image_files import FileProblem, read_image
-from opspec.runtime import gpu
-from opspec.runtime.operators import Operator, load
 from opspec.spec import yaml_reader
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from opspec.api.operators import Operator
 from opspec.cases.benchmarks import BenchCase, bench_cases
 from opspec.cases.configuration import Configuration, configurations
 from opspec.cases.negatives import Json, negatives, valid_output
@@ -15,7 +16,6 @@ from opspec.export.c_text import boolean, braces, enumerator, real, string
 from opspec.export.reports import report_lengths
 from opspec.gate.samples import Sample, draw_samples
 from opspec.layouts import LAYOUTS, is_batched, with_batch_axis
-from opspec.runtime.operators import Operator
 from opspec.spec.model import Spec
 
 _SEED = 0  # the gate's default

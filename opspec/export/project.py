@@ -10,8 +10,8 @@ from opspec.codegen.kernel import MAX_TILED_AREA, MAX_TILED_SIDE, PRELUDE_NAME, 
 from opspec.export.api import api_words
 from opspec.export.cases import bench_table, gold_and_negatives
 from opspec.export.cells import CellSources
-from opspec.runtime import cxx, nvrtc
 from opspec.spec.model import Spec
+from opspec.toolchain import cxx, nvrtc
 
 _NAMESPACE = "opspec_library"  # each library gets its own, so that one program can link several
 

@@ -5,15 +5,15 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from opspec.api.backends import TARGETS
 from opspec.environment import usable_cores
 from opspec.errors import BackendUnavailable, CompilerBug, SpecError
 from opspec.gate.checks import CHECKS
 from opspec.gate.checks.base import Check
 from opspec.gate.findings import COULD_NOT_RUN, NOT_ASKED_TO_RUN, CannotRun, Finding, Outcome, Phase, Status, gap
 from opspec.gate.subject import Request, Subject
-from opspec.runtime import warm_start
-from opspec.runtime.backends import TARGETS
 from opspec.spec.project import Project
+from opspec.toolchain import warm_start
 
 _REPLAYED = ("spec.parses", "spec.types", "test.gold", "test.kernels", "test.layouts", "test.batches", "test.memory")
 _NEEDS_NO_SPEC = "spec.parses"

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from opspec.api import gpu
 from opspec.dtypes import Array
-from opspec.runtime import gpu
 
 VIEWS = ("packed", "pitched", "offset", "strided")
 _GUARD_BYTES = 1024

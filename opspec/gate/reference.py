@@ -16,9 +16,9 @@ import numpy as np
 from opspec.dtypes import Array, dtype_named
 from opspec.environment import integer_setting
 from opspec.gate.findings import CannotRun
-from opspec.runtime import cache
 from opspec.spec.model import Spec
 from opspec.spec.project import Project
+from opspec.toolchain import cache
 
 _DEFAULT_SECONDS = 60
 _NUMERIC_KINDS = ("uint", "int", "float", "bfloat", "bool")

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from opspec.api import gpu
+from opspec.api.operands import InMemory
+from opspec.api.operators import Operator
 from opspec.cases.compare import Mismatch
 from opspec.codegen.kernel import Kernel
 from opspec.dtypes import Array, dtype_named
@@ -13,9 +16,6 @@ from opspec.gate.samples import Sample
 from opspec.gate.trials import Form, Trial
 from opspec.ir.nodes import Op
 from opspec.layouts import arrange, interleave, is_batched
-from opspec.runtime import gpu
-from opspec.runtime.operands import InMemory
-from opspec.runtime.operators import Operator
 
 
 @dataclass

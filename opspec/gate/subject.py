@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from opspec.api import gpu
+from opspec.api.operators import Operator
 from opspec.cases.compare import Mismatch
 from opspec.cases.configuration import Configuration, configurations
 from opspec.codegen.kernel import Kernel
@@ -21,11 +23,10 @@ from opspec.gate.runner import Observed, Run
 from opspec.gate.samples import Sample, Samples, draw_samples
 from opspec.gate.trials import Trial, plan_trials
 from opspec.lang.checks import load_checked
-from opspec.runtime import cxx, gpu, nvrtc
-from opspec.runtime.operators import Operator
 from opspec.spec.matrix import pairwise
 from opspec.spec.model import Spec
 from opspec.spec.project import Project
+from opspec.toolchain import cxx, nvrtc
 
 DEFAULT_ARCHITECTURE = 90
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from opspec.api import gpu
+from opspec.api.operators import Operator
+from opspec.api.values import choose_option
 from opspec.cases.configuration import Configuration
 from opspec.dtypes import Array, dtype_named
 from opspec.errors import Code, InvalidArgument, SpecError
 from opspec.integrations.image_files import SUFFIXES, FileProblem, read_image, swap_red_and_blue, write_image
-from opspec.runtime import gpu
-from opspec.runtime.operators import Operator
-from opspec.runtime.values import choose_option
 from opspec.spec.matrix import pixel_types
 
 _OTHER_IMAGE_SUFFIXES = (".bmp", ".gif", ".webp", ".exr")  # surely not meant as a folder

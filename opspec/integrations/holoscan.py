@@ -4,10 +4,10 @@ from typing import Any
 
 import holoscan.core
 
-from opspec.runtime import foreign, gpu
-from opspec.runtime.frameworks import framework_of
-from opspec.runtime.latch import Latched, latched
-from opspec.runtime.operators import Operator
+from opspec.api import foreign, gpu
+from opspec.api.frameworks import framework_of
+from opspec.api.latch import Latched, latched
+from opspec.api.operators import Operator
 
 OUTPUT_PORT = "output"
 

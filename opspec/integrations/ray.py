@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import ray
 
+from opspec.api import gpu
+from opspec.api.operators import Operator
 from opspec.dtypes import Array
 from opspec.integrations.files import Conversion, Task
-from opspec.runtime import gpu
-from opspec.runtime.operators import Operator
 
 
 class _ImageActor:

@@ -6,8 +6,9 @@ import numpy as np
 
 import opspec
 from opspec import ops
-from opspec.runtime import cxx, gpu
-from opspec.runtime.operands import InMemory
+from opspec.api import gpu
+from opspec.api.operands import InMemory
+from opspec.toolchain import cxx
 
 BACKEND = sys.argv[1]
 ROTATION = [[0.9, 0.3, -2], [-0.3, 0.9, 4]]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from opspec import ops
-from opspec.runtime import nvrtc
+from opspec.toolchain import nvrtc
 from support import COMPILED, assert_same, image, run
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from opspec.runtime import gpu
+from opspec.api import gpu
 from support import ROOT
 
 HERE = Path(__file__).parent

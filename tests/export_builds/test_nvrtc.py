@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from cuda.bindings import nvrtc
 
-from opspec.runtime.nvrtc import EXACT_FLAGS, version
+from opspec.toolchain.nvrtc import EXACT_FLAGS, version
 
 
 def test_the_version_is_the_one_meant():

@@ -8,8 +8,8 @@ import ray
 from PIL import Image
 
 from opspec import ops
+from opspec.api import gpu
 from opspec.integrations.ray import map_images
-from opspec.runtime import gpu
 from support import ROOT, assert_same, image
 
 

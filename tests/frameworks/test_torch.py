@@ -8,7 +8,7 @@ import torch
 
 import opspec
 from opspec import ops
-from opspec.runtime import torch_op
+from opspec.api import torch_op
 from support import CUDA, ROOT, assert_same, image, refusal
 
 SOURCE = image(2, 12, 20, 3)

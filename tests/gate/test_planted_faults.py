@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import pytest
 
+from opspec.api import call
+from opspec.api.latch import Latched
 from opspec.authoring.regenerate import plan_changes
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.errors import BackendUnavailable
@@ -13,10 +15,9 @@ from opspec.gate.checks import CHECKS
 from opspec.gate.findings import Status
 from opspec.gate.judge import examine, judge
 from opspec.gate.subject import Request, Subject
-from opspec.runtime import call, cxx
-from opspec.runtime.latch import Latched
 from opspec.spec.loader import load_spec
 from opspec.spec.project import Project, catalogue
+from opspec.toolchain import cxx
 from support import spec_text
 
 SPEC = """\
@@ -300,7 +301,7 @@ def test_the_wrong_triple_is_shrunk_to_its_one_pixel(project, monkeypatch):
 
 def test_a_runtime_that_accepts_anything_is_caught(project, monkeypatch):
     monkeypatch.setattr(call, "refusal", lambda *_: None)
-    monkeypatch.setattr("opspec.runtime.values._check_values", lambda *_: None)
+    monkeypatch.setattr("opspec.api.values._check_values", lambda *_: None)
     assert "gain: above max: wanted param-range, got accepted" in finding(project, "support.refuses").evidence
 
 
@@ -322,7 +323,7 @@ def test_demanding_a_gpu_that_is_not_there_is_a_gap(project, monkeypatch):
     def no_device():
         raise BackendUnavailable("no CUDA device is usable")
 
-    monkeypatch.setattr("opspec.runtime.gpu.device_count", no_device)
+    monkeypatch.setattr("opspec.api.gpu.device_count", no_device)
     assert finding(project, "test.gpu", backend=None).status is Status.NOT_RUN
     assert finding(project, "test.gpu", backend="cuda").status is Status.GAP
 

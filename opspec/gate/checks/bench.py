@@ -10,8 +10,8 @@ from opspec.gate.checks.gold import CORRECTNESS
 from opspec.gate.findings import CannotRun, Domain, Outcome, gap, passed
 from opspec.gate.subject import Subject
 from opspec.layouts import is_planar
-from opspec.runtime import nvrtc
 from opspec.spec.matrix import cells
+from opspec.toolchain import nvrtc
 
 
 @check(

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from opspec.api import gpu
+from opspec.api.latch import Latched, latched
 from opspec.cases.compare import mismatch
 from opspec.cases.pixels import draw_image
 from opspec.dtypes import Array, dtype_named
@@ -14,8 +16,6 @@ from opspec.gate.checks.gold import CORRECTNESS
 from opspec.gate.findings import CannotRun, Domain, Outcome, gap, not_applicable, passed
 from opspec.gate.samples import Sample, generator
 from opspec.gate.subject import Subject
-from opspec.runtime import gpu
-from opspec.runtime.latch import Latched, latched
 
 _ACTIONS = 120
 

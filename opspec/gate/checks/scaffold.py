@@ -11,7 +11,7 @@ from opspec.gate.checks.spec import TODO
 from opspec.gate.findings import Domain, Outcome, Phase, Status, gap, passed
 from opspec.gate.subject import Subject
 from opspec.lang.syntax import assigned_names
-from opspec.runtime import cxx
+from opspec.toolchain import cxx
 
 
 @check("scaffold.name", Domain.SUPPORT, Phase.SCAFFOLD, fix="rename the file, or the operator")

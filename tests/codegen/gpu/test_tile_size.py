@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from opspec import ops
-from opspec.runtime import nvrtc
+from opspec.toolchain import nvrtc
 from support import CUDA, assert_same, image, run
 
 ON_GPU_SCHEDULE = ["emulated", CUDA]

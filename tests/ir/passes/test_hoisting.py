@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from opspec.runtime import nvrtc
+from opspec.toolchain import nvrtc
 from support import BACKENDS, assert_same, image, run
 
 COMMONEST = """

@@ -1,1 +1,0 @@
-"""Executing Plans: arrays, argument checks, streams, the kernel cache, back ends and latches."""

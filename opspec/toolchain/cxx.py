@@ -1,0 +1,180 @@
+"""Building kernels with the host's C++ compiler, and loading them."""
+
+import ctypes
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache as memoize
+from pathlib import Path
+from threading import RLock
+
+from opspec.codegen.kernel import Kernel, Target, prelude
+from opspec.environment import usable_cores
+from opspec.errors import BackendUnavailable, CompilerBug
+from opspec.toolchain import cache, counters
+
+HostFunction = Callable[..., None]
+INSTALL_HINT = "install g++ 11 or later or clang++, or set CXX"
+
+EXACT_FLAGS = ("-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math")
+_LINES_PER_UNIT = 12_000
+_LINES_WORTH_VECTORISING = 1400  # GCC takes 19 s to vectorise 4,000 lines, and 1 s not to
+_SHORT_LOOP_LINES, _LINES_AROUND_A_SHORT_LOOP = 700, 2000
+_LINES_WORTH_OPTIMISING = 700  # an emulated kernel is for checking: a long one builds much slower than it runs
+_ARGUMENT_TYPES = (ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+
+_functions: dict[str, HostFunction] = {}
+_lock = RLock()
+
+
+def find_compiler() -> tuple[str, ...] | None:
+    return _find_compiler(os.environ.get("CXX", ""), os.environ.get("PATH", ""))
+
+
+@memoize
+def _find_compiler(chosen: str, path: str) -> tuple[str, ...] | None:
+    candidates = [_words("CXX", chosen)] if chosen.strip() else [["g++"], ["clang++"], ["c++"]]
+    return next(((found, *flags) for name, *flags in candidates if (found := shutil.which(name, path=path))), None)
+
+
+def _words(variable: str, text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise BackendUnavailable(f"{variable} cannot be split into words: {str(error).lower()}") from None
+
+
+def load(kernel: Kernel) -> HostFunction:
+    build([kernel])
+    return _functions[_key(kernel)]
+
+
+def build(kernels: Iterable[Kernel]) -> None:
+    """Make the kernels ready to load. Those not in the cache are compiled many to a translation unit."""
+    with _lock:
+        missing: dict[tuple[str, ...], dict[str, Kernel]] = {}
+        for kernel in kernels:
+            key = _key(kernel)
+            if key not in _functions and not _load_cached(key):
+                missing.setdefault(_command(kernel), {})[key] = kernel
+        units = [(command, unit) for command, group in missing.items() for unit in _units(group)]
+        if len(units) == 1:
+            _build_unit(*units[0])
+        elif units:
+            with ThreadPoolExecutor(usable_cores()) as pool:
+                list(pool.map(lambda unit: _build_unit(*unit), units))
+
+
+def load_library(source: str) -> ctypes.CDLL:
+    """Build code that is no kernel, or take it from the cache."""
+    command = _with_flags(["-O1", "-pthread"])
+    name = cache.digest(_machine(command[0]), *command, source) + ".so"
+    with tempfile.TemporaryDirectory(prefix="opspec-") as scratch:
+        path = Path(scratch, name)
+        if cache.read(name) is None:
+            _compile(command, source, path)
+            cache.write([name], path.read_bytes())
+        with suppress(OSError):  # pruned since, or the cache cannot be written
+            return ctypes.CDLL(str(cache.folder() / name))
+        if not path.exists():
+            _compile(command, source, path)
+        return ctypes.CDLL(str(path))
+
+
+def _command(kernel: Kernel) -> tuple[str, ...]:
+    lines = kernel.source.count("\n")
+    if kernel.target is Target.CPU:
+        tuning = ["-O3" if _is_worth_vectorising(kernel.source) else "-O1"]
+        tuning.append("-march=native" if platform.machine() == "x86_64" else "-mcpu=native")
+    else:
+        tuning = ["-O1" if lines < _LINES_WORTH_OPTIMISING else "-O0"]
+    return _with_flags(tuning)
+
+
+def _with_flags(tuning: list[str]) -> tuple[str, ...]:
+    compiler = find_compiler()
+    if compiler is None:
+        raise BackendUnavailable(f"no C++ compiler was found: {INSTALL_HINT}")
+    extra = _words("OPSPEC_CXXFLAGS", os.environ.get("OPSPEC_CXXFLAGS", ""))
+    return (*compiler, "-std=c++17", "-shared", "-fPIC", *EXACT_FLAGS, *tuning, *extra)
+
+
+def _is_worth_vectorising(source: str) -> bool:
+    """Where the loop is short, most of the kernel is the function for one pixel, which stays scalar."""
+    lines = source.count("\n")
+    loop_lines = source.count("\n", max(source.find("OPSPEC_VECTORISE"), 0))
+    return lines < _LINES_WORTH_VECTORISING or (lines < _LINES_AROUND_A_SHORT_LOOP and loop_lines < _SHORT_LOOP_LINES)
+
+
+def _key(kernel: Kernel) -> str:
+    command = _command(kernel)
+    return cache.digest(_machine(command[0]), *command, prelude(), kernel.source)
+
+
+@memoize
+def _machine(compiler: str) -> str:
+    """The compiler's build and the processor's features: a cache may be shared by several machines."""
+    status = Path(compiler).stat()
+    features = platform.machine()
+    with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
+        features += next((line for line in lines if line.startswith(("flags", "Features"))), "")
+    return f"{status.st_size} {status.st_mtime_ns} {features}"
+
+
+def _units(kernels: dict[str, Kernel]) -> list[dict[str, Kernel]]:
+    lines = sum(kernel.source.count("\n") for kernel in kernels.values())
+    count = min(len(kernels), max(usable_cores(), lines // _LINES_PER_UNIT))
+    items = list(kernels.items())
+    return [dict(items[first::count]) for first in range(count)]
+
+
+def _build_unit(command: tuple[str, ...], kernels: dict[str, Kernel]) -> None:
+    parts = [prelude()]
+    for key, kernel in kernels.items():
+        parts.append(f"namespace unit_{key} {{\n{kernel.renamed(f'opspec_{key}')}}}")
+    with tempfile.TemporaryDirectory(prefix="opspec-") as scratch:
+        library = Path(scratch, f"{next(iter(kernels))}.so")
+        _compile(command, "\n".join(parts), library)
+        counters.compiles.add(len(kernels))
+        cache.write([f"{key}.so" for key in kernels], library.read_bytes())
+        if not _load_cached(next(iter(kernels)), *kernels):
+            _bind(library, kernels)
+
+
+def _compile(command: tuple[str, ...], source: str, library: Path) -> None:
+    arguments = [*command, "-x", "c++", "-", "-o", str(library)]
+    result = subprocess.run(arguments, input=source, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        raise _failure(command, result.stderr)
+
+
+def _failure(command: tuple[str, ...], log: str) -> Exception:
+    """Tell a compiler that cannot build anything of ours from a kernel that we got wrong."""
+    probe = [*command, "-x", "c++", "-", "-o", os.devnull]
+    if subprocess.run(probe, input=prelude(), capture_output=True, text=True, check=False).returncode != 0:
+        return BackendUnavailable(f"{Path(command[0]).name} cannot build kernels: {INSTALL_HINT}\n{log[:1000]}")
+    return CompilerBug(f"a generated kernel does not compile:\n{log[:4000]}")
+
+
+def _load_cached(key: str, *others: str) -> bool:
+    if cache.read(f"{key}.so") is None:
+        return False
+    try:
+        _bind(cache.folder() / f"{key}.so", (key, *others))
+    except (OSError, AttributeError):  # pruned, or replaced by another process, since it was read
+        return False
+    return True
+
+
+def _bind(path: Path, keys: Iterable[str]) -> None:
+    library = ctypes.CDLL(str(path))
+    for key in keys:
+        function = library[f"opspec_{key}"]
+        function.argtypes, function.restype = _ARGUMENT_TYPES, None
+        _functions[key] = function

@@ -1,0 +1,124 @@
+"""Streams, threads and graphs, on a real GPU."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from opspec import ops
+from opspec.api import gpu
+from support import assert_same, image, refusal
+
+pytestmark = pytest.mark.gpu
+SOURCE = image(64, 64, 3)
+
+
+@pytest.fixture
+def cupy():
+    return gpu.cupy()
+
+
+def test_a_call_on_another_stream_sees_what_a_slow_producer_wrote(cupy, stall):
+    data, source = cupy.asarray(SOURCE), cupy.zeros(SOURCE.shape, np.uint8)
+    ops.invert(source).get()
+    producer, consumer = cupy.cuda.Stream(non_blocking=True), cupy.cuda.Stream(non_blocking=True)
+    with producer:
+        stall()
+        source[...] = data
+        result = ops.invert(source, stream=consumer)
+        assert not consumer.done  # the host did not wait
+        assert_same(result.get(), ~SOURCE)
+
+
+def test_an_input_dropped_while_the_call_is_queued_stays_intact(cupy, stall):
+    busy = cupy.cuda.Stream(non_blocking=True)
+    source = cupy.asarray(SOURCE)
+    ops.invert(source).get()
+    with busy:
+        stall()
+    result = ops.invert(source, stream=busy)
+    del source
+    cupy.full(SOURCE.shape, 7, np.uint8)
+    busy.synchronize()
+    assert_same(result.get(), ~SOURCE)
+
+
+def test_stages_and_lists_need_no_wait_on_the_host(cupy, stall):
+    source = cupy.asarray(SOURCE)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        ops.clahe([source, source[:32]])
+        stream.synchronize()
+        stall()
+        result = ops.clahe([source, source[:32]])
+        assert not stream.done
+        assert_same(result[0].get(), ops.clahe(SOURCE))
+
+
+def test_two_threads_on_two_streams_never_share_a_workspace(cupy):
+    def work(limit):
+        with cupy.cuda.Stream(non_blocking=True):
+            source = cupy.asarray(SOURCE // limit)
+            results = cupy.stack([ops.clahe(source, clip_limit=limit) for _ in range(1000)])
+            return (results.get() == ops.clahe(SOURCE // limit, clip_limit=limit)).all()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert all(pool.map(work, (2, 9)))
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"), [("invert", {}), ("lut", {"table": np.arange(256)[::-1]}), ("clahe", {})]
+)
+def test_a_warm_call_is_captured_and_replayed_on_new_data(cupy, name, arguments):
+    operator = getattr(ops, name)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        source, dst = cupy.zeros(SOURCE.shape, np.uint8), cupy.zeros(SOURCE.shape, np.uint8)
+        operator.into(dst, source, **arguments)
+        stream.begin_capture()
+        operator.into(dst, source, **arguments)
+        graph = stream.end_capture()
+        source.set(SOURCE)
+        graph.launch()
+        assert_same(dst.get(), operator(SOURCE, **arguments))
+
+
+def test_a_warm_call_from_a_thread_that_has_never_used_the_gpu(cupy):
+    source, dst = cupy.asarray(SOURCE), cupy.zeros(SOURCE.shape, np.uint8)
+    ops.invert_into(dst, source).fill(0)
+    with ThreadPoolExecutor(1) as pool:
+        assert_same(pool.submit(ops.invert_into, dst, source).result().get(), ~SOURCE)
+
+
+def test_arrays_in_two_places_are_refused(cupy):
+    assert refusal(ops.invert_into, SOURCE.copy(), cupy.asarray(SOURCE)).code == "device-mismatch"
+    assert refusal(ops.invert, SOURCE, backend="cuda").code == "device-mismatch"
+    assert refusal(ops.invert, cupy.asarray(SOURCE), stream="fast").code == "bad-stream"
+
+
+def test_running_out_of_memory_leaves_the_operator_usable(cupy):
+    source = cupy.asarray(SOURCE)
+    with pytest.raises(MemoryError):
+        ops.resize(source, height=2**21, width=2**21)
+    assert_same(ops.resize(source, height=5, width=5).get(), ops.resize(SOURCE, height=5, width=5))
+
+
+def test_records_kept_on_one_stream_are_not_read_on_another(cupy, stall):
+    batch, gains = cupy.asarray(np.stack([SOURCE] * 3)), np.float32([[0.5] * 3, [1] * 3, [2] * 3])
+    wanted = ops.multiply(batch.get(), value=gains)
+    ops.multiply(batch, value=gains + 1).get()  # builds the kernel
+    busy, idle = cupy.cuda.Stream(non_blocking=True), cupy.cuda.Stream(non_blocking=True)
+    with busy:
+        stall()
+        late = [ops.multiply(batch, value=gains) for _ in range(3)]
+    with idle:
+        for _ in range(3):
+            assert_same(ops.multiply(batch, value=gains).get(), wanted)
+    with busy:
+        for result in late:
+            assert_same(result.get(), wanted)
+
+
+def test_a_warm_call_reads_the_device_param_that_it_is_given(cupy):
+    source = cupy.asarray(SOURCE)
+    for level in (1.0, 2.0, 3.0, 4.0):
+        result = ops.add(source, value=cupy.full(3, level, np.float32))
+        assert_same(result.get(), ops.add(SOURCE, value=level))
