@@ -10,16 +10,19 @@ from opspec.errors import BackendUnavailable, InvalidArgument, SpecError
 
 if TYPE_CHECKING:
     from opspec import ops
-    from opspec.api.latch import latched
+    from opspec.api.latch import Latched, latched
     from opspec.api.operators import Operator, fuse, load, tap
+    from opspec.api.steps import Step
     from opspec.toolchain.counters import stats
 
 __version__ = "0.1.0"
 __all__ = [
     "BackendUnavailable",
     "InvalidArgument",
+    "Latched",
     "Operator",
     "SpecError",
+    "Step",
     "fuse",
     "latched",
     "load",
@@ -33,6 +36,8 @@ _HOMES = {
     "fuse": "opspec.api.operators",
     "load": "opspec.api.operators",
     "tap": "opspec.api.operators",
+    "Step": "opspec.api.steps",
+    "Latched": "opspec.api.latch",
     "latched": "opspec.api.latch",
     "stats": "opspec.toolchain.counters",
 }
@@ -43,7 +48,8 @@ def _load(name: str) -> object:
         return import_module("opspec.ops")
     if name not in _HOMES:
         raise AttributeError(f"module 'opspec' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(_HOMES[name]), name)
+    with import_module("opspec.forks").held_back():
+        globals()[name] = getattr(import_module(_HOMES[name]), name)
     return globals()[name]
 
 

@@ -7,7 +7,10 @@ from opspec.spec.project import catalogue, find_spec, spec_files
 def __getattr__(name: str) -> object:
     path = None if name.startswith("_") else find_spec(catalogue().specs, name.removesuffix("_into"))
     if path is not None and path.stem not in globals():
-        globals().update(_entries(path.stem))
+        from opspec import forks
+
+        with forks.held_back():
+            globals().update(_entries(path.stem))
     if name not in globals():
         raise AttributeError(f"opspec.ops has no `{name}`; {suggest(name, __dir__())}")
     return globals()[name]

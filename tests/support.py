@@ -20,6 +20,11 @@ COMPILED = ["cpu", "emulated", CUDA]
 BACKENDS = ["numpy", *COMPILED]
 
 
+class OnlyDlpack:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
 def spec_text(semantics, extra="", dtypes="uint8", channels="1, 3, 4", name="Probe"):
     head = f"opspec: 1\nname: {name}\nsummary: A test.\nsupport: {{dtypes: [{dtypes}], channels: [{channels}]}}\n"
     body = f"semantics: |\n{indent(dedent(semantics).strip(), '  ')}\n" if semantics else ""
@@ -73,6 +78,22 @@ def refusal(call, *images, **arguments):
     with pytest.raises(opspec.InvalidArgument) as caught:
         call(*images, **arguments)
     return caught.value
+
+
+def calls_made(work):
+    """Of functions in Python and in C: a measure of work that does not vary from run to run."""
+    count = 0
+
+    def note(frame, event, argument):
+        nonlocal count
+        count += event in ("call", "c_call")
+
+    sys.setprofile(note)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return count
 
 
 def python(code, **keywords):

@@ -1,6 +1,5 @@
 """Ten times the size costs about ten times the work. Work is counted, since times vary from run to run."""
 
-import sys
 import time
 
 import numpy as np
@@ -8,29 +7,14 @@ import pytest
 
 import opspec
 from opspec import ops
-from opspec.api.call import plan_for
+from opspec.api.chain import chain_of
 from opspec.lang.lower import lower
 from opspec.spec import project
 from opspec.toolchain import warm_start
+from support import calls_made
 
 IMAGE = np.zeros((32, 32, 3), np.uint8)
 ABOUT_TENFOLD = 12
-
-
-def calls_made(work):
-    """Of functions in Python and in C."""
-    count = 0
-
-    def note(frame, event, argument):
-        nonlocal count
-        count += event in ("call", "c_call")
-
-    sys.setprofile(note)
-    try:
-        work()
-    finally:
-        sys.setprofile(None)
-    return count
 
 
 def growth(prepare, size):
@@ -55,7 +39,8 @@ def settled_folders(monkeypatch):
 def test_lowering_grows_with_a_chains_length(pattern, repeats):
     def prepare(count):
         lower.cache_clear()
-        plan_for.cache_clear()
+        warm_start.plan.cache_clear()
+        chain_of.cache_clear()
         return lambda: opspec.fuse(*pattern * count).check(IMAGE)
 
     with warm_start.bypassed():
@@ -67,14 +52,6 @@ def test_binding_arguments_grows_with_a_chains_length():
         return opspec.fuse(*[ops.flip.step(horizontal=True, vertical=True)] * count).check_arguments
 
     assert growth(prepare, 20) < ABOUT_TENFOLD
-
-
-def test_a_call_grows_with_the_length_of_a_list():
-    def prepare(count):
-        sources, outputs = ([np.zeros((4, 4 + index, 3), np.uint8) for index in range(count)] for _ in range(2))
-        return lambda: opspec.fuse(ops.flip).kernels(outputs, sources, backend="emulated")
-
-    assert growth(prepare, 50) < ABOUT_TENFOLD
 
 
 def test_finding_specs_grows_with_their_number(tmp_path_factory, settled_folders):

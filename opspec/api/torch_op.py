@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from opspec.api.operands import InMemory
-from opspec.api.steps import UNBOUND
+from opspec.api.chain import OUTLINES
+from opspec.api.libraries import InMemory
+from opspec.api.operators import Operator
+from opspec.api.steps import Part
 from opspec.dtypes import dtype_named
 
 _SCHEMA = "(Tensor[] tensors, Scalar[] numbers, str form) -> Tensor[]"
@@ -69,13 +71,14 @@ def register(identity: str) -> bool:
     """Make `torch.ops.opspec.<identity>`. Under tracing this runs at once, and is not traced."""
     with _lock:
         if identity not in _registered:
-            run, fake = _implementations(UNBOUND[identity]())
+            unbound = Operator(tuple(Part(spec, tapped=tapped) for spec, tapped in OUTLINES[identity]))
+            run, fake = _implementations(unbound)
             _registered[identity] = torch.library.custom_op(f"opspec::{identity}", run, mutates_args=(), schema=_SCHEMA)
             _registered[identity].register_fake(fake)
     return True
 
 
-def _implementations(operator: Any) -> tuple[Callable[..., list[Any]], Callable[..., list[Any]]]:
+def _implementations(operator: Operator) -> tuple[Callable[..., list[Any]], Callable[..., list[Any]]]:
     def run(tensors: list[Any], numbers: list[Any], form: str) -> list[Any]:
         images, arguments = _unpack(form, [tensor.detach() for tensor in tensors], numbers)
         result = operator(*images, **arguments)

@@ -15,7 +15,7 @@ from opspec.cases.configuration import configurations
 from opspec.cases.negatives import negatives
 from opspec.codegen.kernel import PRELUDE_NAME, prelude
 from opspec.errors import SpecError
-from opspec.files import write_atomically
+from opspec.files import remove_abandoned, write_atomically
 from opspec.spec.loader import load_spec
 from opspec.spec.model import Spec
 from opspec.spec.project import Project, spec_files
@@ -77,6 +77,8 @@ def orphans(project: Project) -> list[Path]:
 
 
 def update(files: dict[Path, str], removed: list[Path]) -> None:
+    for folder in {path.parent for path in [*files, *removed]}:
+        remove_abandoned(folder)
     for path in outdated(files):
         write_atomically(path, files[path])
     for path in removed:

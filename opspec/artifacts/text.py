@@ -3,9 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
+from markdown_it import MarkdownIt
+
 _MARKDOWN_SYNTAX = re.compile(r"([\\*_\[\]|#~!{}])")
+_MARK = "\ufdd0"  # a code point that Unicode keeps out of all text
 
 
 def inline(text: object) -> str:
@@ -22,8 +26,28 @@ def code(value: object) -> str:
 
 def prose(markdown: str) -> str:
     """An author's own Markdown, with raw HTML shown as text."""
-    parts = re.split(r"(```.*?```|`[^`\n]+`)", markdown.strip(), flags=re.DOTALL)
-    return "".join(part if index % 2 else part.replace("<", "&lt;") for index, part in enumerate(parts))
+    pieces = _with_plain_fences(markdown.strip().replace(_MARK, "")).split("<")
+    # Each `<` is numbered, so that the parser's answer says which of them are code.
+    numbered = pieces[0] + "".join(f"{_MARK}{place}{_MARK}{piece}" for place, piece in enumerate(pieces[1:]))
+    tokens = [token for block in _parser().parse(numbered) for token in (block, *(block.children or ()))]
+    quoted = "".join(token.content for token in tokens if token.type in ("code_inline", "code_block", "fence"))
+    in_code = set(map(int, quoted.split(_MARK)[1::2]))
+    return pieces[0] + "".join(("<" if place in in_code else "&lt;") + piece for place, piece in enumerate(pieces[1:]))
+
+
+def _with_plain_fences(markdown: str) -> str:
+    """Renderers differ on odd fences, and one that is left open would swallow the rest of the page."""
+    lines = re.split(r"\r\n?|\n", markdown)
+    for token in reversed(_parser().parse(markdown)):
+        if token.type == "fence" and token.level == 0 and token.map:
+            language = re.sub(r"[^\w+-].*", "", token.info.strip())
+            lines[slice(*token.map)] = [block(token.content, language)]
+    return "\n".join(lines)
+
+
+@cache
+def _parser() -> MarkdownIt:
+    return MarkdownIt("commonmark", {"html": False}).enable("table")
 
 
 def block(text: str, language: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from opspec.api import gpu
-from opspec.api.host_queue import thread_count
+from opspec.core import native
 
 _ROUNDS = 7
 _GPU_CALLS_PER_ROUND = 10
@@ -35,7 +35,7 @@ def measure(work: Callable[[], object], on_gpu: bool, calls: int = _GPU_CALLS_PE
 
 def device_name(on_gpu: bool) -> str:
     if not on_gpu:
-        return f"{platform.machine()} CPU, {thread_count()} threads"
+        return f"{platform.machine()} CPU, {native.thread_count()} threads"
     gpu.device_count()
     runtime = gpu.cupy().cuda.runtime
     return str(runtime.getDeviceProperties(runtime.getDevice())["name"].decode())

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from opspec.api.values import host_param
+from opspec.api.operators import Operator
 from opspec.cases.arguments import Draw, Sampler
 from opspec.cases.configuration import Configuration
 from opspec.dtypes import dtype_named
 from opspec.errors import InvalidArgument
-from opspec.layouts import is_batched, is_planar, with_batch_axis
+from opspec.ir.program import ParamSlot
+from opspec.layouts import arrange, is_batched, is_planar, with_batch_axis
 from opspec.spec.matrix import Cell, cells, default_options
 from opspec.spec.model import Bench, Spec
 
@@ -70,13 +71,10 @@ def _case(spec: Spec, number: int, job: Bench, cell: Cell, varshape: bool) -> Be
     configuration = Configuration(spec, options, cell.dtype, cell.channels)
     defaults = {name: param.default for name, param in definition.params.items() if param.default is not None}
     pinned = defaults | {name: value for name, value in job.args.items() if name in definition.params}
-    try:
-        if any(host_param(configuration.program.params[name], value).ndim > 1 for name, value in pinned.items()):
-            return None
-    except InvalidArgument:
+    if not all(_is_one_value(configuration.program.params[name], value) for name, value in pinned.items()):
         return None
     draw = Sampler(configuration, np.random.default_rng(0)).valid((job.height, job.width), pinned, typical=True)
-    if draw is None:
+    if draw is None or not _is_accepted(configuration, draw, cell.layout, {**options, **draw.params, **pinned}):
         return None
     layout = with_batch_axis(cell.layout, False) if varshape else cell.layout
     arguments = {**options, **draw.params, **pinned, "layout": layout}
@@ -88,6 +86,28 @@ def _case(spec: Spec, number: int, job: Bench, cell: Cell, varshape: bool) -> Be
     form = f"list of {layout}" if varshape else layout
     name = f"{number}: {cell.dtype}x{cell.channels} {form}"
     return BenchCase(name, cell.dtype, cell.channels, layout, varshape, batch, draw.sizes, arguments)
+
+
+def _is_one_value(slot: ParamSlot, value: object) -> bool:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        return False
+    return array.dtype.kind in "biuf" and array.shape in ((), slot.shape)
+
+
+def _is_accepted(configuration: Configuration, draw: Draw, layout: str, arguments: dict[str, Any]) -> bool:
+    images = []
+    for buffer, size in zip(configuration.inputs, draw.sizes, strict=True):
+        shape = (*[1] * is_batched(layout), *size, buffer.channels)
+        images.append(
+            arrange(np.broadcast_to(np.zeros((), dtype_named(buffer.dtype).numpy), shape), buffer.axes(layout))
+        )
+    try:
+        Operator.of(configuration.spec).check(*images, **arguments, layout=layout, backend="numpy")
+    except InvalidArgument:
+        return False
+    return True
 
 
 def _batch(configuration: Configuration, draw: Draw) -> int:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from opspec.api.values import host_param
 from opspec.dtypes import Array
 from opspec.ir.evaluate import Environment, run_program
 from opspec.ir.nodes import Node, Op
@@ -101,7 +100,7 @@ class Configuration:
 
     def converted(self, params: dict[str, Any]) -> dict[str, Array]:
         """Each param's elements as the kernel sees them."""
-        return {name: host_param(slot, params.get(name, slot.default)) for name, slot in self.program.params.items()}
+        return {name: slot.elements(params.get(name, slot.default)) for name, slot in self.program.params.items()}
 
     def reference_arguments(self, params: dict[str, Any]) -> dict[str, Any]:
         arguments: dict[str, Any] = dict(self.options)

@@ -1,6 +1,7 @@
 """The `opspec` command. Commands only parse and print."""
 
 import sys
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -49,11 +50,16 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # a name may hold any bytes, and a terminal may lack a character
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="opspec")
     except SpecError as error:
         print(error, file=sys.stderr)
         raise SystemExit(1) from None
+    except UnicodeEncodeError as error:
+        print(f"error: {error.object[: error.end][-60:]!a} has a byte that is not UTF-8", file=sys.stderr)
+        raise SystemExit(USAGE) from None
     except (BackendUnavailable, InvalidArgument, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(USAGE if isinstance(error, InvalidArgument) else 1) from None

@@ -10,6 +10,7 @@ from opspec.authoring.regenerate import plan_changes
 from opspec.authoring.starters import Refused, initialise, start_operator
 from opspec.cli.common import Name, Root, locate, own_project, refuse
 from opspec.errors import SpecError
+from opspec.files import resolved
 from opspec.gate import approval
 from opspec.gate.checks.spec import TODO
 from opspec.lang.checks import load_checked
@@ -20,7 +21,7 @@ def init(root: Annotated[Path, typer.Option(help="The repository to set up.")] =
     """Set a repository up. Adds specs/, the skills for coding agents, and the schema for editors."""
     if root.exists() and not root.is_dir():
         refuse(f"{root} is not a folder")
-    project = Project(root.resolve())
+    project = Project(resolved(root))
     made = initialise(project)
     _list("made", project, made)
     print("Next: opspec new NAME" if made else "Everything is in place already.")

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from opspec.errors import suggest
-from opspec.files import write_atomically
+from opspec.files import remove_abandoned, resolved, write_atomically
 from opspec.spec.project import SPEC_SUFFIXES, Project, catalogue, find_spec, spec_files
 
 USAGE = 2
@@ -33,9 +33,9 @@ def refuse(message: str) -> NoReturn:
 
 
 def find_project(root: Path | None) -> Project | None:
-    if root and not (root / "specs").is_dir():
+    if root and not (resolved(root) / "specs").is_dir():
         refuse(f"{root} has no specs/ folder; run `opspec init` there")
-    return Project(root.resolve()) if root else Project.nearest(Path.cwd())
+    return Project(resolved(root)) if root else Project.nearest(Path.cwd())
 
 
 def own_project(root: Path | None) -> Project:
@@ -46,7 +46,7 @@ def own_project(root: Path | None) -> Project:
 def locate(name: str, root: Path | None, own: bool = False) -> tuple[Project, Path]:
     """Look in the project, and then, unless the spec must be its `own`, in the catalogue."""
     if name.endswith(SPEC_SUFFIXES) and Path(name).is_file():
-        path = Path(name).resolve()
+        path = resolved(Path(name))
         return (find_project(root) if root else Project.nearest(path.parent)) or Project(path.parent), path
     if Path(name).parent.parts and not Path(name).parent.is_dir():
         refuse(f"there is no file {name}")
@@ -70,19 +70,18 @@ def select(names: list[str] | None, everything: bool, root: Path | None) -> list
 
 def check_out(out: Path | None) -> None:
     """Before the work, so that a bad path does not waste it."""
-    if out and out.is_dir():
+    if out and resolved(out).is_dir():
         refuse(f"--out {out} is a folder; name a file")
 
 
 def emit(text: str, out: Path | None) -> None:
     if out and (out.is_file() or not out.exists()):
-        write_atomically(out.resolve(), text)
+        remove_abandoned(resolved(out).parent)
+        write_atomically(resolved(out), text)
     elif out:  # a pipe or a device, which must not be replaced
         out.write_text(text, encoding="utf-8")
     else:
-        sys.stdout.write(
-            text.encode(sys.stdout.encoding or "utf-8", "backslashreplace").decode(sys.stdout.encoding or "utf-8")
-        )
+        sys.stdout.write(text)
 
 
 def print_table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> None:

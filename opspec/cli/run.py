@@ -14,6 +14,7 @@ from opspec.api import gpu
 from opspec.api.operators import Operator, load
 from opspec.cli.common import Backend, Name, Root, locate, refuse
 from opspec.errors import SpecError
+from opspec.files import remove_abandoned, resolved
 from opspec.integrations.files import Conversion, Task, plan_tasks
 from opspec.integrations.image_files import FileProblem, read_image
 from opspec.spec import yaml_reader
@@ -41,12 +42,15 @@ def run(
     root: Root = None,
 ) -> None:
     """Apply an operator to image files. A bad file is reported and skipped, and the exit status is then 1."""
+    resolved(out)  # a loop of links would otherwise be blamed on each file
     operator = load(locate(name, root)[1])
     conversion, also_read = _conversion(operator, settings or [])
     try:
         tasks = plan_tasks(files, out, file_type and f".{file_type}", also_read)
     except ValueError as error:
         refuse(str(error))
+    for folder in {task.target.parent for task in tasks}:
+        remove_abandoned(folder)
     if backend is Backend.CUDA and not ray:
         gpu.device_count()
     on_gpu = backend is not Backend.CPU and not ray and gpu.is_available()
@@ -97,4 +101,4 @@ def _on_ray(address: str, conversion: Conversion, tasks: list[Task]) -> Iterable
         from opspec.integrations.ray import convert_files
     except ImportError:
         refuse("--ray needs opspec's `ray` extra")
-    return convert_files(address, conversion, [Task(task.source.resolve(), task.target.absolute()) for task in tasks])
+    return convert_files(address, conversion, [Task(resolved(task.source), task.target.absolute()) for task in tasks])

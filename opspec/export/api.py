@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from opspec.artifacts.pages import limitations
 from opspec.artifacts.text import inline, table
+from opspec.cases.configuration import configurations
 from opspec.errors import Code
-from opspec.export.arguments import c_type, default_text, is_enumerated, option_text
+from opspec.export.arguments import c_type, default_text, device_dtype, device_dtypes, is_enumerated, option_text
 from opspec.export.c_text import boolean, braces, comment, enumerator, member, string
 from opspec.export.reports import report_lengths
 from opspec.spec.matrix import Cell, cells, complement, refusal
@@ -24,12 +25,18 @@ def api_words(spec: Spec, cell_symbols: list[str]) -> dict[str, str]:
         "stem": spec.stem,
         "summary": comment(definition.summary),
         "markdown_summary": inline(definition.summary),
-        "limitations": "\n".join(f" * {comment(line)}" for line in _limitations(spec).splitlines()),
+        "limitations": "\n".join(
+            f" * {comment(line)}" for line in table(("What", "Supported"), limitations(spec)).splitlines()
+        ),
         "enums": "".join(_enums(spec)),
         "members": "\n".join(_members(spec)) or "    int64_t unused; /**< C allows no empty struct. */",
         "defaults": ", ".join(default_text(spec, name) for name in definition.arguments),
         "arguments": f"{options}, {params}",
         "inputs": ", ".join(f"const OpspecTensor* {name}" for name in inputs),
+        "batch_inputs": ", ".join(f"OpspecImages {name}" for name in inputs),
+        "single_inputs": ", ".join(f"::opspec_one({name})" for name in inputs),
+        "array_members": "\n".join(_array_members(spec)) or "    OpspecArray unused; /**< C allows no empty struct. */",
+        "arrays": ", ".join(f"values->{member(name)}" for name in definition.params),
         "input_references": ", ".join(f"const OpspecTensor& {name}" for name in inputs),
         "input_addresses": ", ".join(f"&{name}" for name in inputs),
         "input_names": ", ".join(inputs),
@@ -51,12 +58,11 @@ def api_words(spec: Spec, cell_symbols: list[str]) -> dict[str, str]:
     }
 
 
-def _limitations(spec: Spec) -> str:
-    rows = (
-        (what, "not in the C API" if what == "Variable-shape batches" else supported)
-        for what, supported in limitations(spec)
-    )
-    return table(("What", "Supported"), rows)
+def _array_members(spec: Spec) -> Iterator[str]:
+    on_device = {name for configuration in configurations(spec) for name in device_dtypes(configuration)}
+    for name, param in spec.definition.params.items():
+        place = f"On a GPU, {enumerator(device_dtype(param))}." if name in on_device else "On the host only."
+        yield f"    OpspecArray {member(name)}; /**< {place} */"
 
 
 def _latched(spec: Spec) -> str:
@@ -119,9 +125,9 @@ def _operator_members(spec: Spec, cell_symbols: list[str]) -> list[str]:
     listed = {name: _listed_values(spec, name) for name in definition.options}
     return [
         string(spec.name),
-        braces(map(string, definition.inputs)),
-        braces([_latched(spec)]),
+        braces(braces([string(name), boolean(image.latch)]) for name, image in definition.inputs.items()),
         braces(braces([string(name), braces([values]), string(values)]) for name, values in listed.items()),
+        braces(braces([string(name), max(length, 1)]) for name, length in report_lengths(spec).items()),
         "check_support",
-        braces(f"&{symbol}()" for symbol in cell_symbols),
+        f"loaded({braces(f'&{symbol}()' for symbol in cell_symbols)})",
     ]

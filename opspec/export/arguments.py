@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from opspec.cases.configuration import Configuration
 from opspec.export import c_text
+from opspec.ir.nodes import INT32
 from opspec.spec.fields import OptionValue
 from opspec.spec.model import Option, Param, Spec, snake_case
 
@@ -43,6 +45,19 @@ def c_type(declared: Param | Option) -> str:
     if isinstance(declared, Param) and declared.shape:
         return "OpspecValues"
     return "int64_t" if isinstance(declared, Option) or declared.type in ("int", "bool") else "double"
+
+
+def device_dtypes(configuration: Configuration) -> dict[str, str]:
+    """The params that may be on a GPU, each with the dtype that it must have there."""
+    program, declared = configuration.program, configuration.spec.definition.params
+    on_host = program.needed_on_host()
+    return {name: device_dtype(declared[name]) for name in program.params if name not in on_host}
+
+
+def device_dtype(param: Param) -> str:
+    if param.type in ("int", "bool"):
+        return "int32" if all(INT32[0] <= (end or 0) <= INT32[1] for end in (param.min, param.max)) else "int64"
+    return "float32" if param.type == "float" else "float64"
 
 
 def default_text(spec: Spec, name: str) -> str:

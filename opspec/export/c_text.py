@@ -16,6 +16,7 @@ virtual void volatile wchar_t xor xor_eq
 """
 _MACROS = "errno linux unix stdin stdout stderr complex int64_t int32_t"
 _IN_THE_API = "dst params stream layout latch reports values call library opspec handle_ throw_on_failure"
+_BYTES_IN_A_LINE = 48
 _TAKEN = frozenset(f"{_KEYWORDS} {_MACROS} {_IN_THE_API}".split())
 
 
@@ -33,10 +34,21 @@ def enumerator(word: str) -> str:
     return constant("OPSPEC", word)
 
 
-def string(text: str) -> str:
+def string(text: str | bytes) -> str:
     """Octal escapes keep quotes, trigraphs and other scripts from meaning anything."""
     plain = set(range(32, 127)) - set(b'"\\?')
-    return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in text.encode()) + '"'
+    content = text.encode() if isinstance(text, str) else text
+    return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in content) + '"'
+
+
+def byte_constant(name: str, content: bytes) -> str:
+    """Most of a Plan's bytes are small, so escapes are short, and a digit is escaped so that it cannot join one."""
+    plain = set(range(32, 127)) - set(b'"\\?0123456789')
+    lines = []
+    for start in range(0, len(content), _BYTES_IN_A_LINE):
+        part = content[start : start + _BYTES_IN_A_LINE]
+        lines.append('    "' + "".join(chr(byte) if byte in plain else f"\\{byte:o}" for byte in part) + '"')
+    return "\n".join([f"constexpr std::string_view {name}{{", *lines, f"    , {len(content)}}};"])
 
 
 def comment(text: str) -> str:

@@ -1,9 +1,10 @@
 """Writing an export into a folder, without touching what an earlier export did not put there."""
 
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+
+from opspec.files import remove_abandoned, scratch_folder
 
 MANIFEST = ".opspec-export"
 
@@ -24,14 +25,15 @@ def write_export(folder: Path, contents: Mapping[str, str | bytes]) -> None:
     check_folder(folder, list(contents))
     earlier = _exported(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+    remove_abandoned(folder)
+    with scratch_folder(folder) as scratch:
         staged: list[tuple[Path, Path]] = []
         # The manifest grows before the files arrive and shrinks after they go, so a rerun can mend any interruption.
         steps = [(MANIFEST, _listed({*earlier, *contents})), *contents.items(), (MANIFEST, _listed({*contents}))]
         for number, (name, content) in enumerate(steps):
             data, target = content.encode() if isinstance(content, str) else content, folder / name
             if name == MANIFEST or not target.is_file() or target.read_bytes() != data:
-                staged.append((Path(scratch, str(number)), target))
+                staged.append((scratch / str(number), target))
                 staged[-1][0].write_bytes(data)
         *arrivals, (final_manifest, _) = staged
         for source, target in arrivals:

@@ -1,24 +1,26 @@
-"""An exported library's files: the templates in `library/` with an operator's words, and its cells."""
+"""An exported library's files: the templates in `library/` with an operator's words, its cells, and the core."""
 
 import re
 from collections.abc import Iterator
 from importlib.resources import files
 from importlib.resources.abc import Traversable
+from pathlib import Path
 
+from opspec import core
 from opspec.cases.configuration import configurations
-from opspec.codegen.kernel import MAX_TILED_AREA, MAX_TILED_SIDE, PRELUDE_NAME, prelude
+from opspec.codegen.kernel import PRELUDE_NAME, prelude
 from opspec.export.api import api_words
 from opspec.export.cases import bench_table, gold_and_negatives
 from opspec.export.cells import CellSources
 from opspec.spec.model import Spec
 from opspec.toolchain import cxx, nvrtc
 
-_NAMESPACE = "opspec_library"  # each library gets its own, so that one program can link several
+_NAMESPACE = "opspec_core"  # each library gets its own, so that one program can link several
 
 
 def library_files(spec: Spec) -> dict[str, str | bytes]:
     """Each file's contents by its path. The same spec gives the same bytes."""
-    namespace = f"opspec_{spec.stem}"
+    namespace = f"opspec_library_{spec.stem}"
     made: dict[str, str | bytes] = {f"src/{PRELUDE_NAME}": prelude()}
     stems, symbols = [], []
     for number, configuration in enumerate(configurations(spec), start=1):
@@ -33,12 +35,19 @@ def library_files(spec: Spec) -> dict[str, str | bytes]:
         "cells": "\n".join(f"    {stem}" for stem in stems),
         "exact_host_flags": " ".join(cxx.EXACT_FLAGS),
         "exact_gpu_flags": " ".join(nvrtc.EXACT_FLAGS),
-        "max_tiled_side": str(MAX_TILED_SIDE),
-        "max_tiled_area": str(MAX_TILED_AREA),
     }
+    for name, text in _core_files():
+        made[f"src/core/{name}"] = text.replace(_NAMESPACE, namespace)
+    units = sorted(name.removeprefix("src/") for name in made if re.fullmatch(r"src/core/.*\.cpp", name))
+    words["core_sources"] = "\n".join(f'#include "{name}"' for name in units)
     for path, template in _templates(files(__package__).joinpath("library")):
         made[path.replace("Operator", f"Op{spec.name}")] = _filled(template.replace(_NAMESPACE, namespace), words)
     return made
+
+
+def _core_files() -> Iterator[tuple[str, str]]:
+    for path in Path(core.__file__).parent.glob("*.?pp"):
+        yield path.name, path.read_text(encoding="utf-8")
 
 
 def _templates(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -3,14 +3,7 @@
 from functools import lru_cache
 
 from opspec.cases.configuration import configurations
-from opspec.ir.nodes import NodeId
-from opspec.ir.program import Program
 from opspec.spec.model import Spec
-
-
-def report_values(program: Program, name: str) -> tuple[NodeId, ...]:
-    nodes = program.reports.get(name, ())
-    return nodes if isinstance(nodes, tuple) else (nodes,)
 
 
 @lru_cache(maxsize=1)

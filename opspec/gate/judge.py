@@ -5,7 +5,6 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from opspec.api.backends import TARGETS
 from opspec.environment import usable_cores
 from opspec.errors import BackendUnavailable, CompilerBug, SpecError
 from opspec.gate.checks import CHECKS
@@ -53,7 +52,7 @@ def judge(project: Project, path: Path, request: Request) -> Report:
     finally:
         subject.close()
     name = path.stem if isinstance(subject.loaded, SpecError) else subject.loaded.name
-    backends = [backend for backend in TARGETS if backend in subject.backends_run]
+    backends = sorted(subject.backends_run, key=("cuda", "emulated", "cpu", "numpy").index)
     return Report(name, request.phase, _verdict(request, findings, backends), backends, findings)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from opspec.dtypes import Array, dtype_named
 from opspec.environment import integer_setting
+from opspec.files import resolved
 from opspec.gate.findings import CannotRun
 from opspec.spec.model import Spec
 from opspec.spec.project import Project
@@ -39,7 +40,7 @@ class Answer:
 
 class Reference:
     def __init__(self, project: Project, spec: Spec) -> None:
-        self.project, self.path = project, spec.reference_path.resolve()
+        self.project, self.path = project, resolved(spec.reference_path)
         oracle = spec.definition.oracle
         self.cited = oracle.cites if oracle and oracle.cites_function else None
         self.breaches: list[str] = []

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from opspec.api import gpu
-from opspec.api.operands import InMemory
+from opspec.api.libraries import InMemory
 from opspec.api.operators import Operator
 from opspec.cases.compare import Mismatch
 from opspec.codegen.kernel import Kernel

@@ -3,11 +3,13 @@
 from typing import Any
 
 import holoscan.core
+import numpy as np
 
-from opspec.api import foreign, gpu
-from opspec.api.frameworks import framework_of
+from opspec.api import foreign, gpu, in_flight
 from opspec.api.latch import Latched, latched
+from opspec.api.libraries import CUPY, NUMPY, library_of
 from opspec.api.operators import Operator
+from opspec.core import native
 
 OUTPUT_PORT = "output"
 
@@ -43,18 +45,18 @@ class HoloscanOperator(holoscan.core.Operator):  # type: ignore[misc]
 
     def compute(self, op_input: Any, op_output: Any, context: Any) -> None:
         messages = {port: op_input.receive(port) for port in self._ports}
-        frames = {port: _as_array(port, message) for port, message in messages.items() if message is not None}
-        if not frames:
+        tensors = {port: _tensor(port, message) for port, message in messages.items() if message is not None}
+        if not tensors:
             return
-        on_gpu = [port for port, frame in frames.items() if foreign.is_on_device(frame)]
+        on_gpu = [port for port, tensor in tensors.items() if foreign.is_on_device(tensor)]
         # Each of these calls orders that port's producer before this operator's one stream, which also tags the output.
         streams = [op_input.receive_cuda_stream(port) for port in on_gpu]
         if streams:
             with gpu.stream_object(streams[0]):
-                result = self._apply(frames)
-                gpu.keep_until(gpu.record(streams[0]), messages)
+                result = self._apply(tensors)
+            _hold(tensors, streams[0])
         else:
-            result = self._apply(frames)
+            result = self._apply(tensors)
         if result is not None:
             op_output.emit(result, OUTPUT_PORT)
 
@@ -62,8 +64,10 @@ class HoloscanOperator(holoscan.core.Operator):  # type: ignore[misc]
         if self._node:
             self._node.stop()
         self._node = None
+        in_flight.drain()  # the tensors' allocators end with the application
 
-    def _apply(self, frames: dict[str, Any]) -> Any:
+    def _apply(self, tensors: dict[str, Any]) -> Any:
+        frames = {port: _as_array(tensor) for port, tensor in tensors.items()}
         if not self._has_latch:
             return self._operator(**frames, **self._arguments)
         if self._node is None:
@@ -74,12 +78,27 @@ class HoloscanOperator(holoscan.core.Operator):  # type: ignore[misc]
         return self._node.push(**frames)
 
 
-def _as_array(port: str, message: Any) -> Any:
+def _tensor(port: str, message: Any) -> Any:
     """A message is a tensor, or from a C++ operator a map that holds one."""
     if isinstance(message, dict):
         if len(message) != 1:
             raise ValueError(f"the port `{port}` takes one tensor, not {len(message)}")
         (message,) = message.values()
-    if hasattr(message, "detach"):
-        return foreign.adopt(message.detach(), port).array
-    return message if framework_of(message) else foreign.adopt(message, port).array
+    return message
+
+
+def _as_array(tensor: Any) -> Any:
+    if library_of(tensor) in (NUMPY, CUPY):
+        return tensor
+    if hasattr(tensor, "detach"):
+        tensor = tensor.detach()
+    return gpu.cupy().from_dlpack(tensor) if foreign.is_on_device(tensor) else np.asarray(tensor)
+
+
+def _hold(tensors: dict[str, Any], stream: int) -> None:
+    """A Holoscan tensor may come from a pool of a few blocks, whose source fails if it finds none free."""
+    finish = native.finish(stream)
+    if all(map(library_of, tensors.values())):
+        in_flight.keep_until(finish, stream, tensors)
+    else:
+        native.wait_for_finish(finish)

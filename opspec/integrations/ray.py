@@ -4,6 +4,7 @@ An operator pickles as its spec's text, so workers need opspec but none of the p
 """
 
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import ray
 from opspec.api import gpu
 from opspec.api.operators import Operator
 from opspec.dtypes import Array
+from opspec.errors import BackendUnavailable, Code, InvalidArgument
 from opspec.integrations.files import Conversion, Task
 
 
@@ -47,13 +49,23 @@ class _FileActor:
 
 
 def map_images(
-    dataset: Any, operator: Operator, /, *, column: str = "image", batch_size: int = 32, **arguments: Any
+    dataset: Any,
+    operator: Operator,
+    /,
+    *,
+    column: str = "image",
+    batch_size: int = 32,
+    gpus: int | None = None,
+    **arguments: Any,
 ) -> Any:
     """Replace a column of images with the operator's results, in one actor for each GPU, or on CPUs if there is none.
 
-    A later input comes from the column of its name, or from `arguments`.
+    `gpus` is how many to take, and by default all of the cluster's. A later input comes from the column of its name, or
+    from `arguments`.
     """
-    on_gpu, resources = _actors()
+    if gpus is not None and (isinstance(gpus, bool) or not isinstance(gpus, Integral) or gpus < 0):
+        raise InvalidArgument(Code.PARAM_RANGE, f"`gpus` must be a whole number of at least 0, not {gpus!r}")
+    on_gpu, resources = _actors(gpus)
     return dataset.map_batches(
         _ImageActor, fn_constructor_args=(operator, column, on_gpu, arguments), batch_size=batch_size, **resources
     )
@@ -69,11 +81,14 @@ def convert_files(address: str, conversion: Conversion, tasks: list[Task]) -> It
     return (row["problem"] or None for row in done.iter_rows())
 
 
-def _actors() -> tuple[bool, dict[str, Any]]:
+def _actors(gpus: int | None = None) -> tuple[bool, dict[str, Any]]:
     if not ray.is_initialized():
         ray.init()
     available = ray.cluster_resources()
-    if gpus := int(available.get("GPU", 0)):
-        return True, {"num_gpus": 1, "compute": ray.data.ActorPoolStrategy(size=gpus)}
+    present = int(available.get("GPU", 0))
+    if gpus is not None and gpus > present:  # Ray would wait for them for ever
+        raise BackendUnavailable(f"`gpus` is {gpus}, but the cluster has {present}")
+    if taken := present if gpus is None else int(gpus):
+        return True, {"num_gpus": 1, "compute": ray.data.ActorPoolStrategy(size=taken)}
     most = max(int(available.get("CPU", 1)) - 1, 1)  # one is left for reading
     return False, {"compute": ray.data.ActorPoolStrategy(min_size=1, max_size=most)}

@@ -5,6 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
+import numpy as np
+
+from opspec.dtypes import Array, dtype_named, saturate
 from opspec.errors import Code
 from opspec.ir.expr import Builder, Expr, value_type
 from opspec.ir.nodes import COLUMNS, ROWS, Node, NodeId, Op, Range, Type
@@ -53,6 +56,12 @@ class ParamSlot:
     @property
     def rows_and_columns(self) -> tuple[int, int]:
         return math.prod(self.shape[:-1]), math.prod(self.shape[-1:])
+
+    def elements(self, value: object) -> Array:
+        """A valid value for one sample, as kernels see it."""
+        given, dtype = np.asarray(value), dtype_named(self.dtype)
+        held = saturate(given, dtype) if self.kind == "sample" else given.astype(dtype.numpy)
+        return np.full(self.shape, held).reshape(-1)
 
     def converted(self, given: Expr) -> Expr:
         """A value of any type, brought inside the bounds and to the param's type."""
@@ -187,5 +196,5 @@ class Program:
 
 
 def symbol_name(owner: str, attribute: str) -> str:
-    """The SYMBOL for something that the runtime knows about a buffer, such as its height."""
+    """The SYMBOL for something that the core knows about a buffer, such as its height."""
     return f"{owner}:{attribute}"

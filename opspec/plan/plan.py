@@ -1,4 +1,4 @@
-"""The Plan: an operator or a chain at one cell, as data for the runtime to execute."""
+"""The Plan: an operator or a chain at one cell, as data for the core to run."""
 
 from dataclasses import dataclass
 from threading import Lock
@@ -22,7 +22,7 @@ _SCHEDULES = {
 
 @dataclass(frozen=True)
 class StagePlan:
-    """What the runtime needs to know to choose one of a stage's kernels."""
+    """What the core needs to know to choose one of a stage's kernels."""
 
     stage: Stage
     buffers: tuple[str, ...]
@@ -39,6 +39,10 @@ class Plan:
         self.name, self.program = identifier(name), program
         from_images = _made_from_images(program)
         self.stages = [_plan_stage(program, stage, from_images) for stage in program.stages]
+        self.inputs = [buffer.name for buffer in program.with_role(Role.INPUT) if buffer.name not in program.params]
+        self.reports = {
+            name: list(each) if isinstance(each, tuple) else [each] for name, each in program.reports.items()
+        }
         self.kernels: dict[tuple[int, Variant], Kernel] = {}  # those written so far
         self._lock = Lock()
 

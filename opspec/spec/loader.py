@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from opspec.errors import Diagnostic, Position, SpecError, suggest
+from opspec.files import resolved
 from opspec.spec import yaml_reader
 from opspec.spec.messages import reword
 from opspec.spec.model import Definition, Spec
@@ -19,7 +20,7 @@ MAX_NESTING = 16
 
 def load_spec(path: Path, shown_as: str | None = None) -> Spec:
     """Read a spec. Diagnostics call its file `shown_as`, by default the path as given."""
-    return _Loader().load(path.resolve(), shown_as or str(path))
+    return _Loader().load(resolved(path), shown_as or str(path))
 
 
 def read_data(path: Path, shown_as: str) -> tuple[object, Source]:
@@ -75,7 +76,7 @@ class _Loader:
         if found is None:
             known = [path.stem for path in spec_files(folder) + spec_files(catalogue().specs)]
             raise SpecError([source.at_value(key_path, "E140", f"there is no spec `{name}`", suggest(name, known))])
-        target = found.resolve()
+        target = resolved(found)
         if target in self.open:
             cycle = " -> ".join([*self.open.values(), self.open[target]])
             raise SpecError([source.at_value(key_path, "E141", f"`{name}` makes a cycle: {cycle}", "remove it")])

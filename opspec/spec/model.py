@@ -227,6 +227,11 @@ class Spec:
         parts = [self.source.text, *(spec.digest for spec in self.linked.values())]
         return hashlib.sha256("".join(parts).encode()).hexdigest()
 
+    @cached_property
+    def keywords(self) -> tuple[str, ...]:
+        """What a step of it may be given."""
+        return (*self.definition.later_inputs, *self.definition.options, *self.definition.params)
+
     @property
     def first_input(self) -> str:
         return next(iter(self.definition.inputs))

@@ -1,6 +1,7 @@
 """The on-disk kernel cache: private to the user, bounded, and safe under races and kills.
 
-An entry is named by the digest of all that went into it, and ends with the digest of its own contents.
+An entry is named by the digest of all that went into it. It starts with its contents, so that a library loads from it,
+and ends with a seal for each of its names, then their number. So neither damage nor another entry's file is believed.
 """
 
 import atexit
@@ -14,11 +15,11 @@ from itertools import count
 from pathlib import Path
 
 from opspec.environment import integer_setting
-from opspec.files import replacing, write_atomically
+from opspec.files import remove_abandoned, replacing, write_atomically
 
 _DEFAULT_LIMIT_MB = 1024
 _WRITES_BETWEEN_PRUNES = 256
-_SEAL_BYTES = 32
+_SEAL_BYTES, _COUNT_BYTES = 32, 4
 _writes = count()
 
 
@@ -40,8 +41,9 @@ def read(name: str) -> bytes | None:
         sealed = path.read_bytes()
     except OSError:
         return None
-    content = sealed[:-_SEAL_BYTES]
-    if hashlib.sha256(content).digest() != sealed[-_SEAL_BYTES:]:
+    length = len(sealed) - _COUNT_BYTES - _SEAL_BYTES * int.from_bytes(sealed[-_COUNT_BYTES:])
+    content = sealed[:length]
+    if length < 0 or _seals([name], content) not in sealed[length:]:
         return None
     with suppress(OSError):
         path.touch()  # pruning goes by the time of last use
@@ -51,7 +53,7 @@ def read(name: str) -> bytes | None:
 def write(names: list[str], content: bytes) -> None:
     """Store one content under each of the names. The cache only saves time, so a full disk is no error."""
     root = folder()
-    sealed = content + hashlib.sha256(content).digest()
+    sealed = content + _seals(names, content) + len(names).to_bytes(_COUNT_BYTES)
     with suppress(OSError):
         if next(_writes) % _WRITES_BETWEEN_PRUNES == 0:
             prune(root)
@@ -63,6 +65,7 @@ def write(names: list[str], content: bytes) -> None:
 
 def prune(root: Path) -> None:
     """Remove the least recently used entries until the rest fit the limit."""
+    remove_abandoned(root)
     room = integer_setting("OPSPEC_CACHE_MB", _DEFAULT_LIMIT_MB) * 2**20
     entries = []
     for path in root.iterdir():
@@ -73,6 +76,11 @@ def prune(root: Path) -> None:
         room -= size
         if room < 0:
             path.unlink(missing_ok=True)
+
+
+def _seals(names: list[str], content: bytes) -> bytes:
+    whole = hashlib.sha256(content).digest()
+    return b"".join(hashlib.sha256(whole + name.encode()).digest() for name in names)
 
 
 def _is_private(path: Path) -> bool:
@@ -88,5 +96,11 @@ def _is_private(path: Path) -> bool:
 @cache
 def _temporary_folder() -> Path:
     path = tempfile.mkdtemp(prefix="opspec-")
-    atexit.register(shutil.rmtree, path, ignore_errors=True)
+    maker = os.getpid()
+
+    def remove() -> None:
+        if os.getpid() == maker:  # a forked child shares it
+            shutil.rmtree(path, ignore_errors=True)
+
+    atexit.register(remove)
     return Path(path)

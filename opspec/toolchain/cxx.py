@@ -1,25 +1,27 @@
 """Building kernels with the host's C++ compiler, and loading them."""
 
 import ctypes
+import errno
 import os
 import platform
 import shlex
 import shutil
-import subprocess
+import signal
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache as memoize
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT, Popen
 from threading import RLock
 
+from opspec import forks
 from opspec.codegen.kernel import Kernel, Target, prelude
 from opspec.environment import usable_cores
 from opspec.errors import BackendUnavailable, CompilerBug
 from opspec.toolchain import cache, counters
 
-HostFunction = Callable[..., None]
 INSTALL_HINT = "install g++ 11 or later or clang++, or set CXX"
 
 EXACT_FLAGS = ("-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math")
@@ -27,9 +29,8 @@ _LINES_PER_UNIT = 12_000
 _LINES_WORTH_VECTORISING = 1400  # GCC takes 19 s to vectorise 4,000 lines, and 1 s not to
 _SHORT_LOOP_LINES, _LINES_AROUND_A_SHORT_LOOP = 700, 2000
 _LINES_WORTH_OPTIMISING = 700  # an emulated kernel is for checking: a long one builds much slower than it runs
-_ARGUMENT_TYPES = (ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
-_functions: dict[str, HostFunction] = {}
+_functions: dict[str, int] = {}
 _lock = RLock()
 
 
@@ -50,7 +51,8 @@ def _words(variable: str, text: str) -> list[str]:
         raise BackendUnavailable(f"{variable} cannot be split into words: {str(error).lower()}") from None
 
 
-def load(kernel: Kernel) -> HostFunction:
+def load(kernel: Kernel) -> int:
+    """The address of its entry, which is a `HostFunction` of the core's."""
     build([kernel])
     return _functions[_key(kernel)]
 
@@ -69,22 +71,6 @@ def build(kernels: Iterable[Kernel]) -> None:
         elif units:
             with ThreadPoolExecutor(usable_cores()) as pool:
                 list(pool.map(lambda unit: _build_unit(*unit), units))
-
-
-def load_library(source: str) -> ctypes.CDLL:
-    """Build code that is no kernel, or take it from the cache."""
-    command = _with_flags(["-O1", "-pthread"])
-    name = cache.digest(_machine(command[0]), *command, source) + ".so"
-    with tempfile.TemporaryDirectory(prefix="opspec-") as scratch:
-        path = Path(scratch, name)
-        if cache.read(name) is None:
-            _compile(command, source, path)
-            cache.write([name], path.read_bytes())
-        with suppress(OSError):  # pruned since, or the cache cannot be written
-            return ctypes.CDLL(str(cache.folder() / name))
-        if not path.exists():
-            _compile(command, source, path)
-        return ctypes.CDLL(str(path))
 
 
 def _command(kernel: Kernel) -> tuple[str, ...]:
@@ -138,28 +124,50 @@ def _build_unit(command: tuple[str, ...], kernels: dict[str, Kernel]) -> None:
     parts = [prelude()]
     for key, kernel in kernels.items():
         parts.append(f"namespace unit_{key} {{\n{kernel.renamed(f'opspec_{key}')}}}")
-    with tempfile.TemporaryDirectory(prefix="opspec-") as scratch:
-        library = Path(scratch, f"{next(iter(kernels))}.so")
-        _compile(command, "\n".join(parts), library)
-        counters.compiles.add(len(kernels))
+    with _scratch_folder() as scratch:
+        library = scratch / f"{next(iter(kernels))}.so"
+        if (log := _compile(command, "\n".join(parts), library)) is not None:
+            # A compiler that cannot build anything of ours is another matter than a kernel that we got wrong.
+            if _compile(command, prelude(), library) is not None:
+                raise BackendUnavailable(f"{Path(command[0]).name} cannot build kernels: {INSTALL_HINT}\n{log[:1000]}")
+            raise CompilerBug(f"a generated kernel does not compile:\n{log[:4000]}")
+        counters.note_compiles(len(kernels))
         cache.write([f"{key}.so" for key in kernels], library.read_bytes())
         if not _load_cached(next(iter(kernels)), *kernels):
             _bind(library, kernels)
 
 
-def _compile(command: tuple[str, ...], source: str, library: Path) -> None:
-    arguments = [*command, "-x", "c++", "-", "-o", str(library)]
-    result = subprocess.run(arguments, input=source, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        raise _failure(command, result.stderr)
+@contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    """Unlike a TemporaryDirectory, it is not removed by a forked child's exit."""
+    try:
+        with forks.held_back():
+            folder = tempfile.mkdtemp(prefix="opspec-")
+        try:
+            yield Path(folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+    except OSError as error:
+        place = tempfile.tempdir or "a temporary folder"
+        raise BackendUnavailable(f"kernels cannot be built in {place} (TMPDIR): {error.strerror or error}") from error
 
 
-def _failure(command: tuple[str, ...], log: str) -> Exception:
-    """Tell a compiler that cannot build anything of ours from a kernel that we got wrong."""
-    probe = [*command, "-x", "c++", "-", "-o", os.devnull]
-    if subprocess.run(probe, input=prelude(), capture_output=True, text=True, check=False).returncode != 0:
-        return BackendUnavailable(f"{Path(command[0]).name} cannot build kernels: {INSTALL_HINT}\n{log[:1000]}")
-    return CompilerBug(f"a generated kernel does not compile:\n{log[:4000]}")
+def _compile(command: tuple[str, ...], source: str, library: Path) -> str | None:
+    """The compiler's complaints, if it fails."""
+    unit = library.with_suffix(".cpp")
+    unit.write_text(source, encoding="utf-8")
+    settings = os.environ | {"LC_ALL": "C", "TMPDIR": str(library.parent)}
+    with forks.held_back():  # a child that inherited the far end of a pipe would keep us waiting
+        compiler = Popen([*command, unit, "-o", library], stdin=DEVNULL, stdout=PIPE, stderr=STDOUT, env=settings)
+    log = compiler.communicate()[0].decode(errors="replace")
+    if compiler.returncode == 0:
+        return None
+    if compiler.returncode == -signal.SIGXFSZ or str(signal.strsignal(signal.SIGXFSZ)) in log:
+        raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
+    for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if os.strerror(number) in log:
+            raise OSError(number, os.strerror(number))
+    return log
 
 
 def _load_cached(key: str, *others: str) -> bool:
@@ -175,6 +183,12 @@ def _load_cached(key: str, *others: str) -> bool:
 def _bind(path: Path, keys: Iterable[str]) -> None:
     library = ctypes.CDLL(str(path))
     for key in keys:
-        function = library[f"opspec_{key}"]
-        function.argtypes, function.restype = _ARGUMENT_TYPES, None
-        _functions[key] = function
+        _functions[key] = ctypes.cast(library[f"opspec_{key}"], ctypes.c_void_p).value or 0
+
+
+def _forget_other_threads() -> None:
+    global _lock
+    _lock = RLock()
+
+
+os.register_at_fork(after_in_child=_forget_other_threads)

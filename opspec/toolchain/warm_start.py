@@ -1,4 +1,4 @@
-"""What a new process takes from the disk cache, to skip validating and lowering specs, and building kernels."""
+"""What a new process takes from the disk cache, to skip validating and lowering specs, and writing kernels."""
 
 import pickle
 import sys
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pydantic
 
-from opspec.codegen.kernel import Kernel, Variant, prelude
+from opspec.codegen.kernel import Kernel, Variant
 from opspec.ir.program import Program
 from opspec.lang.lower import Link, lower
 from opspec.plan.plan import Plan
@@ -21,7 +21,7 @@ from opspec.spec.model import Spec
 from opspec.spec.project import spec_files
 from opspec.toolchain import cache
 
-_COMPILER_FILES = ("*.py", "ir/**/*.py", "spec/*.py", "lang/*.py", "codegen/**/*.py", "plan/*.py", "toolchain/nvrtc.py")
+_COMPILER_FILES = ("*.py", "ir/**/*.py", "spec/*.py", "lang/*.py", "codegen/**/*.py", "plan/*.py")
 _bypasses: list[None] = []
 
 
@@ -43,7 +43,12 @@ def catalogue_spec(path: Path) -> Spec:
     return spec
 
 
-def program(links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[tuple[str, str], ...]) -> Program:
+@lru_cache(maxsize=512)
+def plan(name: str, links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[tuple[str, str], ...]) -> Plan:
+    return Plan(name, _program(links, dtype, channels, on_device))
+
+
+def _program(links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[tuple[str, str], ...]) -> Program:
     if _bypasses or any(link.spec and link.spec.narrowed_from for link in links):  # whose digest is the whole spec's
         return lower(links, dtype, channels, on_device)
     steps = [(link.spec and link.spec.digest, link.options, link.tapped) for link in links]
@@ -63,11 +68,6 @@ def kernel(plan: Plan, number: int, variant: Variant) -> Kernel:
 
     entry = _kept("kernel", [_contents(plan), repr((number, form))], written)
     return plan.kernels.setdefault((number, variant), pickle.loads(entry))
-
-
-def cubin(kernel: Kernel, platform: str, build: Callable[[], bytes]) -> bytes:
-    """`platform` names all that decides whether a cubin loads. Any NVRTC's gives the same results."""
-    return build() if _bypasses else _kept("code", [platform, prelude(), kernel.source], build)
 
 
 def _kept(suffix: str, key: list[str], make: Callable[[], bytes]) -> bytes:

@@ -3,6 +3,11 @@ import pytest
 from opspec.api import gpu
 
 
+@pytest.fixture
+def cupy():
+    return gpu.cupy()
+
+
 @pytest.fixture(scope="session")
 def stall():
     """Keep CuPy's current stream busy for about a fifth of a second."""

@@ -5,7 +5,7 @@ import pytest
 
 import opspec
 from opspec import ops
-from opspec.api.operands import InMemory
+from opspec.api.libraries import InMemory
 from support import BACKENDS, COMPILED, assert_same, image, refusal, run, to_backend, to_host
 
 

@@ -1,7 +1,6 @@
 """A fused chain gives the bits of its separate calls, in as few kernels as pays."""
 
-import os
-import time
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -10,8 +9,8 @@ from hypothesis import strategies as st
 
 import opspec
 from opspec import ops
-from opspec.toolchain import nvrtc
-from support import BACKENDS, CUDA, assert_same, image, refusal, row, run, spec_text, to_backend
+from opspec.toolchain import warm_start
+from support import BACKENDS, CUDA, assert_same, calls_made, image, refusal, row, run, spec_text, to_backend
 
 SIDES = st.integers(1, 40)
 BORDERS = st.sampled_from(["constant", "replicate", "reflect", "reflect101", "wrap"])
@@ -94,9 +93,13 @@ def test_what_fuses_and_what_is_split():
 
 
 def test_work_that_all_crops_share_is_done_once():
-    chain = opspec.fuse(ops.box_blur, ops.resize.step(height=[4, 5, 6], width=4))
-    execution, operands = chain._prepare((image(24, 32, 3),), {})
-    assert [launch.samples for launch in execution.launches(operands, None).items] == [1, 3]
+    chain, frame = opspec.fuse(ops.box_blur, ops.resize.step(height=[4, 5] * 50, width=4)), image(500, 500, 3)
+    chain(frame)
+    tracemalloc.start()
+    chain(frame)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert frame.nbytes < peak < 2 * frame.nbytes  # one blurred frame is stored, and not a hundred
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -120,21 +123,18 @@ def test_taps_second_images_and_chains_as_steps(backend):
     assert refusal(bound.into, small, to_backend(frame, backend)).code == "output-mismatch"
 
 
-def test_a_hundred_pointwise_steps_compile_in_three_seconds(tmp_path, monkeypatch):
-    monkeypatch.setenv("OPSPEC_CACHE_DIR", str(tmp_path))
+def test_a_hundred_pointwise_steps_take_little_work_and_give_short_kernels():
     steps = [(ops.add if number % 2 else ops.multiply).step(value=1 + number / 999) for number in range(100)]
-    source = image(8, 32, 3)
-    nvrtc.version()
-    start = time.process_time()
-    (kernel,) = opspec.fuse(*steps).kernels(None, source, backend="emulated")
-    nvrtc.build(kernel, 90)
-    assert time.process_time() - start < 3
-    wanted = source
-    for number in range(100):
-        wanted = (ops.add if number % 2 else ops.multiply)(wanted, value=1 + number / 999)
-    start = sum(os.times()[:4])
-    assert_same(opspec.fuse(*steps)(source), wanted)
-    assert sum(os.times()[:4]) - start < 3  # with the host compiler's own time
+    source = wanted = image(8, 32, 3)
+    for step in steps:
+        wanted = opspec.fuse(step)(wanted)
+    chain, kernels = opspec.fuse(*steps), []
+    with warm_start.bypassed():
+        for backend in ("emulated", "cpu"):
+            work = calls_made(lambda: kernels.extend(chain.kernels(None, source, backend=backend)))  # noqa: B023
+            assert work < 6_000_000
+    assert [kernel.source.count("\n") < 8000 for kernel in kernels] == [True, True]
+    assert_same(chain(source), wanted)
 
 
 def test_a_step_that_does_not_fit_is_named():

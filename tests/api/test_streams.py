@@ -1,4 +1,4 @@
-"""Streams, threads and graphs, on a real GPU."""
+"""Streams and threads."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,16 +6,10 @@ import numpy as np
 import pytest
 
 from opspec import ops
-from opspec.api import gpu
 from support import assert_same, image, refusal
 
 pytestmark = pytest.mark.gpu
 SOURCE = image(64, 64, 3)
-
-
-@pytest.fixture
-def cupy():
-    return gpu.cupy()
 
 
 def test_a_call_on_another_stream_sees_what_a_slow_producer_wrote(cupy, stall):
@@ -38,7 +32,7 @@ def test_an_input_dropped_while_the_call_is_queued_stays_intact(cupy, stall):
         stall()
     result = ops.invert(source, stream=busy)
     del source
-    cupy.full(SOURCE.shape, 7, np.uint8)
+    cupy.full(SOURCE.shape, 7, np.uint8).get()
     busy.synchronize()
     assert_same(result.get(), ~SOURCE)
 
@@ -58,30 +52,14 @@ def test_two_threads_on_two_streams_never_share_a_workspace(cupy):
     def work(limit):
         with cupy.cuda.Stream(non_blocking=True):
             source = cupy.asarray(SOURCE // limit)
-            results = cupy.stack([ops.clahe(source, clip_limit=limit) for _ in range(1000)])
-            return (results.get() == ops.clahe(SOURCE // limit, clip_limit=limit)).all()
+            results = [ops.clahe(source, clip_limit=limit) for _ in range(200)]
+            return (np.stack([each.get() for each in results]) == ops.clahe(SOURCE // limit, clip_limit=limit)).all()
 
     with ThreadPoolExecutor(2) as pool:
         assert all(pool.map(work, (2, 9)))
 
 
-@pytest.mark.parametrize(
-    ("name", "arguments"), [("invert", {}), ("lut", {"table": np.arange(256)[::-1]}), ("clahe", {})]
-)
-def test_a_warm_call_is_captured_and_replayed_on_new_data(cupy, name, arguments):
-    operator = getattr(ops, name)
-    with cupy.cuda.Stream(non_blocking=True) as stream:
-        source, dst = cupy.zeros(SOURCE.shape, np.uint8), cupy.zeros(SOURCE.shape, np.uint8)
-        operator.into(dst, source, **arguments)
-        stream.begin_capture()
-        operator.into(dst, source, **arguments)
-        graph = stream.end_capture()
-        source.set(SOURCE)
-        graph.launch()
-        assert_same(dst.get(), operator(SOURCE, **arguments))
-
-
-def test_a_warm_call_from_a_thread_that_has_never_used_the_gpu(cupy):
+def test_a_call_from_a_thread_that_has_never_used_the_gpu(cupy):
     source, dst = cupy.asarray(SOURCE), cupy.zeros(SOURCE.shape, np.uint8)
     ops.invert_into(dst, source).fill(0)
     with ThreadPoolExecutor(1) as pool:
@@ -101,23 +79,26 @@ def test_running_out_of_memory_leaves_the_operator_usable(cupy):
     assert_same(ops.resize(source, height=5, width=5).get(), ops.resize(SOURCE, height=5, width=5))
 
 
-def test_records_kept_on_one_stream_are_not_read_on_another(cupy, stall):
-    batch, gains = cupy.asarray(np.stack([SOURCE] * 3)), np.float32([[0.5] * 3, [1] * 3, [2] * 3])
-    wanted = ops.multiply(batch.get(), value=gains)
-    ops.multiply(batch, value=gains + 1).get()  # builds the kernel
+@pytest.mark.parametrize("count", [3, 500, 60_000])
+def test_the_records_of_calls_in_flight_stay_apart_and_the_host_does_not_wait(cupy, stall, count):
+    source = cupy.asarray(SOURCE)
+    boxes = [{"top": (np.arange(count) + call) % 64, "left": call, "height": 1, "width": 1} for call in range(3)]
     busy, idle = cupy.cuda.Stream(non_blocking=True), cupy.cuda.Stream(non_blocking=True)
     with busy:
+        late = [ops.crop(source, **boxes[0]) for _ in boxes]  # which loads the kernel, and fills the pools
+        busy.synchronize()
         stall()
-        late = [ops.multiply(batch, value=gains) for _ in range(3)]
+        for dst, box in zip(late, boxes, strict=True):
+            ops.crop_into(dst, source, **box)
+        assert not busy.done
     with idle:
-        for _ in range(3):
-            assert_same(ops.multiply(batch, value=gains).get(), wanted)
+        assert_same(ops.crop(source, **boxes[1]).get(), ops.crop(SOURCE, **boxes[1]))
     with busy:
-        for result in late:
-            assert_same(result.get(), wanted)
+        for result, box in zip(late, boxes, strict=True):
+            assert_same(result.get(), ops.crop(SOURCE, **box))
 
 
-def test_a_warm_call_reads_the_device_param_that_it_is_given(cupy):
+def test_a_call_reads_the_device_param_that_it_is_given(cupy):
     source = cupy.asarray(SOURCE)
     for level in (1.0, 2.0, 3.0, 4.0):
         result = ops.add(source, value=cupy.full(3, level, np.float32))

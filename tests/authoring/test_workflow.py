@@ -1,35 +1,18 @@
 """From an empty folder to a done operator."""
 
-import os
 import re
-import shlex
-import subprocess
 import sys
-import sysconfig
 
 import pytest
 import typer
 import yaml
 
+from instructions import HOW_TO, commands, write_files
 from opspec import __version__
 from opspec.cli import app
 from support import ROOT
 
 SKILLS = sorted((ROOT / ".agents/skills").glob("*/SKILL.md"))
-HOW_TO = (ROOT / "docs/adding-an-operator.md").read_text()
-
-
-def commands(text):
-    blocks = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
-    return [
-        shlex.split(line, comments=True) for block in blocks for line in block.splitlines() if line.startswith("opspec")
-    ]
-
-
-def write_files(text, folder):
-    """A block whose first line is a comment with a path is that file."""
-    for body, name in re.findall(r"```\w+\n(# (specs/\S+)\n.*?)```", text, re.DOTALL):
-        (folder / name).write_text(body)
 
 
 def test_new_makes_a_skeleton_that_builds_and_is_not_done(cli, tmp_path):
@@ -110,51 +93,6 @@ def test_the_how_to_runs_as_written(cli, tmp_path):
             status, text = cli(*command[1:])
             assert status == 0, text
     assert "Sepia: done" in cli("check", "sepia", "--run", "--require-approval")[1]
-
-
-def test_the_installed_wheel_takes_an_operator_to_done_by_the_skill_alone(tmp_path):
-    """The environment holds the wheel, and borrows only its dependencies from this one."""
-    pytest.importorskip("hatchling")
-    environment, folder = tmp_path / "environment", tmp_path / "empty"
-    folder.mkdir()
-    subprocess.run(
-        [sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, ROOT], check=True, capture_output=True
-    )
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
-    install = [
-        "-m",
-        "pip",
-        "--python",
-        environment / "bin/python",
-        "install",
-        "--no-deps",
-        "--no-index",
-        *tmp_path.glob("*.whl"),
-    ]
-    settings = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    subprocess.run([sys.executable, *install], check=True, capture_output=True, env=settings)
-    packages, borrowed = next(environment.glob("lib/*/site-packages")), sysconfig.get_path("purelib")
-    (packages / "borrowed.pth").write_text(borrowed)
-    (packages / "nvidia").symlink_to(f"{borrowed}/nvidia")  # NVRTC is looked for beside the interpreter's own
-
-    def call(program, *arguments):
-        result = subprocess.run(
-            [environment / "bin" / program, *arguments], cwd=folder, env=settings, capture_output=True, text=True
-        )
-        assert result.returncode == 0, result.stdout + result.stderr
-        return result.stdout
-
-    assert call("python", "-c", "from opspec import ops; print(ops.flip.specs[0].path)").startswith(str(environment))
-    assert "Flip: passed" in call("opspec", "check", "Flip", "--phase", "review", "--domain", "docs")
-    call("opspec", "init")
-    assert "## Semantics" in (folder / ".agents/guidance/LANGUAGE.md").read_text()
-    printed = ""
-    for command in commands((folder / ".agents/skills/make-op/SKILL.md").read_text()):
-        printed += call(*(word.replace("NAME", "sepia") for word in command))
-        if command[1] == "new":
-            write_files(HOW_TO, folder)
-    assert "Sepia: done" in printed
-    assert (folder / "FOLDER/CMakeLists.txt").is_file()  # the wheel carries the export's templates
 
 
 def test_init_leaves_no_dead_link(cli, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import opspec
 from opspec import ops
 from opspec.api import gpu
-from opspec.api.operands import InMemory
+from opspec.api.libraries import InMemory
 from opspec.toolchain import cxx
 
 BACKEND = sys.argv[1]

@@ -9,29 +9,10 @@ from hypothesis import strategies as st
 
 import opspec
 from opspec.dtypes import IMAGE_DTYPES
+from random_programs import FLOAT_FORMS, INTEGER_FORMS, LITERALS, expressions
 from support import CUDA, assert_same, image, run
 
 KERNELS = [pytest.param(("cpu", "emulated"), id="host"), pytest.param(("cuda",), marks=CUDA.marks, id="cuda")]
-INTEGER_FORMS = [
-    *(f"({{}} {operator} {{}})" for operator in ("+", "-", "*", "//", "%", "&", "|", "^", ">>")),
-    *("min({}, {})", "max({}, {})", "abs({})", "(-{})", "(~{})", "({} << 3)", "({} // 255)", "({} % 8)", "({} + 7)"),
-    *("({} if {} < {} else {})", "({} == {})", "clamp({}, -300, 70000)", "sorted([{}, {}, {}])[1]"),
-]
-FLOAT_FORMS = [
-    *(f"({{}} {operator} {{}})" for operator in "+-*/"),
-    *("min({}, {})", "max({}, {})", "abs({})", "(-{})", "sqrt({})", "fma({}, {}, {})", "f64({})", "f32({})"),
-    *("round({})", "floor({})", "ceil({})", "trunc({})", "({} / 255)", "({} if {} <= {} else {})", "isnan({})"),
-    *("clamp({}, 0, 1)", "fraction({})", "sorted([{}, {}, {}])[1]"),
-]
-LITERALS = st.sampled_from(["0", "1", "2", "3", "-1", "-7", "128", "255", "65535", "2147483647"])
-
-
-@st.composite
-def expressions(draw, leaves, forms, depth=3):
-    if depth == 0 or draw(st.integers(0, 7)) == 7:
-        return draw(leaves)
-    form = draw(st.sampled_from(forms))
-    return form.format(*(draw(expressions(leaves, forms, depth - 1)) for _ in range(form.count("{}"))))
 
 
 def compiled(compile_spec, lines, extra, **keywords):
@@ -120,3 +101,13 @@ def test_the_simplifier_keeps_the_value_that_python_gives(compile_spec, line):
     names = {"Whole": Whole, "clamp": lambda v, low, high: min(max(v, low), high)}
     wanted = [eval(code, names | {"src": pixel, "x": x}) for x, pixel in enumerate(source[0].tolist())]
     assert operator(source, backend="numpy").ravel().tolist() == [min(max(v, -(2**31)), 2**31 - 1) for v in wanted]
+
+
+@pytest.mark.parametrize("backends", KERNELS)
+@pytest.mark.parametrize(
+    "line", ["sorted([src[y, x + 1], 0])[0]", "0 * src[y + 1, x]", "min(src[x, y], 0)", "0", "total(src * 0)", "shift"]
+)
+def test_a_result_that_is_constant(compile_spec, backends, line):
+    operator = compile_spec(f"out = {line}", "params: {shift: {type: int, default: 0}}")
+    for channels in (1, 3):
+        assert not check_kernels(operator, backends, image(19, 64, channels)).any()

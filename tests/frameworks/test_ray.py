@@ -2,15 +2,16 @@
 
 import os
 import runpy
+from types import SimpleNamespace
 
 import pytest
 import ray
 from PIL import Image
 
-from opspec import ops
+from opspec import BackendUnavailable, ops
 from opspec.api import gpu
 from opspec.integrations.ray import map_images
-from support import ROOT, assert_same, image
+from support import ROOT, assert_same, image, refusal
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +35,15 @@ def test_a_column_of_images_of_several_sizes(address):
     assert len(rows) == 6
     for row in rows:
         assert_same(row["photo"], ops.gaussian_blur(sources[row["number"]], ksize=3))
+
+
+def test_the_caller_says_how_many_gpus(address, monkeypatch):
+    monkeypatch.setattr(ray, "cluster_resources", lambda: {"CPU": 64, "GPU": 8})
+    dataset = SimpleNamespace(map_batches=lambda actor, compute, num_gpus=0, **others: (num_gpus, compute.min_size))
+    assert [map_images(dataset, ops.flip, gpus=gpus) for gpus in (None, 3, 0)] == [(1, 8), (1, 3), (0, 1)]
+    assert refusal(map_images, dataset, ops.flip, gpus=-1).code == "param-range"
+    with pytest.raises(BackendUnavailable, match="the cluster has 8"):
+        map_images(dataset, ops.flip, gpus=9)
 
 
 def test_run_on_a_folder(address, cli, tmp_path):

@@ -48,6 +48,44 @@ def test_tensors_that_cannot_be_used_are_refused(tensor):
     assert refusal(ops.flip_into, tensor[:1, :1, :1].expand(tensor.shape), tensor.clone()).code == "output-overlap"
 
 
+@pytest.mark.filterwarnings("ignore:The PyTorch API of MaskedTensors")
+def test_tensors_that_are_more_than_their_memory_are_refused(tensor):
+    floats, dst = tensor.float(), torch.empty_like(tensor)
+    with torch._subclasses.FakeTensorMode() as mode:
+        fake = mode.from_tensor(floats)
+    for odd in (fake, torch.masked.masked_tensor(floats, floats > 9), floats._neg_view(), floats.to_sparse()):
+        calls = [(ops.flip, odd), (ops.flip, [floats[0], odd]), (ops.flip_into, odd, floats)]
+        assert {refusal(*call).code for call in calls} == {"unsupported-array"}
+    assert refusal(ops.multiply, floats, value=fake[0, 0, 0]).code == "unsupported-array"
+    for transform in (torch.func.functionalize, torch.func.vmap):
+        assert refusal(transform(ops.invert), tensor).code == "unsupported-array"
+        assert refusal(transform(lambda each: ops.invert_into(each, tensor)), dst).code == "unsupported-array"
+
+
+def test_autograd_objects_when_a_tensor_that_it_saved_is_written(tensor):
+    weight, saved = torch.ones((), device=tensor.device, requires_grad=True), tensor.float()
+    for dst, source in ((saved, saved.clone()), (list(saved), list(saved.clone()))):
+        loss = (weight * saved).sum()
+        ops.flip_into(dst, source)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
+
+
+@pytest.mark.parametrize("backend", ["cpu", "emulated", "numpy"])
+def test_subnormals_are_kept_when_torch_flushes_its_own(backend):
+    halves, tiny = np.full((600, 600), 3e-6, np.float16), np.full((600, 600), 1e-40, np.float32)
+    wanted = halves.astype(np.float32), tiny * np.float32(2), np.full_like(tiny, 1e-40)
+    torch.set_flush_denormal(True)
+    try:
+        widened, doubled = ops.convert_to(halves, backend=backend), ops.convert_to(tiny, scale=2, backend=backend)
+        lifted = ops.convert_to(np.zeros_like(tiny), offset=1e-40, backend=backend)
+        assert torch.tensor(1e-40) * 1 == 0
+    finally:
+        torch.set_flush_denormal(False)
+    for got, right in zip((widened, doubled, lifted), wanted, strict=True):
+        assert_same(got, right)
+
+
 @pytest.mark.parametrize(
     ("name", "arguments"), [("resize", {"height": 5, "width": 7}), ("normalize", {"mean": MEAN, "dtype": "float16"})]
 )
@@ -114,3 +152,24 @@ def test_a_torch_graph_replays_a_call_with_a_workspace():
     graph.replay()
     assert_same(result.cpu().numpy(), ops.equalize_hist(SOURCE))
     assert refusal(ops.add_weighted, source, source.cpu()).code == "device-mismatch"
+
+
+@pytest.mark.gpu
+def test_a_torch_graph_owns_the_workspace_of_a_call_on_another_stream():
+    source, other = torch.from_numpy(SOURCE.copy()).cuda(), torch.cuda.Stream()
+    dst, graph = torch.zeros_like(source), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        ops.equalize_hist_into(dst, source, stream=other)
+    bystanders = [torch.full((size,), 7, device="cuda") for size in (128, 1024, 4096) * 4]
+    graph.replay()
+    assert_same(dst.cpu().numpy(), ops.equalize_hist(SOURCE))
+    assert all((each == 7).all() for each in bystanders)
+    assert torch.equal(ops.equalize_hist(source, stream=other), dst)
+
+
+@pytest.mark.gpu
+def test_a_call_with_a_workspace_under_reduce_overhead():
+    compiled = torch.compile(lambda frames: ops.equalize_hist(frames + 1) // 2, mode="reduce-overhead", fullgraph=True)
+    for seed in range(5):
+        frames = image(2, 12, 20, 3, seed=seed)
+        assert_same(compiled(torch.from_numpy(frames).cuda()).cpu().numpy(), ops.equalize_hist(frames + 1) // 2)

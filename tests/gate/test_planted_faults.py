@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from opspec.api import call
 from opspec.api.latch import Latched
 from opspec.authoring.regenerate import plan_changes
 from opspec.codegen.emit.writer import KernelWriter
@@ -15,6 +14,8 @@ from opspec.gate.checks import CHECKS
 from opspec.gate.findings import Status
 from opspec.gate.judge import examine, judge
 from opspec.gate.subject import Request, Subject
+from opspec.ir.nodes import Range
+from opspec.plan import encoding
 from opspec.spec.loader import load_spec
 from opspec.spec.project import Project, catalogue
 from opspec.toolchain import cxx
@@ -300,13 +301,17 @@ def test_the_wrong_triple_is_shrunk_to_its_one_pixel(project, monkeypatch):
 
 
 def test_a_runtime_that_accepts_anything_is_caught(project, monkeypatch):
-    monkeypatch.setattr(call, "refusal", lambda *_: None)
-    monkeypatch.setattr("opspec.api.values._check_values", lambda *_: None)
+    write_param = encoding._PlanWriter._param
+    monkeypatch.setattr(encoding, "refusal", lambda *_: None)
+    monkeypatch.setattr(
+        encoding._PlanWriter, "_param", lambda self, slot: write_param(self, replace(slot, bounds=Range(-1e30, 1e30)))
+    )
     assert "gain: above max: wanted param-range, got accepted" in finding(project, "support.refuses").evidence
 
 
 def test_a_latch_that_copies_nothing_is_caught(project, monkeypatch):
-    monkeypatch.setattr(Latched, "_copy", lambda *_: None)
+    push = Latched.push
+    monkeypatch.setattr(Latched, "push", lambda node, base=None, **_: None if base is None else push(node, base=base))
     assert finding(project, "test.latch", "compositor").status is Status.GAP
 
 

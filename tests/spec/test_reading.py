@@ -1,13 +1,12 @@
 """Specs as people and editors save them."""
 
-import time
 import tracemalloc
 
 import pytest
 
 import opspec
 from opspec.spec.loader import parse
-from support import spec_text
+from support import calls_made, spec_text
 
 CLEAN = spec_text("out = src * gain", "since: 0.1.0\nparams:\n  gain: {type: float, default: 2}", channels="3")
 
@@ -133,9 +132,10 @@ def test_files_that_are_no_spec_get_a_diagnostic(tmp_path, content):
     ids=lambda content: str(len(content)),
 )
 def test_specs_past_a_limit_end_early(tmp_path, content):
-    start = time.process_time()
-    assert mistakes(tmp_path, content)
-    assert time.process_time() - start < 2
+    found = []
+    work = calls_made(lambda: found.extend(mistakes(tmp_path, content)))
+    assert found
+    assert work < 6_000_000
     tracemalloc.start()
     mistakes(tmp_path, content + "\n")
     peak = tracemalloc.get_traced_memory()[1]

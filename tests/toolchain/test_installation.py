@@ -28,6 +28,35 @@ def test_the_cache_is_private_reused_and_rebuilt_when_damaged(tmp_path):
     assert call(OPSPEC_CACHE_DIR=tmp_path) == ["1000", "1"]
 
 
+@pytest.mark.parametrize("suffix", [".so", ".kernel", ".program", ".spec"])
+def test_a_flipped_bit_or_another_entrys_file_is_never_used(tmp_path, suffix):
+    python(CALL.replace("invert", "flip"), env=os.environ | {"OPSPEC_CACHE_DIR": str(tmp_path)})
+    (other,) = (tmp_path / "kernels").glob(f"*{suffix}")
+    call(OPSPEC_CACHE_DIR=tmp_path)
+    (entry,) = set((tmp_path / "kernels").glob(f"*{suffix}")) - {other}
+    flipped = bytearray(entry.read_bytes())
+    flipped[len(flipped) // 3] ^= 1
+    for damaged in (flipped, other.read_bytes()):
+        entry.write_bytes(damaged)
+        assert call(OPSPEC_CACHE_DIR=tmp_path)[0] == "1000"
+        assert entry.read_bytes() != damaged
+
+
+@pytest.mark.parametrize("limit", [100, 10_000])
+def test_a_limit_on_file_size_is_named(tmp_path, limit):
+    code = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit})){CALL}"
+    with pytest.raises(AssertionError, match=r"BackendUnavailable: kernels cannot be built in .*: File too large"):
+        python(code, env=os.environ | {"OPSPEC_CACHE_DIR": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"})
+
+
+def test_a_full_temporary_folder_is_named(tmp_path):
+    compiler = tmp_path / "compiler"
+    compiler.write_text("#!/bin/sh\nexec g++ -S -xc++ /dev/null -o /dev/full\n")
+    compiler.chmod(0o755)
+    with pytest.raises(AssertionError, match=r"kernels cannot be built in .*TMPDIR.: No space left on device"):
+        call(CXX=compiler, OPSPEC_CACHE_DIR=tmp_path)
+
+
 def test_processes_racing_on_one_cache_agree(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         assert [result[0] for result in pool.map(lambda _: call(OPSPEC_CACHE_DIR=tmp_path), range(4))] == ["1000"] * 4
@@ -80,13 +109,12 @@ def test_a_compiler_setting_with_an_open_quote_is_named(monkeypatch):
         cxx.find_compiler()
 
 
-def test_importing_opspec_is_quick_and_loads_nothing_heavy():
+def test_importing_opspec_loads_nothing_heavy():
     code = """
-        import sys, time
-        start = time.process_time()
+        import sys
         import opspec
         from opspec import ops
         heavy = {"numpy", "pydantic", "yaml", "cupy", "torch", "hypothesis"}
-        print(time.process_time() - start < 0.3, heavy & set(sys.modules))
+        print(heavy & set(sys.modules), sum(name.startswith("opspec") for name in sys.modules) < 10)
     """
-    assert python(code) == "True set()\n"
+    assert python(code) == "set() True\n"

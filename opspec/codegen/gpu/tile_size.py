@@ -46,7 +46,7 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
     added = second.nodes - first.nodes
     shared = first.nodes.intersection(operand for index in added for operand in graph.nodes[index].operands)
     carried = sum(_registers(graph, index) for index in shared if graph.nodes[index].op is not Op.LOAD)
-    unshared = len(added) / len(first.nodes)
+    unshared = len(added) / max(len(first.nodes), 1)  # a constant result has no nodes
     tallest = 8 if unshared < 0.6 else 4 if unshared < 0.9 or width == 1 else 2
     if read_patterns.resamples_to_planes(pixel, memory, written):
         tallest = 2 if memory.variant.per_sample else 1  # a second row repays reading the sample's record

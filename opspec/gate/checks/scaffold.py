@@ -6,6 +6,7 @@ from opspec.artifacts.generate import OPERATOR_FILES
 from opspec.artifacts.kernels import kernels_of
 from opspec.artifacts.text import counted
 from opspec.codegen.kernel import Schedule, Target
+from opspec.files import resolved
 from opspec.gate.checks.base import check
 from opspec.gate.checks.spec import TODO
 from opspec.gate.findings import Domain, Outcome, Phase, Status, gap, passed
@@ -26,7 +27,7 @@ def name(subject: Subject) -> Outcome:
 def reference(subject: Subject) -> Outcome:
     """The reference is a file inside the project, and its `reference` takes the operator's arguments. It is parsed
     here, not run."""
-    path, definition = subject.spec.reference_path.resolve(), subject.spec.definition
+    path, definition = resolved(subject.spec.reference_path), subject.spec.definition
     shown = subject.project.relative(path)
     if not path.is_relative_to(subject.project.root):
         return gap(f"the reference {shown} lies outside the project", fix="move it to specs/references/")
@@ -78,7 +79,7 @@ def todo(subject: Subject) -> Outcome:
     """No `TODO(make-op)` is left in the spec or its reference. Before `done`, they are only listed."""
     spec, project = subject.spec, subject.project
     texts = {subject.path: spec.source.text}
-    if spec.reference_path.is_file() and spec.reference_path.resolve().is_relative_to(project.root):
+    if spec.reference_path.is_file() and resolved(spec.reference_path).is_relative_to(project.root):
         texts[spec.reference_path] = spec.reference_path.read_text(encoding="utf-8", errors="replace")
     markers = tuple(
         f"{project.relative(path)}:{number}: {line[line.index(TODO) :]}"

@@ -14,8 +14,6 @@ def read_params_on_device(program: Program, dtypes: dict[str, str]) -> None:
     if refused := dtypes.keys() & program.needed_on_host():
         message = f"`{min(refused)}` sets the size of an image in memory: pass it on the host, as a Python number"
         raise InvalidArgument(Code.PARAM_ON_DEVICE, message)
-    checks = program.checks
-    program.checks = [check for check in checks if dtypes.keys().isdisjoint(program.arguments_of([check.condition]))]
     for name, dtype in dtypes.items():
         rows, columns = (graph.number(size) for size in program.params[name].rows_and_columns)
         program.buffers[name] = Buffer(name, Role.INPUT, dtype, 1, rows, columns, dtype_range(dtype))

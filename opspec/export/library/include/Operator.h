@@ -13,7 +13,7 @@
 #ifndef OPSPEC_OP_@name@_H
 #define OPSPEC_OP_@name@_H
 
-#include "opspec_tensor.h"
+#include "opspec_batch.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -37,6 +37,29 @@ OpspecStatus Op@name@_describe_output(OpspecTensor* dst, OpspecLayout layout, @i
  */
 OpspecStatus Op@name@_run(const OpspecTensor* dst, @inputs@, const Op@name@Params* params, OpspecStream stream);
 
+/** Params that differ between samples, or are on the GPU. Start from all zeros, and set those that you need. */
+typedef struct Op@name@Arrays {
+@array_members@
+} Op@name@Arrays;
+
+/**
+ * Op@name@_describe_output for Op@name@_run_batch. The result is a list exactly when its size depends on a listed
+ * input or on a param that differs between samples.
+ *
+ * @param dst_count How many tensors `dst` has room for. It becomes the list's length, or OPSPEC_NOT_A_LIST.
+ */
+OpspecStatus Op@name@_describe_batch(OpspecTensor* dst, int64_t* dst_count, OpspecLayout layout, @batch_inputs@,
+                                     const Op@name@Params* params, const Op@name@Arrays* values);
+
+/**
+ * Op@name@_run with lists of images, and with `values` in place of some of `params`. It takes no more launches.
+ * An input or a param with no samples of its own serves them all.
+ *
+ * @param values May be NULL.
+ */
+OpspecStatus Op@name@_run_batch(OpspecImages dst, @batch_inputs@, const Op@name@Params* params,
+                                const Op@name@Arrays* values, OpspecStream stream);
+
 @if reports@
 typedef struct Op@name@Reports {
 @report_members@
@@ -44,6 +67,10 @@ typedef struct Op@name@Reports {
 
 /** The values that the spec lists under `reports`, for such a call. Nothing is launched. */
 OpspecStatus Op@name@_report(Op@name@Reports* reports, @inputs@, const Op@name@Params* params);
+
+/** The same for each sample of a batch. `reports_count` is the number of samples. */
+OpspecStatus Op@name@_report_batch(Op@name@Reports* reports, int64_t reports_count, @batch_inputs@,
+                                   const Op@name@Params* params, const Op@name@Arrays* values);
 
 @end@
 @if latch@

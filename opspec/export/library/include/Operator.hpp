@@ -3,6 +3,7 @@
 #define OPSPEC_OP_@name@_HPP
 
 #include <memory>
+#include <vector>
 
 #include "Op@name@.h"
 #include "opspec_error.hpp"
@@ -26,7 +27,42 @@ public:
         throw_on_failure(Op@name@_run(&dst, @input_addresses@, &params, stream));
     }
 
+    /// Starts with none set.
+    struct Arrays : Op@name@Arrays {
+        Arrays() : Op@name@Arrays() {}
+    };
+
+    /// The tensors of a batch's result. Set their `data`, and pass `images()` as `dst`.
+    struct Output {
+        std::vector<OpspecTensor> tensors;
+        int64_t count;
+
+        OpspecImages images() const { return opspec_list(tensors.data(), count); }
+    };
+
+    static Output describe_batch(OpspecLayout layout, @batch_inputs@, const Params& params = Params(),
+                                 const Arrays& values = Arrays()) {
+        Output dst{{}, 0};
+        Op@name@_describe_batch(nullptr, &dst.count, layout, @input_names@, &params, &values);  // for the count alone
+        dst.tensors.resize(dst.count == OPSPEC_NOT_A_LIST ? 1 : dst.count);
+        dst.count = static_cast<int64_t>(dst.tensors.size());
+        throw_on_failure(Op@name@_describe_batch(dst.tensors.data(), &dst.count, layout, @input_names@, &params, &values));
+        return dst;
+    }
+
+    static void run_batch(OpspecImages dst, @batch_inputs@, const Params& params = Params(),
+                          const Arrays& values = Arrays(), OpspecStream stream = nullptr) {
+        throw_on_failure(Op@name@_run_batch(dst, @input_names@, &params, &values, stream));
+    }
+
 @if reports@
+    static std::vector<Op@name@Reports> report_batch(int64_t reports_count, @batch_inputs@, const Params& params = Params(),
+                                                     const Arrays& values = Arrays()) {
+        std::vector<Op@name@Reports> reports(reports_count > 0 ? reports_count : 0);
+        throw_on_failure(Op@name@_report_batch(reports.data(), reports_count, @input_names@, &params, &values));
+        return reports;
+    }
+
     static Op@name@Reports report(@input_references@, const Params& params = Params()) {
         Op@name@Reports reports;
         throw_on_failure(Op@name@_report(&reports, @input_addresses@, &params));

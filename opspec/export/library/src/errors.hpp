@@ -1,40 +1,28 @@
 // Failures travel as exceptions inside the library, and leave it as a status.
 #pragma once
 
-#include <exception>
 #include <new>
-#include <sstream>
-#include <string>
 
+#include "core/failure.hpp"
+#include "core/float_mode.hpp"
 #include "opspec_tensor.h"
 
-namespace opspec_library {
+namespace opspec_core::exported {
 
-struct Failure {
+struct LastFailure {
     OpspecStatus status;
-    const char* code;
-    std::string message;
+    std::string code, message;
 };
 
-inline thread_local Failure last_failure{OPSPEC_SUCCESS, "", ""};
-
-template <class... Parts> std::string text(const Parts&... parts) {
-    std::ostringstream joined;
-    joined.precision(10);
-    (joined << ... << parts);
-    return joined.str();
-}
-
-template <class... Parts> [[noreturn]] void refuse(const char* code, const Parts&... parts) {
-    throw Failure{OPSPEC_INVALID_ARGUMENT, code, text(parts...)};
-}
+inline thread_local LastFailure last_failure{OPSPEC_SUCCESS, "", ""};
 
 template <class Work> OpspecStatus guarded(Work work) {
+    const DefaultFloatMode mode;
     try {
         work();
         return OPSPEC_SUCCESS;
-    } catch (Failure& failure) {
-        last_failure = std::move(failure);
+    } catch (const Failure& failure) {
+        last_failure = {static_cast<OpspecStatus>(failure.status), failure.code, failure.what()};
     } catch (const std::bad_alloc&) {
         last_failure = {OPSPEC_OUT_OF_MEMORY, "", "out of memory"};
     } catch (const std::exception& error) {
@@ -43,4 +31,4 @@ template <class Work> OpspecStatus guarded(Work work) {
     return last_failure.status;
 }
 
-}  // namespace opspec_library
+}  // namespace opspec_core::exported

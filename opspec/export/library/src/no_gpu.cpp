@@ -1,20 +1,17 @@
-// Stands in for gpu.cpp in a build without CUDA.
-#include "backends.hpp"
-#include "errors.hpp"
+// Stands in for gpu.cpp in a build without CUDA, where no call gets past `require_gpu`.
+#include "core/failure.hpp"
+#include "gpu.hpp"
 
-namespace opspec_library {
+namespace opspec_core::exported {
 
 void require_gpu(int32_t device) {
-    throw Failure{OPSPEC_UNAVAILABLE, "", text("GPU ", device, " cannot be used: the library was built without CUDA")};
+    fail(Status::unavailable, "GPU ", device, " cannot be used: the library was built without CUDA");
 }
 
-void run_on_gpu(const Launches&, int32_t device, OpspecStream) { require_gpu(device); }
+void* gpu_function(const void* /*symbol*/) { return nullptr; }
+
+Workspace gpu_workspace(int64_t /*bytes*/, int32_t /*device*/, Stream /*stream*/) { return nullptr; }
 
 void release_gpu_memory() {}
 
-std::unique_ptr<Store> gpu_store(int32_t device) {
-    require_gpu(device);
-    return nullptr;
-}
-
-}  // namespace opspec_library
+}  // namespace opspec_core::exported

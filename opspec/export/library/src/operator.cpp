@@ -2,9 +2,10 @@
 #include "Op@name@.h"
 
 #include "errors.hpp"
-#include "latch.hpp"
+#include "gpu.hpp"
+#include "invocation.hpp"
 
-namespace opspec_library {
+namespace opspec_core::exported {
 
 @cell_declarations@
 
@@ -14,68 +15,82 @@ void check_support([[maybe_unused]] OpspecDtype dtype, int64_t channels, [[maybe
 @support_checks@
 }
 
-const Operator& definition() {
-    static const Operator op{
+Definition& definition() {
+    static Definition op{
 @operator_members@
     };
     return op;
 }
 
-Arguments arguments_of(const Op@name@Params* chosen) {
+Settings settings_of(const Op@name@Params* chosen, const Op@name@Arrays* values = nullptr) {
     [[maybe_unused]] const Op@name@Params params = chosen ? *chosen : Op@name@_default_params();
-    return {@arguments@};
+    Settings settings{@arguments@, {}};
+    if (values) settings.arrays = {@arrays@};
+    return settings;
 }
 
 }  // namespace
-}  // namespace opspec_library
+}  // namespace opspec_core::exported
 
-namespace library = opspec_library;
+namespace library = opspec_core::exported;
 
 Op@name@Params Op@name@_default_params(void) { return {@defaults@}; }
 
 OpspecStatus Op@name@_describe_output(OpspecTensor* dst, OpspecLayout layout, @inputs@, const Op@name@Params* params) {
-    return library::guarded([&] {
-        if (!dst) library::refuse("missing-argument", "`dst` is NULL");
-        *dst = library::Call(library::definition(), {@input_names@}, library::arguments_of(params)).describe_output(layout);
-    });
+    int64_t dst_count = 1;
+    return Op@name@_describe_batch(dst, &dst_count, layout, @single_inputs@, params, nullptr);
 }
 
 OpspecStatus Op@name@_run(const OpspecTensor* dst, @inputs@, const Op@name@Params* params, OpspecStream stream) {
+    return Op@name@_run_batch(::opspec_one(dst), @single_inputs@, params, nullptr, stream);
+}
+
+OpspecStatus Op@name@_describe_batch(OpspecTensor* dst, int64_t* dst_count, OpspecLayout layout, @batch_inputs@,
+                                     const Op@name@Params* params, const Op@name@Arrays* values) {
     return library::guarded([&] {
-        library::Call call(library::definition(), {@input_names@}, library::arguments_of(params));
-        call.set_output(dst);
-        call.run(stream);
+        if (!dst_count) opspec_core::refuse("missing-argument", "`dst_count` is NULL");
+        library::describe(library::definition(), dst, *dst_count, layout, {@input_names@}, library::settings_of(params, values));
+    });
+}
+
+OpspecStatus Op@name@_run_batch(OpspecImages dst, @batch_inputs@, const Op@name@Params* params,
+                                const Op@name@Arrays* values, OpspecStream stream) {
+    return library::guarded([&] {
+        library::run(library::definition(), dst, {@input_names@}, library::settings_of(params, values), stream);
     });
 }
 
 @if reports@
 OpspecStatus Op@name@_report(Op@name@Reports* reports, @inputs@, const Op@name@Params* params) {
+    return Op@name@_report_batch(reports, 1, @single_inputs@, params, nullptr);
+}
+
+OpspecStatus Op@name@_report_batch(Op@name@Reports* reports, int64_t reports_count, @batch_inputs@,
+                                   const Op@name@Params* params, const Op@name@Arrays* values) {
     return library::guarded([&] {
-        if (!reports) library::refuse("missing-argument", "`reports` is NULL");
-        double values[sizeof *reports / sizeof(double)] = {};
-        library::Call(library::definition(), {@input_names@}, library::arguments_of(params)).report(values);
-        std::memcpy(reports, values, sizeof values);
+        library::report(library::definition(), reinterpret_cast<double*>(reports), reports_count, {@input_names@},
+                        library::settings_of(params, values));
     });
 }
 
 @end@
 @if latch@
-struct Op@name@Latch : library::Latch {
-    using Latch::Latch;
+struct Op@name@Latch : library::Latched {
+    using Latched::Latched;
 };
 
 OpspecStatus Op@name@_create_latch(Op@name@Latch** latch, int64_t width, int64_t height, int32_t device,
                                    OpspecDtype dtype, int64_t channels, const Op@name@Params* params) {
     return library::guarded([&] {
-        if (!latch) library::refuse("missing-argument", "`latch` is NULL");
-        *latch = new Op@name@Latch(library::definition(), width, height, device, dtype, channels, library::arguments_of(params));
+        if (!latch) opspec_core::refuse("missing-argument", "`latch` is NULL");
+        *latch = new Op@name@Latch(library::definition(), width, height, device, dtype, channels, library::settings_of(params));
     });
 }
 
 OpspecStatus Op@name@_push(Op@name@Latch* latch, const OpspecTensor* dst, @inputs@, OpspecStream stream) {
     return library::guarded([&] {
-        if (!latch) library::refuse("bad-state", "`latch` is NULL");
-        latch->push(dst, {@input_names@}, stream);
+        if (!latch) opspec_core::refuse("bad-state", "`latch` is NULL");
+        latch->push(dst, {@single_inputs@}, stream);
     });
 }
 
@@ -86,4 +101,4 @@ OpspecStatus Op@name@_release_memory(void) { return library::guarded(library::re
 
 const char* Op@name@_last_error(void) { return library::last_failure.message.c_str(); }
 
-const char* Op@name@_last_code(void) { return library::last_failure.code; }
+const char* Op@name@_last_code(void) { return library::last_failure.code.c_str(); }

@@ -34,6 +34,8 @@ inline bool is_planar(OpspecLayout layout) { return layout == OPSPEC_NCHW || lay
 
 inline OpspecLayout interleaved(OpspecLayout layout) { return opspec_rank(layout) == 4 ? OPSPEC_NHWC : OPSPEC_HWC; }
 
+inline OpspecLayout batched(OpspecLayout layout) { return is_planar(layout) ? OPSPEC_NCHW : OPSPEC_NHWC; }
+
 inline void run(const OpspecTensor& dst, const Tensors& inputs, const Params& params) {
     Operator::run(dst, @listed_inputs@, params);
 }

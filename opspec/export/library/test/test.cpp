@@ -15,6 +15,13 @@ struct Picture {
     bool follows_layout;
 };
 
+// A param that may be on a GPU, with the dtype that it has there.
+struct Given {
+    OpspecArray Op@name@Arrays::* member;
+    OpspecDtype dtype;
+    std::string elements;
+};
+
 struct Gold {
     const char* name;
     std::vector<OpspecLayout> layouts;
@@ -23,6 +30,7 @@ struct Gold {
     Tolerance tolerance;
     void (*set)(Params&);
     std::vector<double> reports;
+    std::vector<Given> arrays;
 };
 
 enum class Dst { apart, broadcast, overlapping };
@@ -72,6 +80,44 @@ void try_gold(const Gold& gold, const Bytes& data, int32_t device, OpspecLayout 
     const Op@name@Reports reports = Operator::report(@listed_inputs@, params);
     expect_nothing(std::memcmp(&reports, gold.reports.data(), sizeof reports) ? "the reports differ" : "", what);
 @end@
+}
+
+enum class Batch { list, per_sample, on_the_gpu };
+
+// Two samples, as a list in two kinds of view, or with params for each: on the host or on the GPU.
+void try_batch(const Gold& gold, const Bytes& data, int32_t device, Batch kind) {
+    const OpspecLayout layout = is_planar(gold.layouts[0]) ? OPSPEC_CHW : OPSPEC_HWC;
+    Params params;
+    gold.set(params);
+    std::vector<Placed> placed;
+    std::vector<Tensors> lists(gold.inputs.size());
+    std::vector<OpspecImages> inputs;
+    for (const Picture& input : gold.inputs) {
+        Tensors& list = lists[inputs.size()];
+        const OpspecLayout own = input.follows_layout ? layout : interleaved(layout);
+        for (const View view : {View::pitched, View::offset}) {
+            list.push_back(placed.emplace_back(device, input.form, own, view, &data.at(input.offset)).tensor);
+        }
+        if (kind != Batch::list && opspec_rank(gold.layouts[0]) == 4) {
+            list[0] = placed.emplace_back(device, input.form, batched(own), View::pitched, &data.at(input.offset)).tensor;
+        }
+        inputs.push_back(kind == Batch::list ? opspec_list(list.data(), 2) : opspec_one(list.data()));
+    }
+    Operator::Arrays values;
+    std::vector<Memory> blocks;
+    for (const Given& given : kind == Batch::list ? std::vector<Given>() : gold.arrays) {
+        const std::string twice = given.elements + given.elements;
+        const int32_t place = kind == Batch::per_sample ? OPSPEC_HOST : device;
+        values.*given.member = opspec_array(blocks.emplace_back(place, Bytes(twice.begin(), twice.end())).data(), place, given.dtype, 2);
+    }
+    Operator::Output dst = Operator::describe_batch(batched(layout), @listed_inputs@, params, values);
+    std::vector<Placed> outputs;
+    for (OpspecTensor& tensor : dst.tensors) tensor = outputs.emplace_back(device, gold.output.form, tensor.layout, View::pitched).tensor;
+    Operator::run_batch(dst.images(), @listed_inputs@, params, values);
+    static const char* const kinds[] = {", a list", ", params for each sample", ", params on the GPU"};
+    for (const Placed& output : outputs) {
+        expect_nothing(output.difference(&data.at(gold.output.offset), gold.tolerance), gold.name + std::string(kinds[(int)kind]));
+    }
 }
 
 OpspecTensor tensor_of(const Shaped& shaped, int32_t device) {
@@ -150,6 +196,11 @@ void try_everything(const Bytes& data, int32_t device) {
             if (layout == OPSPEC_HWC) try_latch(gold, data, device);
 @end@
         }
+        if (!OPSPEC_BATCHES) continue;
+        if (takes_lists) try_batch(gold, data, device, Batch::list);
+        if (gold.arrays.empty()) continue;
+        try_batch(gold, data, device, Batch::per_sample);
+        if (device != OPSPEC_HOST && has_exact_device_params) try_batch(gold, data, device, Batch::on_the_gpu);
     }
     for (const Negative& negative : negatives) try_negative(negative, device);
     expect_nothing(call_from_c_with_no_tensors() == OPSPEC_INVALID_ARGUMENT ? "" : "it was not refused", "a call from C");
