@@ -1,11 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CORE := $(wildcard opspec/core/*.?pp opspec/core/python/*.?pp)
+CPP := $(CORE) $(addprefix opspec/export/library/src/,arguments.?pp cell.hpp definition.?pp errors.hpp *gpu.?pp invocation.?pp)
+INSTALLED_FROM := pyproject.toml CMakeLists.txt $(CORE)
 
-.PHONY: setup demo test test-export test-frameworks lint gate docs docs-serve
+.PHONY: setup demo test test-export test-frameworks test-packaging test-sanitizers lint gate docs docs-serve
 
 setup: .venv/installed
 
-.venv/installed: pyproject.toml
+.venv/installed: $(INSTALLED_FROM)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
@@ -22,7 +25,7 @@ test: setup
 	touch $@
 
 # Holoscan pins an older CuPy, so it gets an environment of its own.
-.venv-holoscan/installed: pyproject.toml
+.venv-holoscan/installed: $(INSTALLED_FROM)
 	$(PYTHON) -m venv .venv-holoscan
 	.venv-holoscan/bin/pip install --quiet --editable '.[holoscan]' pytest
 	touch $@
@@ -31,14 +34,20 @@ test-frameworks: .venv/frameworks .venv-holoscan/installed
 	$(BIN)/pytest tests/frameworks
 	.venv-holoscan/bin/pytest tests/holoscan
 
-.venv-nvrtc13/installed: pyproject.toml
+.venv-nvrtc13/installed: $(INSTALLED_FROM)
 	$(PYTHON) -m venv .venv-nvrtc13
 	.venv-nvrtc13/bin/pip install --quiet --editable . 'cuda-bindings>=13,<14' 'nvidia-cuda-nvrtc>=13,<14' hypothesis pytest
 	touch $@
 
 test-export: setup .venv-nvrtc13/installed
-	NVRTC_MAJOR=12 $(BIN)/pytest tests/export_builds
+	NVRTC_MAJOR=12 $(BIN)/pytest -n auto tests/export_builds
 	NVRTC_MAJOR=13 .venv-nvrtc13/bin/pytest tests/export_builds/test_nvrtc.py
+
+test-packaging: setup
+	$(BIN)/pytest -n auto tests/packaging
+
+test-sanitizers: setup
+	$(BIN)/pytest -n auto tests/sanitizers
 
 lint: setup
 	$(BIN)/ruff check .
@@ -48,6 +57,10 @@ lint: setup
 	$(BIN)/mypy tools/docs_hook.py
 	$(BIN)/lint-imports
 	$(BIN)/opspec generate --check
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	mkdir -p build && printf '#include "$(CURDIR)/%s"\n' $(filter %.cpp,$(CORE)) > build/core.cpp
+	$(BIN)/clang-tidy --quiet build/core.cpp -- -std=c++17 -DPy_LIMITED_API=0x030b0000 \
+		-isystem "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')"
 
 gate: setup
 	$(BIN)/opspec check --all --phase done --run --out build/gate.txt || { grep -A12 ' GAP ' build/gate.txt; exit 1; }

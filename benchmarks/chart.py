@@ -8,6 +8,7 @@ from typing import Any
 from report import markdown
 
 PEERS = {"cvcuda": "CV-CUDA", "torch": "torch.compile", "opencv": "OpenCV", "bytewise": "Copy, then blend"}
+LOOP_PEERS = {"cvcuda": "CV-CUDA", "torch": "torch"}
 LIBRARIES = {"cupy": "CuPy", "cvcuda": "CV-CUDA", "torch": "torch", "cv2": "OpenCV"}
 
 # The chart has no background, so its colours are mid-tones that show on white and on black.
@@ -63,11 +64,26 @@ def time_row(job: dict[str, Any], peers: list[str]) -> list[str]:
     return [job["title"], f"{own['milliseconds']:.3f}", share, *(time_cell(job, peer) for peer in peers)]
 
 
+def loop_cell(loop: dict[str, Any], peer: str) -> str:
+    microseconds = loop["peers"].get(peer, {}).get("microseconds")
+    return f"{microseconds:,.1f} ({times(microseconds / loop['microseconds'])})" if microseconds else "not run"
+
+
+def loop_table(loops: list[dict[str, Any]]) -> str:
+    header = ["Step", "opspec, µs", "The same values again", *(f"{name}, µs" for name in LOOP_PEERS.values())]
+    rows = []
+    for loop in loops:
+        own = f"{loop['microseconds']:,.1f}", f"{loop['repeated']:,.1f}"
+        rows.append([loop["title"], *own, *(loop_cell(loop, peer) for peer in LOOP_PEERS)])
+    return markdown(header, rows)
+
+
 def table(run: Run) -> str:
-    """The machine; the times, with opspec's speed-up in brackets; and how many of each peer's values are off."""
+    """The machine; the loops and batches, with opspec's speed-up in brackets; and the peers' share of wrong values."""
     peers = peers_in(run)
     header = ["Job", "opspec, ms", "Share of copy", *(f"{PEERS[peer]}, ms" for peer in peers)]
-    parts = [heading(run), markdown(header, (time_row(job, peers) for job in run["jobs"]))]
+    parts = [heading(run), loop_table(run["loops"])] if run.get("loops") else [heading(run)]
+    parts.append(markdown(header, (time_row(job, peers) for job in run["jobs"])))
     if peers:
         rows = ([job["title"], *(mismatch_cell(job, peer) for peer in peers)] for job in run["jobs"])
         parts.append(markdown(["Values off the oracle", *(PEERS[peer] for peer in peers)], rows))

@@ -14,6 +14,7 @@ from opspec import ops
 from opspec.bench.timing import device_name
 
 ROUNDS = 15
+TINY_CALLS = 5000
 
 
 def medians(*works: Callable[[], object]) -> list[float]:
@@ -44,6 +45,24 @@ def row(job: Job) -> str:
     return f"| {operator.specs[0].name} | {own * 1000:.2f} | {theirs * 1000:.2f} | {own / theirs:.2f} |"
 
 
+def tiny_resize() -> str:
+    """All that it measures is the cost of a call."""
+    image = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
+    sizes = np.random.default_rng(0).integers(4, 21, (TINY_CALLS, 2)).tolist()
+
+    def ours(sizes: list[list[int]]) -> None:
+        for height, width in sizes:
+            ops.resize(image, height=height, width=width)
+
+    def theirs() -> None:
+        for height, width in sizes:
+            cv2.resize(image, (width, height))
+
+    seconds = medians(lambda: ours(sizes), lambda: ours(sorted(sizes)), theirs)
+    new, repeated, peer = (each / TINY_CALLS * 1e6 for each in seconds)
+    return f"16x16 to a new size: {new:.1f} µs; to the same size again: {repeated:.1f} µs; cv2.resize: {peer:.1f} µs"
+
+
 def main(threads: str, *names: str) -> None:
     os.environ["OPSPEC_THREADS"] = threads
     cv2.setNumThreads(int(threads))
@@ -52,6 +71,7 @@ def main(threads: str, *names: str) -> None:
     for job in JOBS:
         if job.operator in names or not names:
             print(row(job), flush=True)
+    print(f"\n{tiny_resize()}")
 
 
 if __name__ == "__main__":

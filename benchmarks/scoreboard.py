@@ -1,6 +1,7 @@
 """Time opspec and its peers side by side, in one run on one machine, and print a Markdown table.
 
-Needs a GPU, the `oracles` extra and CV-CUDA 0.19 (`pip install cvcuda-cu13`); the `torch` peer needs torch with Triton.
+Needs a GPU, the `oracles` extra and CV-CUDA 0.19 (`pip install cvcuda-cu13`). The loops need torch,
+and the `torch` peer needs Triton too.
 """
 
 import argparse
@@ -75,13 +76,15 @@ def run_job(job: Job, peers: list[str], copy: float) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("operators", nargs="*", help="time only these, such as resize or crops")
+    parser.add_argument("operators", nargs="*", help="time only these batches, such as resize or crops, and no loops")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="by default, all of them")
     parser.add_argument("--out", type=Path, help="save the run as JSON, for chart.py")
     chosen = parser.parse_args()
     jobs = select(chosen.operators)
     copy = copy_speed(on_gpu=True)
     run = {"hardware": report.hardware(), "copy_gigabytes_per_second": copy / 1e9, "jobs": []}
+    if not chosen.operators:
+        run["loops"] = import_module("real_loops").run_loops(chosen.peers)  # only these need torch
     for job in jobs:
         run["jobs"].append(run_job(job, chosen.peers, copy))
         report.save(chosen.out, run)  # after each job, so that a run that is cut short leaves what it has

@@ -13,11 +13,12 @@ import numpy as np
 
 import opspec
 from opspec import ops
-from opspec.api.call import plan_for
+from opspec.api.chain import chain_of
 from opspec.api.steps import Step
 from opspec.cli import app
 from opspec.lang.lower import lower
 from opspec.spec.loader import parse
+from opspec.toolchain import warm_start
 
 Work = Callable[[], object]
 
@@ -83,7 +84,7 @@ def crops(count: int) -> Work:
 
 def forget() -> None:
     """So that a run gains nothing from those before it."""
-    for cached in (parse, lower, plan_for):
+    for cached in (parse, lower, warm_start.plan, chain_of):
         cached.cache_clear()
 
 

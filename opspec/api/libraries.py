@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,45 +46,62 @@ class Described(NamedTuple):
     owner: object = None
 
 
+class Allocator(NamedTuple):
+    """`function` makes an uninitialised array, given a shape, perhaps strides in elements, and `dtype`."""
+
+    function: Callable[..., Any]
+    dtype: object
+    takes_strides: bool = False
+
+
 class Library(ABC):
     note_write: Callable[[Any], None] | None = None
 
     @abstractmethod
-    def allocator(self, dtype: str, device: int) -> Callable[[tuple[int, ...]], Any]:
-        """What makes an uninitialised contiguous array of a shape, for use on the library's current stream."""
+    def allocator(self, dtype: str, device: int) -> Allocator:
+        """For arrays that are used on the library's current stream. The device is the current one when it is called."""
 
     @abstractmethod
     def current_stream(self, device: int) -> int: ...
 
 
 class _NumPy(Library):
-    def allocator(self, dtype: str, device: int) -> Callable[[tuple[int, ...]], Any]:
-        return partial(np.empty, dtype=dtype_named(dtype).numpy)
+    def allocator(self, dtype: str, device: int) -> Allocator:
+        return Allocator(np.empty, dtype_named(dtype).numpy)
 
     def current_stream(self, device: int) -> int:
         return 0
 
 
 class _CuPy(Library):
-    def allocator(self, dtype: str, device: int) -> Callable[[tuple[int, ...]], Any]:
-        return partial(gpu.cupy().ndarray, dtype=dtype_named(dtype).numpy)
+    def allocator(self, dtype: str, device: int) -> Allocator:
+        return Allocator(gpu.cupy().ndarray, dtype_named(dtype).numpy)
 
     def current_stream(self, device: int) -> int:
         handle: int = gpu.cupy().cuda.get_current_stream(device).ptr
         return handle
 
+    def array_and_memory_types(self) -> tuple[type, type]:
+        return gpu.cupy().ndarray, gpu.cupy().cuda.MemoryPointer
+
 
 class Torch(Library):
+    """Where the public form of a function costs as much as the rest of a call, this takes the one Inductor uses."""
+
     def __init__(self) -> None:
         torch = self.torch = sys.modules["torch"]
         self.is_negated = torch.Tensor.is_neg
         self.note_write = torch.autograd.graph.increment_version  # so that autograd objects if it saved the tensor
-        # The public form builds a Stream object, which costs as much as the rest of a call.
         self.current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", self.current_stream)  # type: ignore[method-assign]
 
-    def allocator(self, dtype: str, device: int) -> Callable[[tuple[int, ...]], Any]:
+    def allocator(self, dtype: str, device: int) -> Allocator:
         place = self.torch.device("cpu") if device == HOST else self.torch.device("cuda", device)
-        return partial(self.torch.empty, dtype=getattr(self.torch, dtype), device=place)
+
+        def empty(shape: tuple[int, ...], strides: tuple[int, ...], dtype: object) -> Any:
+            return self.torch.empty_strided(shape, strides, dtype=dtype, device=place)
+
+        quicker = getattr(self.torch._C._dynamo.guards, f"_empty_strided_{place.type}", empty)
+        return Allocator(quicker, getattr(self.torch, dtype), takes_strides=True)
 
     def current_stream(self, device: int) -> int:
         return int(self.torch.cuda.current_stream(device).cuda_stream)

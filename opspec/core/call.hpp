@@ -63,7 +63,7 @@ private:
     Result result_of(const Buffer& buffer) const;
     Images read_output(const Result& result, const Operand& output, std::string_view name) const;
     void check_overlap() const;
-    Scope scope() const { return {buffers_.part(0, plan_.input_count), params_, samples_}; }
+    Scope scope() const { return {buffers_.part(0, plan_.input_count), params_, samples_, {}, {}, {}}; }
 
     const Plan& plan_;
     Request request_;

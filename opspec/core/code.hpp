@@ -25,8 +25,8 @@ struct Scope {
     Span<const Images> inputs;
     Span<const ParamValues> params;
     int64_t samples = 1;
-    Span<const Images> launch_buffers = {};
-    Column launch_height = {}, launch_width = {};
+    Span<const Images> launch_buffers;
+    Column launch_height, launch_width;
 };
 
 // How much of each there is for code to name.

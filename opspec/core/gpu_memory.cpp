@@ -6,7 +6,7 @@ namespace opspec_core {
 namespace {
 
 // A copy this small from ordinary memory travels among the stream's commands, which is the cheapest for the host.
-constexpr int64_t largest_inline_copy = 4096;
+constexpr int64_t largest_inline_copy = 16 << 10, smallest_slot = 4 << 10;
 constexpr int64_t first_chunk = 256 << 10, largest_chunk = 16 << 20;
 constexpr unsigned non_blocking = 1, take_reference = 1, no_destructor_sync = 1;
 
@@ -39,7 +39,7 @@ GpuMemory& GpuMemory::of(int32_t device) {
 
 void GpuMemory::Ring::collect() {
     const auto is_busy = [](const std::unique_ptr<Slot>& slot) { return !slot->used.has_passed(); };
-    const auto idle = std::stable_partition(in_use.begin(), in_use.end(), is_busy);
+    const auto idle = std::partition(in_use.begin(), in_use.end(), is_busy);
     std::move(idle, in_use.end(), std::back_inserter(spare));
     in_use.erase(idle, in_use.end());
 }
@@ -62,7 +62,7 @@ void GpuMemory::Ring::grow(int64_t size) {
 }
 
 std::unique_ptr<GpuMemory::Slot> GpuMemory::take(int64_t bytes) {
-    int64_t size = largest_inline_copy;
+    int64_t size = smallest_slot;
     while (size < bytes) size *= 2;
     const std::lock_guard<std::mutex> held(lock_);
     Ring& ring = rings_[size];

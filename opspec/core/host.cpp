@@ -24,7 +24,8 @@ struct Job {
 
     void run(int64_t first, int64_t last) const {
         auto* const function = reinterpret_cast<HostFunction*>(launch.function);
-        function(launch.records.address, launch.kernel->variant.per_sample, buffers, launch.blocks, first, last);
+        function(launch.records.address, launch.kernel->variant.per_sample, static_cast<const void*>(buffers),
+                 launch.blocks, first, last);
     }
 
     void work() {
@@ -105,7 +106,7 @@ int64_t usable_cores() {
 }  // namespace
 
 int64_t thread_count() {
-    const char* const setting = std::getenv("OPSPEC_THREADS");
+    const char* const setting = std::getenv("OPSPEC_THREADS");  // NOLINT(concurrency-mt-unsafe)
     const char* const end = setting ? setting + std::strlen(setting) : nullptr;
     uint32_t chosen = 0;
     const std::from_chars_result read = std::from_chars(setting, end, chosen);

@@ -38,7 +38,7 @@ struct Place {
 
     // On the host there are no uploads.
     char* resolved(char* workspace, char* uploads) const {
-        if (kind == Kind::workspace) return workspace + offset;
+        if (kind == Kind::workspace) return workspace ? workspace + offset : nullptr;
         return kind == Kind::upload && uploads ? uploads + offset : address;
     }
 };

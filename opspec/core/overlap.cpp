@@ -21,8 +21,8 @@ struct Axis {
 struct Piece {
     int64_t low, high, element_size;
     std::array<Axis, 4> axes;
-    size_t use;
-    bool is_written, is_empty;
+    size_t use = 0;
+    bool is_written = false, is_empty = false;
 
     Piece(const Images& images, int64_t entry)
         : low(reinterpret_cast<intptr_t>(images.data) + images.offset[entry]),
@@ -31,10 +31,7 @@ struct Piece {
           axes{{{images.channel_stride[entry], images.channels},
                 {images.pixel_stride[entry], images.width[entry]},
                 {images.row_stride[entry], images.height[entry]},
-                {images.step, images.is_listed() || images.count == no_count ? 1 : images.count}}},
-          use(0),
-          is_written(false),
-          is_empty(false) {
+                {images.step, images.is_listed() || images.count == no_count ? 1 : images.count}}} {
         for (Axis& axis : axes) {
             is_empty |= axis.size == 0;
             if (axis.size == 1) axis.stride = 0;

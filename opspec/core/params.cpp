@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace opspec_core {
 namespace {
@@ -68,6 +69,19 @@ int64_t element_offset(const Param& param, const Array& array, int64_t element) 
     return offset;
 }
 
+// Boxes come as such arrays. False if one is out of range, or the array is of another kind.
+template <class T> bool read_wholes(const Param& param, const Array& array, Span<Word> words) {
+    static const Dtype* const dtype = dtype_named(text("int", 8 * sizeof(T)));
+    if (array.dtype != dtype || !param.takes_whole_numbers || !param.shape.empty()) return false;
+    bool are_in_range = true;
+    const char* address = array.data;
+    for (Word& word : words) {
+        word = read_as<T>(std::exchange(address, address + array.strides[0]));
+        are_in_range &= param.low.whole <= word && word <= param.high.whole;
+    }
+    return are_in_range;
+}
+
 ParamValues same_for_all(const Param& param, Number number, Arena& arena) {
     const Span<Word> words = arena.uninitialised<Word>(param.elements);
     std::fill(words.begin(), words.end(), checked(param, number));
@@ -104,6 +118,9 @@ ParamValues read_host_param(const Param& param, const Operand& given, Arena& are
     const bool per_sample = is_per_sample(param, array);
     const int64_t count = per_sample ? array.shape[0] : 1, step = per_sample ? array.strides[0] : 0;
     const Span<Word> words = arena.uninitialised<Word>(param.elements * count);
+    if (read_wholes<int64_t>(param, array, words) || read_wholes<int32_t>(param, array, words)) {
+        return {words.data(), 1, count};
+    }
     for (int64_t element = 0; element < param.elements; ++element) {
         const int64_t offset = element_offset(param, array, element);
         for (int64_t sample = 0; sample < count; ++sample) {

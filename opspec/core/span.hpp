@@ -13,7 +13,7 @@ public:
     Span(T* data, size_t size) : data_(data), size_(size) {}
 
     template <class Owner, class = std::enable_if_t<std::is_convertible_v<decltype(std::declval<Owner&>().data()), T*>>>
-    Span(const Owner& owner) : data_(owner.data()), size_(owner.size()) {}
+    Span(const Owner& owner) : data_(owner.data()), size_(owner.size()) {}  // NOLINT(misc-explicit-constructor)
 
     T* data() const { return data_; }
     size_t size() const { return size_; }

@@ -17,7 +17,7 @@ struct Extent {
 };
 
 // Pointwise work on contiguous images is first joined into one long row, so that an odd width costs nothing.
-const Kernel& choose_kernel(const Plan& plan, size_t stage, Target target, Extent& extent, Kernels& kernels,
+const Kernel& choose_kernel(const Plan& plan, size_t number, Target target, Extent& extent, Kernels& kernels,
                             Arena& arena);
 
 }  // namespace opspec_core

@@ -1,5 +1,6 @@
 """Building kernels with the host's C++ compiler, and loading them."""
 
+import concurrent.futures
 import ctypes
 import errno
 import os
@@ -9,7 +10,6 @@ import shutil
 import signal
 import tempfile
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache as memoize
 from pathlib import Path
@@ -69,7 +69,7 @@ def build(kernels: Iterable[Kernel]) -> None:
         if len(units) == 1:
             _build_unit(*units[0])
         elif units:
-            with ThreadPoolExecutor(usable_cores()) as pool:
+            with concurrent.futures.ThreadPoolExecutor(usable_cores()) as pool:
                 list(pool.map(lambda unit: _build_unit(*unit), units))
 
 

@@ -22,6 +22,17 @@ def test_callers_that_compete_for_the_pool_get_their_own_results(monkeypatch):
         list(pool.map(repeatedly, frames))
 
 
+def test_a_first_call_from_a_thread_that_outlives_the_main_one():
+    code = """
+        import threading, numpy as np, opspec
+        def late():
+            threading.main_thread().join()
+            print(opspec.ops.invert(np.zeros((1, 2), np.uint8)).sum())
+        threading.Thread(target=late).start()
+    """
+    assert python(code) == "510\n"
+
+
 def test_a_forked_child_starts_threads_of_its_own(monkeypatch):
     monkeypatch.setenv("OPSPEC_THREADS", "3")
     code = """

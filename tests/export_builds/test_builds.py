@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from opspec.api import gpu
-from support import ROOT
+from support import CUDA, ROOT
 
 HERE = Path(__file__).parent
 SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all"
@@ -112,6 +112,26 @@ def test_a_program_for_the_released_c_api_prints_what_it_did(cli, build, shell):
     """)
     build(".")
     assert shell("build/released") == (HERE / "released_program.txt").read_text()
+
+
+@pytest.mark.parametrize("place", ["cpu", CUDA])
+def test_lists_and_params_for_each_sample(cli, build, shell, place):
+    export(cli, "crop", "uint8x1", "crop")
+    Path("CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.24)
+        project(Batches CXX)
+        add_subdirectory(crop)
+        add_executable(batches {HERE / "batches.cpp"})
+        target_link_libraries(batches opspec::Crop)
+    """)
+    build(".", **{"architecture": gpu.architecture(0), "flags": "-DON_GPU"} if place == "cuda" else {})
+    assert shell("build/batches").splitlines() == [
+        "a list: 1 2 7 8;",
+        "two boxes: 4 5 1 2;",
+        "a box in each: 5 6 9 10;",
+        "two sizes: 5; 9 10;",
+        "too few images: batch-mismatch",
+    ]
 
 
 def test_the_manuals_example(cli, build, shell, monkeypatch):

@@ -117,6 +117,8 @@ class Memory:
 
 
 class Pointer:
+    __slots__ = ("device_id", "memory", "offset", "ptr")
+
     def __init__(self, memory, offset=0):
         self.memory, self.offset = memory, offset
         self.ptr, self.device_id = memory.block.address + offset, memory.block.place
@@ -129,6 +131,8 @@ class Pointer:
 
 
 class ndarray:  # noqa: N801
+    __slots__ = ("__weakref__", "data", "device", "dtype", "host")
+
     def __init__(self, shape, dtype, memptr=None, strides=None):
         self.data = memptr or Pointer(Memory(int(np.prod(shape, dtype=object)) * np.dtype(dtype).itemsize))
         whole = self.data.memory.block.bytes
@@ -137,6 +141,7 @@ class ndarray:  # noqa: N801
 
     shape = property(lambda self: self.host.shape, lambda self, new: setattr(self, "host", self.host.reshape(new)))
     strides = property(lambda self: self.host.strides)
+    _c_contiguous = property(lambda self: self.host.flags.c_contiguous)
 
     def __getitem__(self, index):
         part = self.host[index]
@@ -228,6 +233,7 @@ cuda = SimpleNamespace(
         CUDARuntimeError=RuntimeError,
     ),
     Device=Device,
+    MemoryPointer=Pointer,
     Module=Module,
     Stream=Stream,
     MemoryAsyncPool=lambda: SimpleNamespace(malloc=None),

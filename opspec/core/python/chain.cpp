@@ -10,6 +10,7 @@ constexpr size_t call_keywords = 3;
 template <class Read> auto read_each(PyObject* owner, const char* name, Read read) {
     const Ref items = attribute(owner, name);
     std::vector<decltype(read(nullptr))> all;
+    all.reserve(length(items));
     for (size_t index = 0; index < length(items); ++index) all.push_back(read(item(items, index)));
     return all;
 }

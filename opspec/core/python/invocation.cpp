@@ -25,7 +25,7 @@ std::optional<size_t> place_among(const std::array<std::string_view, count>& nam
     return std::nullopt;
 }
 
-bool is_given(PyObject* value) { return value && value != Py_None; }
+bool is_given(const PyObject* value) { return value && value != Py_None; }
 
 Layout read_layout(std::string_view keyword, PyObject* value) {
     if (!is_given(value)) return Layout::unstated;

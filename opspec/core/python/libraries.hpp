@@ -1,7 +1,7 @@
 // The array libraries, as opspec/api/libraries.py describes them. Python is asked once about each type and dtype.
 #pragma once
 
-#include <vector>
+#include <deque>
 
 #include "../driver.hpp"
 #include "dlpack.hpp"
@@ -28,21 +28,29 @@ private:
     struct Allocator {
         const Dtype* dtype;
         int32_t device;
-        Ref function;
+        Ref function, own_dtype;
+        bool takes_strides;
+
+        Ref operator()(Span<const int64_t> shape) const;
     };
 
     Ref object_, current_stream_, note_write_;
-    std::vector<Allocator> allocators_;
+    std::deque<Allocator> allocators_;  // one may be in use while another thread adds to them
 };
 
 // How a type's values are read. These are the members of `Road` in libraries.py.
 enum class Road : uint8_t { buffer, cupy, torch, described, foreign, in_memory, integer, real };
 
+struct CupyGetters {
+    Getter memory, address, device, dtype, shape, strides, is_contiguous;
+};
+
 struct TypeFacts {
-    Road road;
-    Library* library;  // null unless its values are arrays of one of our libraries
-    const dlpack::ExchangeTable* table;
+    Road road = Road::foreign;
+    Library* library = nullptr;  // null unless its values are arrays of one of our libraries
+    const dlpack::ExchangeTable* table = nullptr;
     Ref is_negated;
+    CupyGetters cupy;
 };
 
 // Takes the object whose functions the core asks about arrays.

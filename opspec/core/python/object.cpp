@@ -23,6 +23,12 @@ void wait_for_the_end() {
     for (;;) pause();
 }
 
+Getter::Getter(PyObject* type, const char* name)
+    : descriptor_(attribute(type, name)),
+      get_(reinterpret_cast<descrgetfunc>(PyType_GetSlot(Py_TYPE(descriptor_.get()), Py_tp_descr_get))) {
+    if (!get_) fail(Status::failed, repr(type), " does not define `", name, "` for its objects");
+}
+
 std::string_view to_view(PyObject* text) {
     Py_ssize_t size = 0;
     const char* const start = PyUnicode_AsUTF8AndSize(text, &size);

@@ -37,7 +37,7 @@ public:
 
     static Ref borrow(PyObject* object) { return Ref(Py_XNewRef(object)); }
 
-    operator PyObject*() const { return object_; }
+    operator PyObject*() const { return object_; }  // NOLINT(misc-explicit-constructor)
     PyObject* get() const { return object_; }
     PyObject* release() { return std::exchange(object_, nullptr); }
 
@@ -105,6 +105,19 @@ inline Ref attribute(PyObject* object, const char* name) { return Ref::own(PyObj
 
 // For a name that is looked up on every call.
 inline PyObject* interned(const char* name) { return Ref::own(PyUnicode_InternFromString(name)).release(); }
+
+// An attribute that a type defines for its objects, read without searching for it each time.
+class Getter {
+public:
+    Getter() = default;
+    Getter(PyObject* type, const char* name);
+
+    Ref operator()(PyObject* object) const { return Ref::own(get_(descriptor_, object, nullptr)); }
+
+private:
+    Ref descriptor_;
+    descrgetfunc get_ = nullptr;
+};
 
 template <class... Arguments> Ref call_method(PyObject* object, const char* name, const Arguments&... arguments) {
     return call(attribute(object, name), arguments...);

@@ -55,7 +55,7 @@ Library& Operands::read(PyObject* value, const Label& label, Array& array) {
     if (facts.road == Road::buffer) {
         read_buffer(value, array);
     } else if (facts.road == Road::cupy) {
-        read_cupy(value, array);
+        read_cupy(value, facts.cupy, array);
     } else if (facts.road != Road::torch || !read_torch(value, facts, array)) {
         return read_described(value, label, array, !facts.library);
     }
@@ -83,19 +83,22 @@ void Operands::read_buffer(PyObject* value, Array& array) {
         [&] { PyBuffer_Release(&view); });
 }
 
-void Operands::read_cupy(PyObject* value, Array& array) {
-    static PyObject* const data = interned("data");
-    static PyObject* const address = interned("ptr");
-    static PyObject* const device = interned("device_id");
-    static PyObject* const dtype = interned("dtype");
-    static PyObject* const shape = interned("shape");
-    static PyObject* const strides = interned("strides");
-    const Ref memory = attribute(value, data);
-    array.data = to_address(attribute(memory, address));
-    array.device = static_cast<int32_t>(to_integer(attribute(memory, device)));
-    array.dtype = dtype_of(attribute(value, dtype));
-    array.shape = read_integers(attribute(value, shape));
-    array.strides = read_integers(attribute(value, strides));
+void Operands::read_cupy(PyObject* value, const CupyGetters& get, Array& array) {
+    const Ref memory = get.memory(value);
+    array.data = to_address(get.address(memory));
+    array.device = static_cast<int32_t>(to_integer(get.device(memory)));
+    array.dtype = dtype_of(get.dtype(value));
+    array.shape = read_integers(get.shape(value));
+    if (get.is_contiguous(value) != Py_True) {  // building a tuple takes CuPy longer than all the rest
+        array.strides = read_integers(get.strides(value));
+        return;
+    }
+    const Span<int64_t> strides = arena_.uninitialised<int64_t>(array.shape.size());
+    uint64_t bytes = array.dtype->size;
+    for (size_t axis = strides.size(); axis-- > 0; bytes *= array.shape[axis]) {
+        strides[axis] = static_cast<int64_t>(bytes);
+    }
+    array.strides = strides;
 }
 
 // False for a tensor that is at all unusual, which Python then reads or refuses.

@@ -42,7 +42,7 @@ private:
     Operand read_images(PyObject* value, std::string_view name, bool is_written);
     Library& read(PyObject* value, const Label& label, Array& array);
     void read_buffer(PyObject* value, Array& array);
-    void read_cupy(PyObject* value, Array& array);
+    void read_cupy(PyObject* value, const CupyGetters& get, Array& array);
     bool read_torch(PyObject* value, const TypeFacts& facts, Array& array);
     Library& read_described(PyObject* value, const Label& label, Array& array, bool is_foreign);
     Span<const int64_t> read_integers(PyObject* tuple);
