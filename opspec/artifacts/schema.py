@@ -19,7 +19,12 @@ def _with_single_items(schema: Any) -> Any:
         return [_with_single_items(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    rewritten = {
-        key: _with_single_items(value) for key, value in schema.items() if (key, type(value)) != ("title", str)
-    }
+    rewritten = {key: _with_single_items(value) for key, value in schema.items() if not _is_idle(key, schema)}
     return {"anyOf": [rewritten, rewritten["items"]]} if rewritten.get("type") == "array" else rewritten
+
+
+def _is_idle(key: str, schema: dict[str, Any]) -> bool:
+    """Releases of pydantic differ in what they write that says nothing, and the file must not."""
+    if key == "title":
+        return isinstance(schema[key], str)
+    return (key, schema[key]) == ("additionalProperties", True) or (key in ("enum", "type") and "const" in schema)

@@ -75,6 +75,7 @@ void Queue::in_order(const std::function<void()>& work) const {
 }
 
 void Queue::enqueue(const Launches& launches, char* workspace, Arena& arena) const {
+    if (launches.items.empty()) return;
     if (is_captured()) {
         const bool needs_memory = launches.workspace_bytes || launches.upload_bytes;
         char* const owned = needs_memory ? GpuMemory::of(device_).give_to_graph(launches, graph_) : nullptr;

@@ -47,3 +47,27 @@ def test_an_operator_without_a_latch_waits_for_all_its_inputs():
         Mix().run()
     """
     assert pixels(code) == [[20, 10, 0, 20], [40, 20, 0, 20]]
+
+
+@pytest.mark.parametrize("name", ["invert", "compositor"])
+@pytest.mark.parametrize("storage", ["system", pytest.param("device", marks=pytest.mark.gpu)])
+def test_a_source_with_a_pool_of_two_blocks_runs_and_shuts_down(name, storage):
+    code = f"""
+        import sys; sys.argv += ["--gpu"] * {storage == "device"}
+        from holoscan.operators import PingTensorTxOp
+        from holoscan.resources import BlockMemoryPool, MemoryStorageType
+        from holoscan_overlay import *
+
+        class Pooled(Application):
+            def compose(self):
+                kind, size = MemoryStorageType.{storage.upper()}, {{"rows": 36, "columns": 64, "channels": 4}}
+                pool = BlockMemoryPool(self, storage_type=kind, block_size=36 * 64 * 4, num_blocks=2, name="pool")
+                frames = CountCondition(self, 20)
+                source = PingTensorTxOp(self, frames, allocator=pool, storage_type="{storage}", **size)
+                node = HoloscanOperator(self, ops.{name}, name="node")
+                self.add_flow(source, node, {{("out", ops.{name}.input_names[0])}})
+                self.add_flow(node, Screen(self, name="screen"))
+
+        Pooled().run()
+    """
+    assert len(pixels(code)) == 20

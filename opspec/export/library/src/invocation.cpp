@@ -131,7 +131,7 @@ void describe(Definition& definition, OpspecTensor* dst, int64_t& count, OpspecL
     if (!dst && count) refuse("missing-argument", "`dst` is NULL");
     Arena arena;
     Checked checked(definition, read_inputs(definition, inputs, arena), settings, read_layout(layout, {"dst"}), arena);
-    const Result& result = checked.call().results()[0];
+    const Result result = checked.call().results()[0];
     const int64_t room = std::exchange(count, result.is_list ? result.samples : OPSPEC_NOT_A_LIST);
     if (room < result.array_count()) {
         refuse("output-mismatch", "`dst` has room for ", room, " tensors, and needs ", result.array_count());
