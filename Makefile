@@ -63,7 +63,8 @@ lint: setup
 		-isystem "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')"
 
 gate: setup
-	$(BIN)/opspec check --all --phase done --run --out build/gate.txt || { grep -A12 ' GAP ' build/gate.txt; exit 1; }
+	$(BIN)/pytest -n auto tests/wrong_operators
+	$(BIN)/opspec check --all --phase done --run --strict --require-approval --out build/gate.txt || { grep -A12 ' GAP ' build/gate.txt; exit 1; }
 
 # The theme prints a notice about its successor on every build.
 docs docs-serve: export NO_MKDOCS_2_WARNING = 1

@@ -19,7 +19,8 @@ semantics: |
   out = src + value
 
 oracle:
-  cites: numpy.add
+  call: numpy.add(src, value, dtype=numpy.float32)
+  store: true
   url: https://numpy.org/doc/stable/reference/generated/numpy.add.html
 
 examples:

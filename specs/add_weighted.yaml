@@ -26,8 +26,12 @@ semantics: |
   out = fma(a, alpha, fma(b, beta, gamma))
 
 oracle:
-  cites: cv2.addWeighted
+  call: cv2.addWeighted(a, alpha, b, beta, gamma)
   url: https://docs.opencv.org/4.x/d2/de8/group__core__array.html
+  reference: references/add_weighted.py
+  domain:
+    where: a.height * a.width >= 64
+    reason: OpenCV adds gamma last in an image that is too small for its SIMD loop.
 
 examples:
   - a: [[[0], [100], [255]]]

@@ -24,7 +24,7 @@ semantics: |
   out = stretched[src]
 
 oracle:
-  cites: PIL.ImageOps.autocontrast
+  call: PIL.ImageOps.autocontrast(src)
   url: https://pillow.readthedocs.io/en/stable/reference/ImageOps.html#PIL.ImageOps.autocontrast
 
 examples:

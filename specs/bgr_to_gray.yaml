@@ -14,7 +14,7 @@ pipeline:
   - RgbToGray
 
 oracle:
-  cites: cv2.cvtColor
+  call: cv2.cvtColor(src, cv2.COLOR_BGR2GRAY)
   url: https://docs.opencv.org/4.x/de/d25/imgproc_color_conversions.html
 
 examples:

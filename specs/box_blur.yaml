@@ -34,7 +34,10 @@ semantics: |
       out = (window_sum + area // 2) // area  # the area is odd, so there are no ties
 
 oracle:
-  cites: cv2.blur
+  call: |
+    cv2.blur(src, (ksize, ksize), borderType=
+      {reflect101: cv2.BORDER_REFLECT_101, reflect: cv2.BORDER_REFLECT, replicate: cv2.BORDER_REPLICATE,
+       constant: cv2.BORDER_CONSTANT}[border])
   url: https://docs.opencv.org/4.x/d4/d86/group__imgproc__filter.html
   tolerance:
     - abs: 1

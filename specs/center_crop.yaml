@@ -26,7 +26,10 @@ semantics: |
   out = src[top + y, left + x]
 
 oracle:
-  cites: PIL.Image.Image.crop
+  call: |
+    PIL.Image.Image.crop(src, (
+      round((src.width - width) / 2), round((src.height - height) / 2),
+      round((src.width - width) / 2) + width, round((src.height - height) / 2) + height))
   url: https://pillow.readthedocs.io/en/stable/reference/Image.html#PIL.Image.Image.crop
 
 examples:

@@ -76,7 +76,8 @@ semantics: |
   out = mix(mix(a, b, across), mix(c, d, across), down)
 
 oracle:
-  cites: cv2.createCLAHE
+  call: cv2.createCLAHE(clip_limit, (tiles_x, tiles_y)).apply(src)
+  per_channel: true
   url: https://docs.opencv.org/4.x/d6/dc7/group__imgproc__hist.html
 
 examples:

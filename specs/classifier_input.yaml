@@ -38,10 +38,6 @@ pipeline:
   - CenterCrop: {height: size, width: size}
   - Normalize: {mean: mean, std: std}
 
-oracle:
-  cites: cv2.resize
-  url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
-
 examples:
   - src: [[[9, 9, 9], [0, 255, 255], [9, 9, 9]]]
     short_side: 1

@@ -34,7 +34,8 @@ semantics: |
   out = src * scale + offset
 
 oracle:
-  cites: numpy.multiply
+  call: numpy.add(numpy.multiply(src, scale, dtype=numpy.float32), offset, dtype=numpy.float32)
+  store: true
   url: https://numpy.org/doc/stable/reference/generated/numpy.multiply.html
 
 examples:

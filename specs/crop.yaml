@@ -24,7 +24,7 @@ semantics: |
   out = src[top + y, left + x]
 
 oracle:
-  cites: PIL.Image.Image.crop
+  call: PIL.Image.Image.crop(src, (left, top, left + width, top + height))
   url: https://pillow.readthedocs.io/en/stable/reference/Image.html#PIL.Image.Image.crop
 
 examples:

@@ -27,10 +27,6 @@ pipeline:
 
 reports: [scale, top, left]
 
-oracle:
-  cites: cv2.resize
-  url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
-
 examples:
   - src: [[[235], [235]], [[235], [235]], [[128], [128]]]
     height: 1

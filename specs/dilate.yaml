@@ -33,7 +33,10 @@ semantics: |
   out = max(row_max(y + dy) for dy in taps)
 
 oracle:
-  cites: cv2.dilate
+  call: |
+    cv2.dilate(src, cv2.getStructuringElement(cv2.MORPH_RECT, (ksize, ksize)), borderType=
+      {reflect101: cv2.BORDER_REFLECT_101, reflect: cv2.BORDER_REFLECT, replicate: cv2.BORDER_REPLICATE,
+       constant: cv2.BORDER_CONSTANT}[border])
   url: https://docs.opencv.org/4.x/d4/d86/group__imgproc__filter.html
   domain:
     finite: true

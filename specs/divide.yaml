@@ -22,7 +22,8 @@ semantics: |
   out = src / value
 
 oracle:
-  cites: numpy.divide
+  call: numpy.divide(src, value, dtype=numpy.float32)
+  store: true
   url: https://numpy.org/doc/stable/reference/generated/numpy.divide.html
 
 examples:

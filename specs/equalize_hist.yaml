@@ -27,7 +27,8 @@ semantics: |
   out = equalized[src]
 
 oracle:
-  cites: cv2.equalizeHist
+  call: cv2.equalizeHist(src)
+  per_channel: true
   url: https://docs.opencv.org/4.x/d6/dc7/group__imgproc__hist.html
 
 examples:

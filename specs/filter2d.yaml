@@ -40,7 +40,10 @@ semantics: |
   out = value
 
 oracle:
-  cites: cv2.filter2D
+  call: |
+    cv2.filter2D(src, -1, weights, borderType=
+      {reflect101: cv2.BORDER_REFLECT_101, reflect: cv2.BORDER_REFLECT, replicate: cv2.BORDER_REPLICATE,
+       constant: cv2.BORDER_CONSTANT}[border])
   url: https://docs.opencv.org/4.x/d4/d86/group__imgproc__filter.html
   tolerance:
     - abs: 1

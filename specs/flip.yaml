@@ -18,7 +18,7 @@ semantics: |
   out = src[row, column]
 
 oracle:
-  cites: numpy.flip
+  call: numpy.flip(src, [0] * vertical + [1] * horizontal)
   url: https://numpy.org/doc/stable/reference/generated/numpy.flip.html
 
 examples:

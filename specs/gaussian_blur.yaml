@@ -71,7 +71,10 @@ semantics: |
       out = blur(f32(weights))
 
 oracle:
-  cites: cv2.GaussianBlur
+  call: |
+    cv2.GaussianBlur(src, (ksize, ksize), sigma, borderType=
+      {reflect101: cv2.BORDER_REFLECT_101, reflect: cv2.BORDER_REFLECT, replicate: cv2.BORDER_REPLICATE,
+       constant: cv2.BORDER_CONSTANT}[border])
   url: https://docs.opencv.org/4.x/d4/d86/group__imgproc__filter.html
   tolerance:
     - abs: 1

@@ -18,7 +18,9 @@ semantics: |
   out = counts[x]
 
 oracle:
-  cites: cv2.calcHist
+  call: cv2.calcHist([src], [0], None, [256], [0, src.max + 1])
+  per_channel: true
+  store: true
   url: https://docs.opencv.org/4.x/d6/dc7/group__imgproc__hist.html
   domain:
     max_size: 4096

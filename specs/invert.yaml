@@ -13,7 +13,7 @@ semantics: |
   out = 255 - src
 
 oracle:
-  cites: PIL.ImageOps.invert
+  call: PIL.ImageOps.invert(src)
   url: https://pillow.readthedocs.io/en/stable/reference/ImageOps.html#PIL.ImageOps.invert
 
 examples:

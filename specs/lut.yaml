@@ -19,7 +19,7 @@ semantics: |
   out = table[src]
 
 oracle:
-  cites: cv2.LUT
+  call: cv2.LUT(src, table)
   url: https://docs.opencv.org/4.x/d2/de8/group__core__array.html
 
 examples:

@@ -20,7 +20,7 @@ semantics: |
   out = sorted(window)[len(window) // 2]
 
 oracle:
-  cites: cv2.medianBlur
+  call: cv2.medianBlur(src, ksize)
   url: https://docs.opencv.org/4.x/d4/d86/group__imgproc__filter.html
   domain:
     finite: true

@@ -19,7 +19,8 @@ semantics: |
   out = src * value
 
 oracle:
-  cites: numpy.multiply
+  call: numpy.multiply(src, value, dtype=numpy.float32)
+  store: true
   url: https://numpy.org/doc/stable/reference/generated/numpy.multiply.html
 
 examples:

@@ -54,8 +54,12 @@ semantics: |
   out = (gain * luma + colour) >> 20
 
 oracle:
-  cites: cv2.cvtColor
+  call: cv2.cvtColor(src, cv2.COLOR_YUV2RGB_NV12)
   url: https://docs.opencv.org/4.x/d8/d01/group__imgproc__color__conversions.html
+  reference: references/nv12_to_rgb.py
+  domain:
+    where: matrix == "bt601" and range == "limited"
+    reason: OpenCV decodes no other kind of NV12. The reference inverts the standards' own encodings.
 
 examples:
   - src: [[[16], [235]], [[126], [0]], [[128], [128]]]

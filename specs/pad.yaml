@@ -34,7 +34,10 @@ semantics: |
   out = src[y - top, x - left]
 
 oracle:
-  cites: cv2.copyMakeBorder
+  call: |
+    cv2.copyMakeBorder(src, top, bottom, left, right, value=list(fill), borderType=
+      {constant: cv2.BORDER_CONSTANT, replicate: cv2.BORDER_REPLICATE, reflect: cv2.BORDER_REFLECT,
+       reflect101: cv2.BORDER_REFLECT_101, wrap: cv2.BORDER_WRAP}[border])
   url: https://docs.opencv.org/4.x/d2/de8/group__core__array.html
 
 examples:

@@ -32,8 +32,17 @@ semantics: |
   out = src[top + y, left + x]
 
 oracle:
-  cites: cv2.copyMakeBorder
-  url: https://docs.opencv.org/4.x/d2/de8/group__core__array.html
+  call: |
+    cv2.warpAffine(
+      src, numpy.float64([[1, 0, left], [0, 1, top]]), (width, height),
+      flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP, borderValue=list(fill), borderMode=
+      {constant: cv2.BORDER_CONSTANT, replicate: cv2.BORDER_REPLICATE, reflect: cv2.BORDER_REFLECT,
+       reflect101: cv2.BORDER_REFLECT_101, wrap: cv2.BORDER_WRAP}[border])
+  url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
+  reference: references/padded_crop.py
+  domain:
+    where: max(abs(top) + height, abs(left) + width, src.height, src.width) < 16384
+    reason: OpenCV holds some positions in 16 bits.
 
 examples:
   - {src: [[[1], [2], [3]]], top: 0, left: -1, height: 1, width: 3, fill: 9, out: [[[9], [1], [2]]]}

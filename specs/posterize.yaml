@@ -22,7 +22,7 @@ semantics: |
   out = src & mask
 
 oracle:
-  cites: PIL.ImageOps.posterize
+  call: PIL.ImageOps.posterize(src, bits)
   url: https://pillow.readthedocs.io/en/stable/reference/ImageOps.html#PIL.ImageOps.posterize
 
 examples:

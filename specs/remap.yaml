@@ -59,11 +59,16 @@ semantics: |
   out = sample_at(src, map, interpolation)
 
 oracle:
-  cites: cv2.remap
+  call: |
+    cv2.remap(src, map, None, {linear: cv2.INTER_LINEAR, nearest: cv2.INTER_NEAREST}[interpolation], borderMode=
+      {constant: cv2.BORDER_CONSTANT, replicate: cv2.BORDER_REPLICATE, reflect: cv2.BORDER_REFLECT,
+       reflect101: cv2.BORDER_REFLECT_101, wrap: cv2.BORDER_WRAP}[border])
   url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
+  reference: references/remap.py
   domain:
     max_size: 16383
-    reason: cv2.remap holds some positions in 16 bits, and a reflected border repeats at twice the side.
+    magnitude: 16383
+    reason: OpenCV holds some positions in 16 bits, leaves NaN undefined, and repeats a reflection at twice the side.
 
 examples:
   - src: [[[10], [20], [40]]]

@@ -103,8 +103,14 @@ semantics: |
       out = cubic(src, y, x, height, width)
 
 oracle:
-  cites: cv2.resize
+  call: |
+    cv2.resize(src, (width, height), interpolation=
+      {linear: cv2.INTER_LINEAR, nearest: cv2.INTER_NEAREST, cubic: cv2.INTER_CUBIC}[interpolation])
   url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
+  note: |
+    That is with IPP off. A stock OpenCV on x86-64 has it on, and gives the same `nearest`, and the same `linear` of uint8.
+    On 1080p noise resized to 700x1300, it differs in 5% of `cubic` uint8 values, by 1; in 22 to 44% of 16-bit values, by up
+    to 6; and in the last bits of nearly all floats.
   tolerance:
     abs: 1
     dtypes: [uint8, uint16, int16]

@@ -6,9 +6,9 @@ description: |
   Pillow. Resize matches OpenCV and is faster, but reads only the few pixels nearest to each sample, so fine detail
   aliases: `[240, 0, 0, 0]` at width 1 is 0 there and 50 here.
 
-  The image is resized across and then down, and is rounded to its dtype in between. One call to Pillow may go down
-  first when the height shrinks the most, which rounds differently. Channels are independent, so premultiply alpha
-  first if you need that.
+  The image is resized along one axis and then the other, and is rounded to its dtype in between. As in Pillow 13, that
+  is across first, unless the height shrinks by more than twice as many pixels as the width does. Channels are
+  independent, so premultiply alpha first if you need that.
 since: 0.1.0
 
 support:
@@ -52,8 +52,8 @@ semantics: |
       def first(position):
           return max(trunc(centre(position) - radius + 0.5), 0)
 
-      def window(position):
-          return range(first(position), min(trunc(centre(position) + radius + 0.5), size))
+      def end(position):
+          return min(trunc(centre(position) + radius + 0.5), size)
 
       def raw_weight(at, position):
           return kernel((at - centre(position) + 0.5) * (1 / stretch))
@@ -61,7 +61,7 @@ semantics: |
       # A window ends at the image's edge, so each has a sum of its own to divide by.
       @table(new_size)
       def raw_sum(position):
-          return sum(raw_weight(at, position) for at in window(position))
+          return sum(raw_weight(at, position) for at in range(first(position), end(position)))
 
       @table(min(2 * ceil(radius) + 1, size), new_size)
       def weights(tap, position):
@@ -70,9 +70,9 @@ semantics: |
               return clamp(round_away(weight * (1 << bits)), -1 << bits, 2 << bits)
           return weight
 
-      def resample(pixel_at, position):
+      def resample(pixel_at, position, is_wanted):
           value = 0
-          for at in window(position):
+          for at in range(first(position), end(position) if is_wanted else 0):
               value += weights[at - first(position), position] * pixel_at(at)
           if src.dtype == "uint8":
               return clamp((value + (1 << (bits - 1))) >> bits, 0, 255)
@@ -86,23 +86,41 @@ semantics: |
   across = resampler(src.width, width)
   down = resampler(src.height, height)
 
-  @table(src.height, width)
-  def first_pass(row, column):
-      def in_row(at):
-          return src[row, at]
+  down_first = src.height - height > max(2 * (src.width - width), 0)
 
-      return across(in_row, column)
+  @table(1 if down_first else src.height, 1 if down_first else width)
+  def resized_across(row, column):
+      def pixel_at(at):
+          return src[row, at]
+      return across(pixel_at, column, not down_first)
+
+  @table(height if down_first else 1, src.width if down_first else 1)
+  def resized_down(row, column):
+      def pixel_at(at):
+          return src[at, column]
+      return down(pixel_at, row, down_first)
+
+  def in_row(at):
+      return resized_down[y, at]
 
   def in_column(at):
-      return first_pass[at, x]
+      return resized_across[at, x]
 
-  out = down(in_column, y)
+  out = across(in_row, x, down_first) if down_first else down(in_column, y, not down_first)
 
 oracle:
-  cites: PIL.Image.Image.resize
+  call: |
+    PIL.Image.Image.resize(src, (width, height),
+      {linear: PIL.Image.Resampling.BILINEAR, cubic: PIL.Image.Resampling.BICUBIC}[interpolation])
+  per_channel: true  # Pillow would take a fourth channel for alpha
   url: https://pillow.readthedocs.io/en/stable/reference/Image.html#PIL.Image.Image.resize
+  reference: references/resize_antialias.py
+  domain:
+    where: interpolation == "linear" or src.dtype in ("uint8", "float32")
+    reason: Pillow has no mode that saturates the cubic filter's overshoot to 16 bits between its passes.
 
 examples:
+  - {src: [[[0], [0]], [[0], [0]], [[0], [0]], [[0], [100]]], height: 1, width: 1, out: [[[11]]]}
   - {src: [[[240], [0], [0], [0]]], height: 1, width: 1, out: [[[50]]]}
   - {src: [[[0], [100]]], height: 1, width: 4, out: [[[0], [25], [75], [100]]]}
 

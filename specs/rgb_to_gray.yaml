@@ -17,7 +17,7 @@ semantics: |
   out = (sum(weights * src[:3]) + (1 << 14)) >> 15
 
 oracle:
-  cites: cv2.cvtColor
+  call: cv2.cvtColor(src, cv2.COLOR_RGB2GRAY)
   url: https://docs.opencv.org/4.x/de/d25/imgproc_color_conversions.html
 
 examples:

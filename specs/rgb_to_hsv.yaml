@@ -31,7 +31,7 @@ semantics: |
   out = [hue + 180 if hue < 0 else hue, saturation, value]
 
 oracle:
-  cites: cv2.cvtColor
+  call: cv2.cvtColor(src, cv2.COLOR_RGB2HSV)
   url: https://docs.opencv.org/4.x/de/d25/imgproc_color_conversions.html
 
 examples:

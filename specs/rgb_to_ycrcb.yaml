@@ -24,7 +24,7 @@ semantics: |
   out = [luma, cr, cb]
 
 oracle:
-  cites: cv2.cvtColor
+  call: cv2.cvtColor(src, cv2.COLOR_RGB2YCrCb)
   url: https://docs.opencv.org/4.x/de/d25/imgproc_color_conversions.html
 
 examples:

@@ -55,7 +55,13 @@ semantics: |
   out = derivative(src, y, x, ksize, dx, dy)
 
 oracle:
-  cites: cv2.Sobel
+  call: |
+    cv2.Sobel(
+      src, {uint8: cv2.CV_16S, float32: cv2.CV_32F, uint16: cv2.CV_64F, int16: cv2.CV_64F}[src.dtype],
+      dx, dy, ksize=ksize, borderType=
+      {reflect101: cv2.BORDER_REFLECT_101, reflect: cv2.BORDER_REFLECT, replicate: cv2.BORDER_REPLICATE,
+       constant: cv2.BORDER_CONSTANT}[border])
+  store: true  # sums of 16-bit pixels can outgrow float32, so they are taken in double and rounded once
   url: https://docs.opencv.org/4.x/d4/d86/group__imgproc__filter.html
   tolerance:
     - abs: 4e-3

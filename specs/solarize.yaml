@@ -21,7 +21,7 @@ semantics: |
   out = src if src < threshold else 255 - src
 
 oracle:
-  cites: PIL.ImageOps.solarize
+  call: PIL.ImageOps.solarize(src, threshold)
   url: https://pillow.readthedocs.io/en/stable/reference/ImageOps.html#PIL.ImageOps.solarize
 
 examples:

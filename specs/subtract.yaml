@@ -19,7 +19,8 @@ semantics: |
   out = src - value
 
 oracle:
-  cites: numpy.subtract
+  call: numpy.subtract(src, value, dtype=numpy.float32)
+  store: true
   url: https://numpy.org/doc/stable/reference/generated/numpy.subtract.html
 
 examples:

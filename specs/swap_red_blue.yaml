@@ -14,8 +14,8 @@ semantics: |
   out = [blue, green, red, *src[3:]]
 
 oracle:
-  cites: cv2.cvtColor
-  url: https://docs.opencv.org/4.x/de/d25/imgproc_color_conversions.html
+  call: numpy.take(src, [2, 1, 0, 3][:channels], axis=2)
+  url: https://numpy.org/doc/stable/reference/generated/numpy.take.html
 
 examples:
   - {src: [[[10, 20, 30]]], out: [[[30, 20, 10]]]}

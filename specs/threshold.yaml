@@ -54,8 +54,15 @@ semantics: |
       out = src if at_or_below else 0
 
 oracle:
-  cites: cv2.threshold
+  call: |
+    cv2.threshold(src, threshold, value,
+      {binary: cv2.THRESH_BINARY, binary_inv: cv2.THRESH_BINARY_INV, trunc: cv2.THRESH_TRUNC,
+       tozero: cv2.THRESH_TOZERO, tozero_inv: cv2.THRESH_TOZERO_INV}[mode])[1]
   url: https://docs.opencv.org/4.x/d7/d1b/group__imgproc__misc.html
+  reference: references/threshold.py
+  domain:
+    finite: true
+    reason: OpenCV's SIMD loop and its scalar tail treat NaN and -0 differently.
 
 examples:
   - {src: [[[10], [100], [101], [250]]], threshold: 100, out: [[[0], [0], [255], [255]]]}

@@ -5,9 +5,6 @@ description: |
   The matrix is the one that `cv2.warpAffine` takes and `cv2.getRotationMatrix2D` gives. It is inverted in double,
   positions are computed in float32, and the image is sampled as by Remap. As in OpenCV, a singular matrix takes every
   pixel from `(0, 0)`.
-
-  The last bit of a position in `cv2.warpAffine` varies with the column and the CPU, so its linear uint8 results may
-  differ from these by 1.
 since: 0.1.0
 
 support:
@@ -55,11 +52,28 @@ semantics: |
   out = sample_at(src, position, interpolation)
 
 oracle:
-  cites: cv2.remap
+  call: |
+    cv2.warpAffine(src, matrix, (width, height), borderValue=list(fill),
+      flags={linear: cv2.INTER_LINEAR, nearest: cv2.INTER_NEAREST}[interpolation], borderMode=
+      {constant: cv2.BORDER_CONSTANT, replicate: cv2.BORDER_REPLICATE, reflect: cv2.BORDER_REFLECT,
+       reflect101: cv2.BORDER_REFLECT_101, wrap: cv2.BORDER_WRAP}[border])
   url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
+  note: |
+    On 1080p noise turned by 15 degrees, OpenCV's `linear` differs in 0.2% of uint8 values, by 1, and in 22% of uint16
+    values, by up to 13. A stock OpenCV on x86-64 has IPP on. Then 48% of uint16 values differ, and `nearest` breaks ties
+    another way: enlarging by 2, it takes another pixel for 44% of values.
+  reference: references/warp_affine.py
   domain:
     max_size: 16383
-    reason: cv2.remap holds some positions in 16 bits, and a reflected border repeats at twice the side.
+    finite: true
+    where: >-
+      src.dtype != "int16"
+      and all(abs(entry) <= 64 and entry * 8 == round(entry * 8) for row in matrix for entry in row)
+      and abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0]) in (0, 0.25, 0.5, 1, 2, 4)
+      and max(abs(entry) for row in matrix for entry in row[:2]) * (height + width + 128) < 8192
+    reason: >-
+      The last bit of a position in OpenCV varies with the column and the processor, so it is compared where positions
+      are exact. It rounds those of int16 images another way, and holds some in 16 bits.
 
 examples:
   - src: [[[10], [20], [40]]]

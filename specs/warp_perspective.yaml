@@ -5,9 +5,6 @@ description: |
   The matrix is the one that `cv2.warpPerspective` takes and `cv2.getPerspectiveTransform` gives. It is inverted in
   double, positions are computed in float32, and the image is sampled as by Remap. Points on the horizon lie outside
   the image, and so does every point if the matrix is singular.
-
-  The last bit of a position in `cv2.warpPerspective` varies with the column and the CPU, so its linear uint8 results
-  may differ from these by 1.
 since: 0.1.0
 
 support:
@@ -58,11 +55,28 @@ semantics: |
   out = sample_at(src, [u, v] * (1 / w), interpolation)
 
 oracle:
-  cites: cv2.remap
+  call: |
+    cv2.warpPerspective(src, matrix, (width, height), borderValue=list(fill),
+      flags={linear: cv2.INTER_LINEAR, nearest: cv2.INTER_NEAREST}[interpolation], borderMode=
+      {constant: cv2.BORDER_CONSTANT, replicate: cv2.BORDER_REPLICATE, reflect: cv2.BORDER_REFLECT,
+       reflect101: cv2.BORDER_REFLECT_101, wrap: cv2.BORDER_WRAP}[border])
   url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
+  note: |
+    On 1080p noise turned by 15 degrees and tilted, OpenCV's `linear` differs in 0.3% of uint8 values, by 1, and in 40% of
+    uint16 values, by up to 22. Its `nearest` takes another pixel for 0.01% of values. A stock OpenCV on x86-64 has IPP on,
+    and then 60% of uint16 values differ.
+  reference: references/warp_perspective.py
   domain:
     max_size: 16383
-    reason: cv2.remap holds some positions in 16 bits, and a reflected border repeats at twice the side.
+    finite: true
+    where: >-
+      all(abs(entry) <= 4 and entry * 8 == round(entry * 8) for row in matrix for entry in row)
+      and matrix[2, 0] == 0 and matrix[2, 1] == 0 and abs(matrix[2, 2]) in (0.5, 1, 2)
+      and abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0]) in (0.25, 0.5, 1, 2, 4)
+      and max(abs(entry) for row in matrix[:2] for entry in row[:2]) * (height + width + 128) < 4096
+    reason: >-
+      The last bit of a position in OpenCV varies with the column and the processor, so it is compared where positions
+      are exact. It holds some positions in 16 bits.
 
 examples:
   - src: [[[1], [2]], [[3], [4]]]

@@ -22,7 +22,7 @@ semantics: |
   out = [red, green, blue]
 
 oracle:
-  cites: cv2.cvtColor
+  call: cv2.cvtColor(src, cv2.COLOR_YCrCb2RGB)
   url: https://docs.opencv.org/4.x/de/d25/imgproc_color_conversions.html
 
 examples:

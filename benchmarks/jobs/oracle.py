@@ -1,14 +1,17 @@
-"""What an operator's reference makes of one sample. Needs the `oracles` extra."""
+"""What an operator's oracle makes of one sample. Needs the `oracles` extra."""
 
 import os
-import runpy
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 
 from opspec import ops
 from opspec.cases.configuration import Configuration
+from opspec.gate.oracles.oracle import Oracle
+from opspec.gate.samples import Sample
 from opspec.spec.matrix import default_options
+from opspec.spec.project import catalogue
 
 # With IPP, OpenCV's arithmetic depends on the processor. It reads this setting when it is first used.
 os.environ["OPENCV_IPP"] = "disabled"
@@ -23,8 +26,9 @@ def configure(name: str, sample: np.ndarray, arguments: dict[str, Any]) -> Confi
 def expected(name: str, samples: list[np.ndarray], arguments: dict[str, Any]) -> np.ndarray:
     """The samples, one for each input, are HWC, and so is the result."""
     configuration = configure(name, samples[0], arguments)
-    reference = runpy.run_path(str(configuration.spec.reference_path))["reference"]
-    return np.atleast_3d(reference(*samples, **configuration.reference_arguments(arguments)))
+    params = {key: value for key, value in arguments.items() if key in configuration.program.params}
+    with closing(Oracle(catalogue(), configuration.spec)) as oracle:
+        return oracle(Sample(name, configuration, samples, params)).image
 
 
 def share_off(got: np.ndarray, wanted: np.ndarray) -> float:

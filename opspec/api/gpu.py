@@ -20,8 +20,13 @@ def cupy() -> Any:
     try:
         with forks.held_back():
             import cupy
-    except ImportError as error:
-        raise BackendUnavailable(f"CuPy cannot be imported: {nvrtc.INSTALL_HINT}") from error
+
+            _ = cupy.cuda.runtime  # an uninstall may leave an empty folder, which imports
+    except Exception as error:  # a broken install fails in any way
+        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
+            raise BackendUnavailable(f"CuPy cannot be imported: {nvrtc.INSTALL_HINT}") from error
+        cause = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+        raise BackendUnavailable(f"CuPy is installed, but broken ({cause}): {nvrtc.INSTALL_HINT} again") from error
     return cupy
 
 
@@ -30,7 +35,7 @@ def device_count() -> int:
     runtime = cupy().cuda.runtime
     try:
         return int(runtime.getDeviceCount())
-    except runtime.CUDARuntimeError as error:
+    except Exception as error:  # CUDA's own, or a library that CuPy loads only now
         reason = str(error).split(":")[0]
         raise BackendUnavailable(f"no CUDA device is usable ({reason}): check the GPU and its driver") from None
 

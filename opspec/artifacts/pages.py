@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from opspec.artifacts.text import block, code, inline, prose, table
 from opspec.cases.configuration import Configuration, configurations
+from opspec.spec.approval import recorded_waivers
 from opspec.spec.matrix import cells, default_options, pixel_types
 from opspec.spec.model import Input, Oracle, Param, Spec
 from opspec.spec.rules import EXAMPLE_DTYPE_KEY
@@ -49,7 +50,7 @@ def operator_page(spec: Spec) -> str:
         table(("Argument", "Kind", "Values", "Meaning"), _arguments(spec)),
         "## Limitations",
         table(("What", "Supported"), limitations(spec)),
-        *_oracle(definition.oracle),
+        *_oracle(spec),
         *_examples(spec),
         "## Semantics",
         block(definition.semantics, "python") if definition.semantics else ", then ".join(_steps(spec)) + ".",
@@ -106,7 +107,7 @@ def _first(spec: Spec) -> Configuration:
 
 
 def _steps(spec: Spec) -> list[str]:
-    return [spec.linked[name].name for step in spec.definition.pipeline for name in step]
+    return [step.name for step in spec.steps]
 
 
 def _listed(values: object) -> str:
@@ -177,23 +178,44 @@ def limitations(spec: Spec) -> Iterator[tuple[str, str]]:
     yield "Kind", kind(_first(spec))
 
 
-def _oracle(oracle: Oracle | None) -> list[str]:
-    if oracle is None:
+def _oracle(spec: Spec) -> list[str]:
+    oracle = spec.definition.oracle
+    notes = list(_exceptions(oracle)) if oracle else []
+    how = f"bit for bit{', except as follows' if notes else ''}"
+    if spec.definition.has_oracle_of_steps:
+        parts = [f"Equal to the oracles of its steps in order, {how}."]
+    elif oracle and oracle.call:
+        manner = [", a channel at a time"] * oracle.per_channel + [", rounded to the result's dtype"] * oracle.store
+        parts = [f"Equal to {_linked('this call', oracle)}{''.join(manner)}, {how}.", block(oracle.call, "python")]
+    elif oracle:
+        parts = [f"Equal to {_linked((code if oracle.cites_function else inline)(oracle.cites), oracle)} {how}."]
+    else:
         return []
-    cited = code(oracle.cites) if oracle.cites_function else inline(oracle.cites)
-    if oracle.url and oracle.url.startswith(("https://", "http://")):
-        cited = f"[{cited}]({quote(oracle.url, safe=':/#?&=%')})"
-    notes = []
+    waivers = [f"- {code(check)}: {inline(reason)}" for check, reason in recorded_waivers(spec).items()]
+    waived = ["Its approval waives these checks:", "\n".join(waivers)] if waivers else []
+    return ["## Oracle", *parts, "\n".join(notes), prose(oracle.note) if oracle else "", *waived]
+
+
+def _linked(words: str, oracle: Oracle) -> str:
+    is_web = oracle.url and oracle.url.startswith(("https://", "http://"))
+    return f"[{words}]({quote(oracle.url or '', safe=':/#?&=%')})" if is_web else words
+
+
+def _exceptions(oracle: Oracle) -> Iterator[str]:
     for each in oracle.tolerance:
         limit = f"{each.abs}" if each.ulp is None else f"{each.ulp} ulp"
         where = [*each.dtypes, *(f"{name} {' or '.join(map(str, values))}" for name, values in each.options.items())]
-        notes.append(f"- Within {limit}{' for ' + inline(', '.join(where)) if where else ''}: {inline(each.reason)}")
+        yield f"- Within {limit}{' for ' + inline(', '.join(where)) if where else ''}: {inline(each.reason)}"
     if domain := oracle.domain:
-        limits = ["finite pixels"] if domain.finite else []
-        if domain.max_size:
-            limits.append(f"sides up to {domain.max_size}")
-        notes.append(f"- Compared on {' and '.join(limits) or 'all inputs'}: {inline(domain.reason)}")
-    return ["## Oracle", f"Equal to {cited} bit for bit{', except as follows' if notes else ''}.", "\n".join(notes)]
+        limits = {
+            "finite pixels": domain.finite,
+            f"floats up to {domain.magnitude}": domain.magnitude,
+            f"sides up to {domain.max_size}": domain.max_size,
+            f"calls where {code(domain.where)}": domain.where,
+        }
+        compared = " and ".join(words for words, holds in limits.items() if holds) or "all inputs"
+        rest = " For other pixels and params, a Python reference stands in." if oracle.call and oracle.reference else ""
+        yield f"- Compared on {compared}: {inline(domain.reason)}{rest}"
 
 
 def _examples(spec: Spec) -> list[str]:

@@ -25,8 +25,8 @@ def diagnose() -> list[Diagnosis]:
         ("C++ compiler", "the cpu back end; the gate", _compiler),
         ("NVRTC", "the cuda back end; the gate", nvrtc.version),
         ("GPU", "the cuda back end", _gpus),
-        ("OpenCV", "the catalogue's references", lambda: _library("cv2")),
-        ("Pillow", "the catalogue's references", lambda: _library("PIL")),
+        ("OpenCV", "the catalogue's oracles", lambda: _library("cv2")),
+        ("Pillow", "the catalogue's oracles", lambda: _library("PIL")),
         ("Kernel cache", "quick first calls", lambda: str(cache.folder())),
     ]
     found = []

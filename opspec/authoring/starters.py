@@ -40,21 +40,14 @@ semantics: |
 #   - {{{{src: [[[5], [250]]], out: [[[5], [250]]]}}}}
 """
 _ORACLE = f"""\
+# One call of a library, on the inputs, params and options, as in `cv2.blur(src, (ksize, ksize))`.
 oracle:
-  cites: numpy.copy  # {TODO}: cite the library function that defines the result.
+  call: numpy.copy(src)  # {TODO}: call the library function that defines the result.
 """
 _UNDECIDED_ORACLE = f"""\
 # {TODO}: the spec is undecided. Choose the library function that defines the result.
 # oracle:
-#   cites: cv2.blur
-"""
-_REFERENCE = f"""\
-import numpy as np
-
-
-def reference(src):
-    # {TODO}: call the cited function. Take each param and option as a keyword.
-    return np.copy(src)
+#   call: cv2.blur(src, (3, 3))
 """
 
 
@@ -103,8 +96,8 @@ def _link_skills(project: Project) -> list[Path]:
     return list(missing)
 
 
-def start_operator(project: Project, wanted: str, bare: bool) -> list[Path]:
-    """Write a spec and a reference for an operator that changes nothing yet."""
+def start_operator(project: Project, wanted: str, bare: bool) -> Path:
+    """Write the spec of an operator that changes nothing yet."""
     name = "".join(word[:1].upper() + word[1:] for word in re.split(r"[-_ ]+", wanted))
     stem = snake_case(name)
     if (
@@ -113,13 +106,9 @@ def start_operator(project: Project, wanted: str, bare: bool) -> list[Path]:
         or stem in ("null", "true", "false")
     ):
         raise Refused(f"`{wanted}` cannot name an operator: use letters and digits, as in `box_blur` or `BoxBlur`")
-    files = {
-        project.specs / f"{stem}.yaml": _SPEC.format(name=name, oracle=_UNDECIDED_ORACLE if bare else _ORACLE),
-        project.specs / "references" / f"{stem}.py": _REFERENCE,
-    }
-    for path in (find_spec(project.specs, stem), *files):
-        if path and (path.exists() or path.is_symlink()):
-            raise Refused(f"{project.relative(path)} exists already, and is left as it is")
-    for path, text in files.items():
-        write_atomically(path, text)
-    return list(files)
+    path = project.specs / f"{stem}.yaml"
+    for taken in (find_spec(project.specs, stem), path):
+        if taken and (taken.exists() or taken.is_symlink()):
+            raise Refused(f"{project.relative(taken)} exists already, and is left as it is")
+    write_atomically(path, _SPEC.format(name=name, oracle=_UNDECIDED_ORACLE if bare else _ORACLE))
+    return path

@@ -21,6 +21,7 @@ _COST_WORTH_DEFAULTS = 200
 _HIGHEST_COST = 2000
 _SMALL_IMAGE = 6000
 _SMALL_TABLE = 2**19
+_EXACT = (1, 1, 1, 2, 0.5, 0.5, 0.25, 4, 1.5, 2.75, -1, -0.5, -0.25)
 _DECIMALS = (0.1, 0.3, 0.5, 0.7, 1.0, 1.5, 2.0, 2.5, 0.0, -0.5, -1.0, 1 / 255, 10.0, 127.5, 255.0)
 
 
@@ -43,9 +44,15 @@ class _Candidates:
 
 
 class Sampler:
-    def __init__(self, configuration: Configuration, rng: np.random.Generator) -> None:
+    """A `trusted` one draws only where the oracle's `domain.where` holds."""
+
+    def __init__(self, configuration: Configuration, rng: np.random.Generator, trusted: bool = False) -> None:
         self.configuration, self.rng = configuration, rng
         self.program = configuration.program
+        self.conditions = [check.condition for check in self.program.checks]
+        self.is_trusted = trusted and self.program.trusted is not None
+        if trusted and self.program.trusted is not None:
+            self.conditions.append(self.program.trusted)
         self.seeds = {name: self._seed_values(slot) for name, slot in self.program.params.items()}
 
     def valid(
@@ -66,6 +73,18 @@ class Sampler:
                 break
         return self._draw(*best) if best and lowest_cost < _HIGHEST_COST else None
 
+    def several(self, size: tuple[int, int], count: int, room: int = 0) -> list[Draw]:
+        """Up to `count` different draws, with params of more kinds. An image may always have the area `room`."""
+        draws: dict[str, Draw] = {}
+        for attempt in range(_ATTEMPTS):
+            found = self._candidates(size, {}, attempt // 2, typical=False, wide=True, room=room)
+            for index in np.flatnonzero(found.holds.all(axis=0) & (found.cost <= 1))[:count]:
+                draw = self._draw(found, int(index))
+                draws[repr(draw)] = draw
+            if draws:
+                break
+        return list(draws.values())
+
     def breaking(self, size: tuple[int, int], check: int) -> Draw | None:
         """A draw that passes every check before this one and fails this one; if it can, only this one."""
         for attempt in range(_ATTEMPTS):
@@ -81,7 +100,15 @@ class Sampler:
         output = int(found.output[0][index]), int(found.output[1][index])
         return Draw(sizes, {name: value.tolist() for name, value in params.items()}, output)
 
-    def _candidates(self, size: tuple[int, int], pinned: Mapping[str, Any], freedom: int, typical: bool) -> _Candidates:
+    def _candidates(
+        self,
+        size: tuple[int, int],
+        pinned: Mapping[str, Any],
+        freedom: int,
+        typical: bool,
+        wide: bool = False,
+        room: int = 0,
+    ) -> _Candidates:
         program, declared = self.program, self.configuration.spec.definition.inputs
         first = self._sides(size[0], freedom), self._sides(size[1], freedom)
         sizes = [first]
@@ -93,8 +120,10 @@ class Sampler:
                 drawn = np.broadcast_to(pinned[name], slot.shape).reshape(1, -1)
             else:
                 drawn = self._values(slot, size, typical)
+                if wide or self.is_trusted:
+                    drawn = np.where(self.rng.random((_CANDIDATES, 1)) < 0.3, drawn, self._other_values(slot, size))
             params[name] = _within_bounds(slot, np.broadcast_to(drawn, (_CANDIDATES, drawn.shape[1])))
-        return self._assessed(sizes, params, small=max(4 * size[0] * size[1], _SMALL_IMAGE))
+        return self._assessed(sizes, params, small=max(4 * size[0] * size[1], _SMALL_IMAGE, room))
 
     def _assessed(self, sizes: list[tuple[Array, Array]], params: dict[str, Array], small: int) -> _Candidates:
         """`small` is the largest area of an image that costs nothing extra."""
@@ -113,7 +142,7 @@ class Sampler:
         def area(height: int, width: int) -> Array:
             return np.asarray(np.prod(evaluate([height, width]), axis=0, dtype=np.float64))
 
-        holds = np.array(evaluate([check.condition for check in program.checks]), bool).reshape(-1, _CANDIDATES)
+        holds = np.array(evaluate(self.conditions), bool).reshape(-1, _CANDIDATES)
         costs = [area(*sides) / small for sides in program.image_sizes]
         costs.append(sizes[0][0] * sizes[0][1] / small)
         costs += [area(stage.height, stage.width) / max(small, _SMALL_TABLE) for stage in program.stages]
@@ -190,6 +219,22 @@ class Sampler:
         if typical and seeds:
             values[: _CANDIDATES // 2] = seeds[0]
         return np.asarray(values)
+
+    def _other_values(self, slot: ParamSlot, size: tuple[int, int]) -> Array:
+        """Any ratio to a side, and numbers as people type them. Those that are exact in binary meet most `where`s."""
+        shape = _CANDIDATES, math.prod(slot.shape)
+        uniform, (low, high, _) = self.rng.random(shape), slot.bounds
+        if slot.kind in ("int", "bool"):
+            ways = [np.ceil(uniform * side * factor) for side in size for factor in (1, 3)]
+        elif self.is_trusted:
+            ways = [self._pick(_EXACT, shape) * (self.rng.random(shape) < share) for share in (0.5, 0.9)]
+            ways += [self._pick(seeds, shape[:1]) * ways[1][:, :1] for seeds in [self.seeds[slot.name]] if seeds]
+        else:
+            ways = [np.round(uniform * scale, digits) for scale, digits in ((1, 1), (1, 2), (3, 1), (3, 2), (100, 1))]
+            ways.append(np.round(uniform * 4 - 2, 1))
+        if high - low < 1e6 and not self.is_trusted:
+            ways += [np.round(low + uniform * (high - low), digits) for digits in (1, 2)]
+        return np.asarray(np.stack(ways)[self._pick(range(len(ways)), shape[:1]), np.arange(_CANDIDATES)])
 
 
 def _within_bounds(slot: ParamSlot, values: Array) -> Array:

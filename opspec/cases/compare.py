@@ -8,6 +8,8 @@ import numpy as np
 from opspec.dtypes import Array, dtype_named
 from opspec.spec.model import Tolerance
 
+_VALUES_AT_ONCE = 2**22
+
 
 @dataclass(frozen=True)
 class Mismatch:
@@ -16,7 +18,7 @@ class Mismatch:
     position: tuple[int, int] | None
     got: str
     wanted: str
-    count: int = 0
+    note: str = ""
 
 
 def mismatch(
@@ -25,20 +27,29 @@ def mismatch(
     """Compare HWC arrays bit for bit, except that any NaN equals any other."""
     if (got.shape, got.dtype) != (wanted.shape, wanted.dtype):
         return Mismatch(None, f"{got.dtype} {got.shape}", f"{wanted.dtype} {wanted.shape}")
+    got, wanted = np.ascontiguousarray(got), np.ascontiguousarray(wanted)
     unsigned = np.dtype(f"u{got.itemsize}")
     differs = got.view(unsigned) != wanted.view(unsigned)
     if not differs.any():
         return None
+    places = np.flatnonzero(differs)
+    for start in range(0, len(places), _VALUES_AT_ONCE):
+        chunk = places[start : start + _VALUES_AT_ONCE]
+        wrong = chunk[_are_wrong(got.take(chunk), wanted.take(chunk), tolerances, signed_zero)]
+        if len(wrong):
+            y, x, _ = map(int, np.unravel_index(wrong[0], differs.shape))
+            return Mismatch((y, x), show(got[y, x]), show(wanted[y, x]))
+    return None
+
+
+def _are_wrong(got: Array, wanted: Array, tolerances: Sequence[Tolerance], signed_zero: bool) -> Array:
     with np.errstate(all="ignore"):
         a, b = got.astype(np.float64), wanted.astype(np.float64)
-        differs &= ~(np.isnan(a) & np.isnan(b)) & (signed_zero | (a != b))
+        wrong = ~(np.isnan(a) & np.isnan(b)) & (signed_zero | (a != b))
         for tolerance in tolerances:
             distance = abs(a - b) if tolerance.ulp is None else abs(_steps(got) - _steps(wanted))
-            differs &= ~((distance <= (tolerance.abs or tolerance.ulp or 0)) & ~np.isnan(a) & ~np.isnan(b))
-    if not differs.any():
-        return None
-    y, x, _ = map(int, np.unravel_index(np.argmax(differs), differs.shape))
-    return Mismatch((y, x), show(got[y, x]), show(wanted[y, x]), int(differs.sum()))
+            wrong &= ~((distance <= (tolerance.abs or tolerance.ulp or 0)) & ~np.isnan(a) & ~np.isnan(b))
+    return np.asarray(wrong)
 
 
 def show(values: Array) -> str:

@@ -1,6 +1,7 @@
 """A spec at one dtype, channel count and choice of options: one program."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from opspec.dtypes import Array
-from opspec.ir.evaluate import Environment, run_program
-from opspec.ir.nodes import Node, Op
+from opspec.ir.evaluate import Environment, Evaluator, Watch, run_program
+from opspec.ir.nodes import Node, NodeId, Op
 from opspec.ir.program import Buffer, Program, symbol_name
 from opspec.lang.lower import Link, lower_spec
 from opspec.spec.matrix import Options, cells, default_options, option_product, pixel_types
@@ -102,23 +103,36 @@ class Configuration:
         """Each param's elements as the kernel sees them."""
         return {name: slot.elements(params.get(name, slot.default)) for name, slot in self.program.params.items()}
 
-    def reference_arguments(self, params: dict[str, Any]) -> dict[str, Any]:
+    def reference_arguments(self, params: dict[str, Any], as_typed: bool = False) -> dict[str, Any]:
+        """`as_typed` leaves `float` params in double."""
         arguments: dict[str, Any] = dict(self.options)
         for name, elements in self.converted(params).items():
-            shape = self.program.params[name].shape
-            arguments[name] = elements.reshape(shape).copy() if shape else elements.item()
+            slot = self.program.params[name]
+            if as_typed and slot.kind == "float":
+                elements = np.full(slot.shape, params.get(name, slot.default), np.float64)
+            arguments[name] = elements.reshape(slot.shape).copy() if slot.shape else elements.item()
         return arguments
 
-    def evaluate(self, images: list[Array], params: dict[str, Any], program: Program | None = None) -> Array:
+    def before_launch(self, images: list[Array], params: dict[str, Any], nodes: Sequence[NodeId]) -> list[Array]:
+        """Values that depend on sizes and params alone."""
+        return Evaluator(self.program.graph, self._environment(images, params)).values(nodes)
+
+    def evaluate(
+        self, images: list[Array], params: dict[str, Any], program: Program | None = None, watch: Watch | None = None
+    ) -> Array:
         """Run the evaluator on one HWC image per input; on a variation of the program, if one is given."""
+        environment = self._environment(images, params)
+        run_program(program or self.program, environment, watch)
+        return environment.images[self.output.name]
+
+    def _environment(self, images: list[Array], params: dict[str, Any]) -> Environment:
         named = dict(zip(self.spec.definition.inputs, images, strict=True))
         symbols = {
             symbol_name(name, key): np.asarray(image.shape[axis])
             for name, image in named.items()
             for axis, key in enumerate(("height", "width"))
         }
-        run_program(program or self.program, Environment(symbols, self.converted(params), named))
-        return named[self.output.name]
+        return Environment(symbols, self.converted(params), named)
 
 
 def configurations(spec: Spec) -> list[Configuration]:

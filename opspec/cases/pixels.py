@@ -8,6 +8,7 @@ from opspec.dtypes import Array, Dtype, saturate
 
 KINDS = ("random", "extreme", "constants", "ties", "narrow", "two-valued", "flat", "wild")
 ORDINARY_MAGNITUDE = 1000
+_LARGE_IMAGE = 2**20
 
 Shape = tuple[int, int, int]
 
@@ -32,13 +33,26 @@ def draw_image(kind: str, dtype: Dtype, shape: Shape, constants: Sequence[float]
             return rng.choice(saturate(np.array([darkest, dtype.full_scale]), dtype), shape)
         case "ramp":
             return _ramp(dtype, shape, rng)
+        case "bright":
+            return np.full(shape, dtype.full_scale, dtype.numpy)
+        case "mostly-bright":
+            ordinary.reshape(-1, shape[2])[shape[0] * shape[1] // 16 :] = dtype.full_scale
+        case "light" if not dtype.is_float:
+            return np.asarray(dtype.highest - (ordinary.view(f"u{dtype.size}") >> 3).view(dtype.numpy))
+        case "black":
+            return np.zeros(shape, dtype.numpy)
+        case "unit" if dtype.is_float:
+            return saturate(rng.random(shape, np.float32), dtype)
         case "flat":
             return np.broadcast_to(ordinary[:1, :1], shape).copy()
     return ordinary
 
 
 def random_bits(dtype: Dtype, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-    return np.frombuffer(bytearray(rng.bytes(int(np.prod(shape)) * dtype.size)), dtype.numpy).reshape(shape)
+    size = int(np.prod(shape)) * dtype.size
+    if size > _LARGE_IMAGE:
+        return rng.bit_generator.random_raw(size // 8 + 1).view(np.uint8)[:size].view(dtype.numpy).reshape(shape)
+    return np.frombuffer(bytearray(rng.bytes(size)), dtype.numpy).reshape(shape)
 
 
 def _ordinary(dtype: Dtype, shape: Shape, rng: np.random.Generator) -> Array:
@@ -47,6 +61,8 @@ def _ordinary(dtype: Dtype, shape: Shape, rng: np.random.Generator) -> Array:
     # The last range suits an input that holds positions.
     ranges = [(0, 1), (0, 255), (-900, 900), (-2, min(max(shape[:2]) + 2, 900))]
     low, high = ranges[rng.integers(len(ranges))]
+    if np.prod(shape) > _LARGE_IMAGE:  # doubles would take most of a case's time
+        return (rng.random(shape, np.float32) * (high - low) + low).astype(dtype.numpy, copy=False)
     return saturate(rng.uniform(low, high, shape), dtype)
 
 

@@ -11,9 +11,7 @@ from opspec.authoring.starters import Refused, initialise, start_operator
 from opspec.cli.common import Name, Root, locate, own_project, refuse
 from opspec.errors import SpecError
 from opspec.files import resolved
-from opspec.gate import approval
-from opspec.gate.checks.spec import TODO
-from opspec.lang.checks import load_checked
+from opspec.gate import approving
 from opspec.spec.project import Project
 
 
@@ -32,27 +30,43 @@ def new(
     bare: Annotated[bool, typer.Option("--bare", help="Leave the oracle undecided.")] = False,
     root: Root = None,
 ) -> None:
-    """Start an operator. Writes a spec, a reference and generated files for one that changes nothing yet."""
+    """Start an operator. Writes a spec and generated files for one that changes nothing yet."""
     project = own_project(root)
     try:
-        spec, reference = start_operator(project, name, bare)
+        spec = start_operator(project, name, bare)
     except Refused as error:
         refuse(str(error))
     changes = plan_changes(project, only=spec)
-    _list("wrote", project, [spec, reference, *changes.paths])
+    _list("wrote", project, [spec, *changes.paths])
     changes.apply()
     print(f"Next: opspec check {spec.stem} --phase scaffold{' --bare' * bare}")
 
 
-def approve(name: Name, root: Root = None) -> None:
+def approve(
+    name: Name,
+    waive: Annotated[list[str] | None, typer.Option(help="A MANUAL check that `--strict` is to accept.")] = None,
+    reason: Annotated[list[str] | None, typer.Option(help="Why: one for each `--waive`.")] = None,
+    root: Root = None,
+) -> None:
     """Record an operator's contract. The gate then notices if it later promises less. For a maintainer to run."""
+    checks, reasons = waive or [], [" ".join(each.split()) for each in reason or []]
+    for check in checks:
+        if check not in approving.WAIVABLE:
+            refuse(f"`{check}` cannot be waived; only {', '.join(approving.WAIVABLE)} can")
+    if len(checks) != len(reasons) or not all(reasons) or not all(map(str.isprintable, reasons)):
+        refuse("each --waive needs a --reason of its own, in words")
     project, path = locate(name, root, own=True)
-    spec = load_checked(path, project.relative(path))
-    oracle = spec.definition.oracle
-    reference = spec.reference_path.read_text("utf-8", "replace") if spec.reference_path.is_file() else TODO
-    if oracle is None or TODO in oracle.cites or TODO in reference:
-        refuse(f"{spec.name} needs an oracle and a finished reference before its contract can be approved")
-    _list("wrote", project, [approval.approve(spec)])
+    try:
+        written, dropped = approving.approve(project, path, dict(zip(checks, reasons, strict=True)))
+    except approving.CannotApprove as error:
+        refuse(str(error))
+    _list("wrote", project, [written])
+    for check in dropped:
+        print(f"The contract has changed, so the waiver of {check} is gone.")
+    if (checks or dropped) and project.generated.is_dir():  # the operator's page shows its waivers
+        changes = plan_changes(project, only=path)
+        _list("updated", project, changes.paths)
+        changes.apply()
 
 
 def generate(

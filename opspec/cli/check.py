@@ -32,13 +32,14 @@ def check(
     names: Annotated[list[str] | None, typer.Argument(help="Operators, in any letter case, or spec files.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every spec of the project.")] = False,
     phase: Annotated[Phase, typer.Option(help="How far along the operator should be.")] = Phase.DONE,
-    run: Annotated[bool, typer.Option("--run", help="Run the reference and the kernels.")] = False,
+    run: Annotated[bool, typer.Option("--run", help="Run the oracle and the kernels.")] = False,
     bare: Annotated[bool, typer.Option("--bare", help="Accept an undecided spec in a scaffold.")] = False,
     domain: Annotated[list[Domain] | None, typer.Option(help="Only this domain's checks. May be repeated.")] = None,
     backend: Annotated[Backend | None, typer.Option(help="`cuda` demands a GPU. By default, all that can run.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="The seed of the random cases.")] = 0,
     case: Annotated[str | None, typer.Option(help="Replay one case, as a failure names it.")] = None,
     require_approval: Annotated[bool, typer.Option("--require-approval", help="No approval is a gap.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="What needs a person is a gap, unless waived.")] = False,
     format: Format = Format.TEXT,
     out: Out = None,
     root: Root = None,
@@ -47,7 +48,8 @@ def check(
     if (case or backend) and not run:
         refuse(f"--{'case' if case else 'backend'} says what to run, so it needs --run")
     check_out(out)
-    request = Request(phase, run, bare, tuple(domain or ()), backend and backend.value, seed, require_approval, case)
+    domains, named = tuple(domain or ()), backend and backend.value
+    request = Request(phase, run, bare, domains, named, seed, require_approval, case, strict)
     chosen = select(names, everything, root)
     if case and not any(_may_have_case(Subject(project, path, request)) for project, path in chosen):
         refuse(f"there is no case `{case}` at seed {seed}; copy the `replay:` line of a failure")

@@ -28,17 +28,20 @@ class Status(StrEnum):
     NOT_APPLICABLE = "N-A"
     NOT_RUN = "NOT-RUN"
     MANUAL = "MANUAL"
+    WAIVED = "WAIVED"
     RECOMMENDATION = "RECOMMENDATION"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`fix` replaces the check's own, when this outcome has a better one."""
+    """`fix` replaces the check's own, when this outcome has a better one. `basis` is for the verdict to rest on."""
 
     status: Status
     summary: str
     evidence: tuple[str, ...] = ()
     fix: str = ""
+    basis: str = ""
+    can_be_waived: bool = True
 
 
 def passed(summary: str, *evidence: str) -> Outcome:
@@ -47,6 +50,10 @@ def passed(summary: str, *evidence: str) -> Outcome:
 
 def gap(summary: str, evidence: Iterable[str] = (), fix: str = "") -> Outcome:
     return Outcome(Status.GAP, summary, tuple(evidence), fix)
+
+
+def manual(summary: str, evidence: Iterable[str] = (), fix: str = "") -> Outcome:
+    return Outcome(Status.MANUAL, summary, tuple(evidence), fix)
 
 
 def not_applicable(summary: str) -> Outcome:

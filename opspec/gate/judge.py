@@ -2,7 +2,7 @@
 
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from opspec.environment import usable_cores
@@ -11,6 +11,7 @@ from opspec.gate.checks import CHECKS
 from opspec.gate.checks.base import Check
 from opspec.gate.findings import COULD_NOT_RUN, NOT_ASKED_TO_RUN, CannotRun, Finding, Outcome, Phase, Status, gap
 from opspec.gate.subject import Request, Subject
+from opspec.spec.approval import standing_waivers
 from opspec.spec.project import Project
 from opspec.toolchain import warm_start
 
@@ -48,12 +49,14 @@ def judge_all(specs: list[tuple[Project, Path]], request: Request) -> list[Repor
 def judge(project: Project, path: Path, request: Request) -> Report:
     subject = Subject(project, path, request)
     try:
-        findings = [examine(check, subject) for check in CHECKS if _is_wanted(check, request)]
+        outcomes = {check: _settled(check, subject) for check in CHECKS if _is_wanted(check, request)}
     finally:
         subject.close()
     name = path.stem if isinstance(subject.loaded, SpecError) else subject.loaded.name
     backends = sorted(subject.backends_run, key=("cuda", "emulated", "cpu", "numpy").index)
-    return Report(name, request.phase, _verdict(request, findings, backends), backends, findings)
+    findings = [_finding(check, outcome) for check, outcome in outcomes.items()]
+    bases = [outcome.basis for outcome in outcomes.values() if outcome.basis]
+    return Report(name, request.phase, _verdict(request, findings, backends, bases), backends, findings)
 
 
 def _is_wanted(check: Check, request: Request) -> bool:
@@ -64,9 +67,29 @@ def _is_wanted(check: Check, request: Request) -> bool:
 
 
 def examine(check: Check, subject: Subject) -> Finding:
+    return _finding(check, _settled(check, subject))
+
+
+def _settled(check: Check, subject: Subject) -> Outcome:
+    """What needs a person is waived, or under `--strict` a gap."""
     with warm_start.bypassed():
         outcome = _outcome(check, subject)
-    needs_fix = outcome.status not in (Status.PASS, Status.NOT_APPLICABLE)
+    if outcome.status is not Status.MANUAL or not check.can_be_waived:
+        return outcome
+    reason = standing_waivers(subject.spec, subject.project).get(check.id)
+    if reason and outcome.can_be_waived:
+        evidence = (*outcome.evidence, f"waived: {reason}")
+        return Outcome(Status.WAIVED, outcome.summary, evidence, basis=f"a waiver of {check.id} ({reason})")
+    if not subject.request.strict:
+        return outcome
+    fix = outcome.fix or check.fix
+    if outcome.can_be_waived:
+        fix += f"; only a maintainer may run `opspec approve {subject.spec.name} --waive {check.id} --reason TEXT`"
+    return replace(outcome, status=Status.GAP, fix=fix)
+
+
+def _finding(check: Check, outcome: Outcome) -> Finding:
+    needs_fix = outcome.status not in (Status.PASS, Status.NOT_APPLICABLE, Status.WAIVED)
     fix = (outcome.fix or check.fix) if needs_fix else ""
     return Finding(check.id, check.domain, outcome.status, outcome.summary, outcome.evidence, fix)
 
@@ -85,7 +108,7 @@ def _outcome(check: Check, subject: Subject) -> Outcome:
         return gap(COULD_NOT_RUN, str(error).splitlines()[:20])
 
 
-def _verdict(request: Request, findings: list[Finding], backends: list[str]) -> str:
+def _verdict(request: Request, findings: list[Finding], backends: list[str], bases: list[str]) -> str:
     def having(status: Status) -> list[Finding]:
         return [finding for finding in findings if finding.status is status]
 
@@ -96,6 +119,8 @@ def _verdict(request: Request, findings: list[Finding], backends: list[str]) -> 
     notes = ["done" if is_whole else "passed"]
     if request.domains or request.case:
         notes.append("only part of the phase was checked")
+    if bases or is_whole:
+        notes.append(f"rests on {', and on '.join(bases) or 'no proof, direct oracle or waiver'}")
     if "emulated" in backends and "cuda" not in backends:
         built = any(finding.id == "bench.cubin" for finding in having(Status.PASS))
         notes.append(f"the GPU kernel was {'built and emulated' if built else 'emulated'} but not run")

@@ -48,7 +48,7 @@ def as_junit(reports: list[Report]) -> str:
     root = ElementTree.Element("testsuites", name="opspec")
     for report in reports:
         counts = report.counts
-        skipped = (Status.NOT_APPLICABLE, Status.NOT_RUN, Status.MANUAL)
+        skipped = (Status.NOT_APPLICABLE, Status.NOT_RUN, Status.MANUAL, Status.WAIVED)
         totals = {
             "tests": len(report.findings),
             "failures": counts[Status.GAP],

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import permutations
@@ -13,12 +14,14 @@ from opspec.artifacts.kernels import kernels_of
 from opspec.cases.arguments import Draw, Sampler
 from opspec.cases.compare import Mismatch, mismatch
 from opspec.cases.configuration import Configuration
+from opspec.cases.examples import read_example
 from opspec.cases.pixels import KINDS, ORDINARY_MAGNITUDE, draw_image
 from opspec.codegen.kernel import Schedule, Target
 from opspec.dtypes import Array, dtype_named
 from opspec.ir.nodes import Op
 from opspec.ir.program import ParamSlot
 from opspec.layouts import arrange, is_batched
+from opspec.spec.model import Spec, Tolerance
 
 BATCH_SIZE = 19, 56  # with room for several tiles and their margins
 _LARGEST_SIDE = 4096
@@ -43,37 +46,49 @@ class Sample:
         return self.configuration.evaluate(self.images, self.params)
 
     @cached_property
+    def output_shape(self) -> tuple[int, int, int]:
+        output = self.configuration.output
+        height, width = self.configuration.before_launch(self.images, self.params, [output.height, output.width])
+        return int(height), int(width), output.channels
+
+    @cached_property
     def is_in_domain(self) -> bool:
-        """Whether the spec says that its oracle can be trusted here."""
-        domain = self.configuration.spec.definition.domain
-        if domain is None:
+        """Whether an oracle judges it: the cited one, or the reference that stands in for a `call`."""
+        definition = self.configuration.spec.definition
+        domain, oracle = definition.domain, definition.oracle
+        if domain is None or oracle is None:
             return True
-        longest_side = max(side for image in (*self.images, self.evaluated) for side in image.shape[:2])
-        if domain.max_size and longest_side > domain.max_size:
+        sides = [*self.output_shape[:2], *(side for image in self.images for side in image.shape[:2])]
+        if domain.max_size and max(sides) > domain.max_size:
             return False
-        return not domain.finite or self._has_ordinary_pixels()
+        return bool(oracle.call and oracle.reference) or self.is_trusted
 
-    def _has_ordinary_pixels(self) -> bool:
-        # An absolute tolerance on floats can only hold up to some magnitude.
-        is_absolute = any(each.abs for each in self.configuration.tolerances)
-        limit = ORDINARY_MAGNITUDE if is_absolute else np.finfo(np.float32).max
-        floats = (image.astype(np.float32) for image in self.images if dtype_named(image.dtype.name).is_float)
-        return all((abs(image) <= limit).all() for image in floats)
+    @cached_property
+    def is_trusted(self) -> bool:
+        """Whether its pixels and params are among those for which the spec trusts its oracle."""
+        configuration, condition = self.configuration, self.configuration.program.trusted
+        if condition is not None and not configuration.before_launch(self.images, self.params, [condition])[0]:
+            return False
+        limit = largest_trusted_pixel(configuration)
+        floats = (
+            image.astype(np.float32, copy=False) for image in self.images if dtype_named(image.dtype.name).is_float
+        )
+        return limit is None or all(-limit <= image.min() and image.max() <= limit for image in floats)
 
-    def as_call(self) -> tuple[list[Array], dict[str, Any]]:
-        """Images and keywords in a layout that the cell supports, for a result that is a batch of one."""
+    def as_call(self, layout: str | None = None) -> tuple[list[Array], dict[str, Any]]:
+        """Images and keywords in a layout that the cell supports, for an NHWC result that is a batch of one."""
         configuration = self.configuration
-        layout = min(configuration.layouts, key=len)
+        layout = layout or min(configuration.layouts, key=len)
         images = [
             arrange(image[None] if is_batched(layout) else image, layout) if buffer.follows_layout else image
             for buffer, image in zip(configuration.inputs, self.images, strict=True)
         ]
         return images, {**configuration.options, **self.params, "layout": layout, "out_layout": "NHWC"}
 
-    def against_oracle(self, got: Array, wanted: Array) -> Mismatch | None:
+    def against_oracle(self, got: Array, wanted: Array, tolerances: list[Tolerance] | None = None) -> Mismatch | None:
         domain = self.configuration.spec.definition.domain
         signed_zero = not (domain and domain.finite)
-        return mismatch(got, wanted, self.configuration.tolerances, signed_zero)
+        return mismatch(got, wanted, self.configuration.tolerances if tolerances is None else tolerances, signed_zero)
 
     def against_evaluator(self, got: Array) -> Mismatch | None:
         return mismatch(got, self.evaluated, self.configuration.backend_tolerances)
@@ -95,6 +110,16 @@ class Samples:
         return [*self.batch, *self.varied, *self.edges, *self.probes, *self.extra]
 
 
+def largest_trusted_pixel(configuration: Configuration) -> float | None:
+    """Of a float image, in magnitude. None if even NaN is trusted."""
+    domain = configuration.spec.definition.domain
+    if domain is None or not (domain.finite or domain.magnitude):
+        return None
+    # An absolute tolerance on floats can only hold up to some magnitude.
+    is_absolute = any(each.abs for each in configuration.tolerances)
+    return domain.magnitude or (ORDINARY_MAGNITUDE if is_absolute else float(np.finfo(np.float32).max))
+
+
 def generator(seed: int, *names: object) -> np.random.Generator:
     """A stream of its own for each purpose, so that one case can be replayed without the others."""
     return np.random.default_rng([seed, zlib.crc32(repr(names).encode())])
@@ -102,7 +127,7 @@ def generator(seed: int, *names: object) -> np.random.Generator:
 
 def draw_samples(configuration: Configuration, seed: int, thorough: bool, probed: set[object]) -> Samples:
     """`thorough` adds sizes around the tile's edges. `probed` holds the constants already tried as sizes and params."""
-    maker = _Maker(configuration, generator(seed, str(configuration)))
+    maker = Maker(configuration, generator(seed, str(configuration)))
     samples = Samples(configuration)
     is_default = configuration.has_default_options
     first = maker.sampler.valid(BATCH_SIZE, typical=is_default, match=not is_default)
@@ -120,6 +145,10 @@ def draw_samples(configuration: Configuration, seed: int, thorough: bool, probed
         size = min(BATCH_SIZE[0], domain.max_size - 1) or 1, domain.max_size
         for kind in KINDS[:3]:
             samples.edges += maker.at(f"{kind}-in-domain", size, kind, match=True)
+    if domain and domain.where:
+        trusted = Maker(configuration, generator(seed, str(configuration), "trusted"), trusted=True)
+        for number in range(12 if thorough else 3):
+            samples.extra += trusted.at(f"trusted-{number}", (9 + number, 35 + number), KINDS[number % 3], match=True)
     samples.probes = list(maker.probes(probed))
     for number in range(_extra_count(configuration) if thorough else 0):
         size = 4 + number % 5, 17 + number % 16
@@ -146,10 +175,27 @@ def _edge_sizes(configuration: Configuration) -> list[tuple[int, int]]:
     return list(dict.fromkeys([*sizes, (7, 5), (37, 21), (12, 67)]))
 
 
-class _Maker:
-    def __init__(self, configuration: Configuration, rng: np.random.Generator) -> None:
+def example_samples(spec: Spec) -> Iterator[Sample]:
+    """Those that can be read. `test.examples` reports the rest."""
+    for number, written in enumerate(spec.definition.examples, start=1):
+        with suppress(ValueError):
+            example = read_example(spec, written)
+            yield Sample(f"example-{number}", example.configuration, example.images, example.params)
+
+
+def steady_maker(configuration: Configuration, seed: int, purpose: str, number: int = 0) -> "Maker":
+    """Only its pixels follow the seed. With a reference beside the `call`, every other one may leave the domain."""
+    oracle = configuration.spec.definition.oracle
+    is_trusted = number % 2 == 1 or not (oracle and oracle.call and oracle.reference)
+    maker = Maker(configuration, generator(0, purpose, str(configuration)), is_trusted)
+    maker.rng = generator(seed, purpose, str(configuration), "pixels")
+    return maker
+
+
+class Maker:
+    def __init__(self, configuration: Configuration, rng: np.random.Generator, trusted: bool = False) -> None:
         self.configuration, self.rng = configuration, rng
-        self.sampler = Sampler(configuration, rng)
+        self.sampler = Sampler(configuration, rng, trusted)
 
     def sample(self, name: str, draw: Draw, kind: str) -> Sample:
         configuration = self.configuration

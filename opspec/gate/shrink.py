@@ -16,14 +16,14 @@ Test = Callable[[Sample], Mismatch | None]
 """None stands for a sample that passes, and for one that the operator refuses."""
 
 
-def shrink(sample: Sample, found: Mismatch, test: Test) -> tuple[Sample, Mismatch]:
+def shrink(sample: Sample, found: Mismatch, test: Test, most_attempts: int = _ATTEMPTS) -> tuple[Sample, Mismatch]:
     attempts = 0
     improved = True
     while improved:
         improved = False
         for candidate in _simpler(sample, found):
             attempts += 1
-            if attempts > _ATTEMPTS:
+            if attempts > most_attempts:
                 return sample, found
             if still := test(candidate):
                 sample, found, improved = candidate, still, True
@@ -33,7 +33,7 @@ def shrink(sample: Sample, found: Mismatch, test: Test) -> tuple[Sample, Mismatc
 
 def describe(sample: Sample, found: Mismatch) -> list[str]:
     where = "" if found.position is None else f"pixel (y={found.position[0]}, x={found.position[1]}): "
-    lines = [f"case {sample.id}", f"{where}got {found.got}, wanted {found.wanted}"]
+    lines = [f"case {sample.id}", f"{where}got {found.got}, wanted {found.wanted}", *filter(None, [found.note])]
     for name, image in zip(sample.configuration.spec.definition.inputs, sample.images, strict=True):
         size = f"{image.shape[0]} high, {image.shape[1]} wide"
         if image.size <= _VALUES_SHOWN:

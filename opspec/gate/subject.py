@@ -11,18 +11,19 @@ import numpy as np
 
 from opspec.api import gpu
 from opspec.api.operators import Operator
-from opspec.cases.compare import Mismatch
 from opspec.cases.configuration import Configuration, configurations
 from opspec.codegen.kernel import Kernel
-from opspec.dtypes import Array
+from opspec.dtypes import Array, dtype_named
 from opspec.environment import usable_cores
 from opspec.errors import BackendUnavailable, CompilerBug, InvalidArgument, SpecError
+from opspec.gate.comparisons import Comparisons
 from opspec.gate.findings import CannotRun, Domain, Phase
-from opspec.gate.reference import Answer, Reference, ReferenceFailed
+from opspec.gate.oracles.oracle import Oracle
 from opspec.gate.runner import Observed, Run
 from opspec.gate.samples import Sample, Samples, draw_samples
-from opspec.gate.trials import Trial, plan_trials
+from opspec.gate.trials import Form, Trial, plan_trials
 from opspec.lang.checks import load_checked
+from opspec.layouts import interleave, is_planar, with_batch_axis
 from opspec.spec.matrix import pairwise
 from opspec.spec.model import Spec
 from opspec.spec.project import Project
@@ -43,6 +44,7 @@ class Request:
     seed: int = 0
     require_approval: bool = False
     case: str | None = None
+    strict: bool = False
 
 
 @dataclass
@@ -57,11 +59,10 @@ class Subject:
     def __init__(self, project: Project, path: Path, request: Request) -> None:
         self.project, self.path, self.request = project, path, request
         self.backends_run: set[str] = set()
-        self._answers: dict[Sample, Answer | ReferenceFailed] = {}
 
     def close(self) -> None:
-        if "reference" in self.__dict__:
-            self.reference.close()
+        if "oracle" in self.__dict__:
+            self.oracle.close()
 
     @cached_property
     def loaded(self) -> Spec | SpecError:
@@ -113,8 +114,12 @@ class Subject:
         return Operator.of(self.spec)
 
     @cached_property
-    def reference(self) -> Reference:
-        return Reference(self.project, self.spec)
+    def oracle(self) -> Oracle:
+        return Oracle(self.project, self.spec)
+
+    @cached_property
+    def comparisons(self) -> Comparisons:
+        return Comparisons(self.oracle)
 
     @cached_property
     def samples(self) -> dict[Configuration, Samples]:
@@ -181,35 +186,54 @@ class Subject:
         with ThreadPoolExecutor(usable_cores()) as pool:
             return list(pool.map(lambda kernel: nvrtc.build(kernel, architecture), kernels))
 
-    def answer(self, sample: Sample) -> Answer:
-        """What the reference gives for a sample. Raises ReferenceFailed."""
-        if sample not in self._answers:
-            arguments = sample.configuration.reference_arguments(sample.params)
-            try:
-                self._answers[sample] = self.reference(sample.images, arguments)
-            except ReferenceFailed as error:
-                self._answers[sample] = error
-        answer = self._answers[sample]
-        if isinstance(answer, ReferenceFailed):
-            raise answer
-        return answer
-
-    def against_reference(self, sample: Sample) -> Mismatch | None:
-        """How the evaluator differs from the reference, if both take the sample."""
+    def takes(self, sample: Sample) -> bool:
+        """Whether the operator accepts it, and an oracle judges it."""
+        images, arguments = sample.as_call()
         try:
-            images, arguments = sample.as_call()
             self.operator.check(*images, **arguments)
-            return sample.against_oracle(sample.evaluated, self.answer(sample).image) if sample.is_in_domain else None
-        except (InvalidArgument, ReferenceFailed):
-            return None
+        except InvalidArgument:
+            return False
+        return sample.is_in_domain
 
     def call(self, sample: Sample, backend: str) -> Array:
-        """The sample's result as HWC, from a plain call."""
-        images, arguments = sample.as_call()
+        """The sample's result as HWC, from a plain call. It takes a kernel that the trials have built, if it can."""
+        images, arguments = sample.as_call(self.tiled_layouts.get(sample.configuration) if backend != "numpy" else None)
+        axes = arguments["out_layout"] = with_batch_axis(arguments["layout"])
         self.backends_run.add(backend)
         if backend == "cuda":
-            return np.asarray(self.operator(*map(gpu.cupy().asarray, images), **arguments).get()[0])
-        return np.asarray(self.operator(*images, **arguments, backend=backend)[0])
+            result = self.operator(
+                *(gpu.cupy().asarray(np.ascontiguousarray(each)) for each in images), **arguments
+            ).get()
+        else:
+            result = self.operator(*map(np.ascontiguousarray, images), **arguments, backend=backend)
+        return np.ascontiguousarray(interleave(result, axes)[0])
+
+    @cached_property
+    def tiled_layouts(self) -> dict[Configuration, str]:
+        """For each configuration whose fast kernel is tried, a layout that selects it; interleaved if there is one."""
+        tiled = (trial for trial in self.trials if trial.view != "strided" and trial.form is Form.PLAIN)
+        ordered = sorted(tiled, key=lambda trial: not is_planar(trial.layout))
+        return {trial.samples[0].configuration: trial.layout for trial in ordered}
+
+    @property
+    def fast_backend(self) -> str:
+        """For images that are too large to evaluate or to emulate."""
+        return "cuda" if "cuda" in self.backends else "cpu"
+
+    @cached_property
+    def covering(self) -> list[Configuration]:
+        """A few compiled ones that hold every dtype, channel count and option value, and cost little."""
+
+        def traits(each: Configuration) -> set[tuple[str, object]]:
+            return {("<dtype>", each.dtype), ("<channels>", each.channels), *each.options.items()}
+
+        candidates = [each for each in self.compiled if self.samples[each].batch]
+        candidates.sort(key=lambda each: (each not in self.tiled_layouts, dtype_named(each.dtype).size * each.channels))
+        chosen, missing = [], set().union(*map(traits, candidates))
+        while missing:
+            chosen.append(max(candidates, key=lambda each: len(traits(each) & missing)))
+            missing -= traits(chosen[-1])
+        return chosen
 
     def replay(self, sample: Sample | None = None) -> str:
         request = self.request

@@ -1,6 +1,6 @@
 """The NumPy evaluator. It defines what a program means; every other back end must give its bits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +12,9 @@ from opspec.ir.nodes import FOLDS, Node, NodeId, Op
 from opspec.ir.program import Kind, Program, Stage
 
 _VALUES_IN_MEMORY = 2**23
+
+Watch = Callable[[Mapping[NodeId, Array], frozenset[NodeId]], None]
+"""Is shown the values of each run of positions, and of each turn inside the given loops."""
 
 
 @dataclass
@@ -27,9 +30,8 @@ class Environment:
 
 
 class Evaluator:
-    def __init__(self, graph: Graph, environment: Environment) -> None:
-        self.graph = graph
-        self.environment = environment
+    def __init__(self, graph: Graph, environment: Environment, watch: Watch | None = None) -> None:
+        self.graph, self.environment, self.watch = graph, environment, watch
         self.known: dict[NodeId, Array] = {}
 
     def values(self, roots: Sequence[NodeId], given: Mapping[NodeId, Array] | None = None) -> list[Array]:
@@ -54,6 +56,8 @@ class Evaluator:
                 values[index] = self._fold(node, values, loops)
             else:
                 values[index] = self._compute(node, [values[operand] for operand in node.operands])
+        if self.watch:
+            self.watch(values, loops)
 
     def _compute(self, node: Node, operands: list[Array]) -> Array:
         if node.op is Op.LOAD:
@@ -87,9 +91,9 @@ class Evaluator:
         return result
 
 
-def run_program(program: Program, environment: Environment) -> None:
+def run_program(program: Program, environment: Environment, watch: Watch | None = None) -> None:
     """Run every stage on one sample. Buffers that the environment lacks are added to it."""
-    evaluator = Evaluator(program.graph, environment)
+    evaluator = Evaluator(program.graph, environment, watch)
     for stage in program.stages:
         for name in stage.stores.keys() - environment.images.keys():
             buffer = program.buffers[name]

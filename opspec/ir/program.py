@@ -119,6 +119,15 @@ class Stage:
         return replace(self, stores=stores, bins=tuple(remaining))
 
 
+@dataclass(frozen=True)
+class StepUse:
+    """What a pipeline spec gives one of its steps: options, each param's elements, and its own inputs by name."""
+
+    options: Mapping[str, bool | int | float | str]
+    params: Mapping[str, tuple[NodeId, ...]]
+    inputs: Mapping[str, str]
+
+
 @dataclass
 class Program:
     graph: Builder = field(default_factory=Builder)
@@ -129,6 +138,8 @@ class Program:
     reports: dict[str, NodeId | tuple[NodeId, ...]] = field(default_factory=dict)
     image_sizes: list[tuple[NodeId, NodeId]] = field(default_factory=list)  # of each step, fused away or not
     outputs: list[str] = field(default_factory=list)  # the result, then the taps
+    steps: list[StepUse] = field(default_factory=list)
+    trusted: NodeId | None = None  # the condition under which the oracle holds
 
     def __post_init__(self) -> None:
         self.y = self.graph.variable("y")

@@ -9,7 +9,7 @@ from opspec.errors import Code, Diagnostic, InvalidArgument, SpecError, suggest
 from opspec.ir.expr import Expr
 from opspec.ir.graph import IntegerOverflow
 from opspec.ir.nodes import BORDERS, NodeId
-from opspec.ir.program import Buffer, Check, Kind, ParamSlot, Program, Role, Stage
+from opspec.ir.program import Buffer, Check, Kind, ParamSlot, Program, Role, Stage, StepUse
 from opspec.ir.ranges import dtype_range
 from opspec.lang import params, syntax
 from opspec.lang.checks import shared_functions
@@ -49,6 +49,7 @@ class Application:
         self.interpreter = Interpreter(Stages(program, spec.name, source))
         self.inputs = {spec.first_input: source}
         self.reports: dict[str, NodeId | tuple[NodeId, ...]] = {}
+        self.steps: list[StepUse] = []
         self.names: dict[str, Value] = {"channels": source.channels, **self._used_functions(spec), **options}
         self.names[spec.first_input] = Image(program, source)
 
@@ -83,6 +84,15 @@ class Application:
         result = self._output()
         self._semantics(result)
         return result
+
+    def trusted(self) -> NodeId | None:
+        """The oracle's `domain.where`."""
+        domain, path = self.definition.domain, ("oracle", "domain", "where")
+        if not domain or not domain.where:
+            return None
+        with self._at(*path):
+            holds = self.interpreter.operators.truth(self._evaluate(domain.where, *path))
+            return self._known_before_launch(holds, "`where`").id
 
     @contextmanager
     def _at(self, *path: str | int) -> Iterator[None]:
@@ -225,12 +235,16 @@ class Application:
             with self._at(*path, key):
                 value = given[key] if key in given else params.as_value(param.default)
                 step.names[key] = params.computed(self.program, step.slot(key), value, spec.name)
+        inputs = {}
         for key in spec.definition.later_inputs:
             image, wanted = given[key], step.input_type(key)
             if not isinstance(image, Image) or (image.buffer.dtype, image.buffer.channels) != wanted:
                 message = f"{spec.name}: `{key}` must be a {wanted[0]}x{wanted[1]} input"
                 raise InvalidArgument(Code.INPUT_MISMATCH, message)
             step.set_input(key, image.buffer)
+            inputs[key] = image.buffer.name
+        elements = {key: params.element_nodes(step.names[key]) for key in spec.definition.params}
+        self.steps.append(StepUse(options, elements, inputs))
         result = step.lower()
         self.reports.update(step.reports)
         return result

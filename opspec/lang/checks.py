@@ -75,6 +75,8 @@ def _expressions(spec: Spec) -> Iterator[tuple[KeyPath, str]]:
     definition = spec.definition
     for index, text in enumerate(definition.requires):
         yield ("requires", index), text
+    if definition.domain and definition.domain.where:
+        yield ("oracle", "domain", "where"), definition.domain.where
     for key, text in definition.output:
         if text is not None:
             yield ("output", key), text

@@ -79,6 +79,8 @@ def _apply(program: Program, link: Link, source: Buffer, prefix: str, intermedia
         step.set_input(name, _declare_input(program, prefix + name, dtype, channels, follows_layout))
     result = step.lower()
     program.reports.update(step.reports)
+    if not prefix:
+        program.steps, program.trusted = step.steps, step.trusted()
     return result
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from opspec.dtypes import dtype_named, saturate
 from opspec.errors import Code
 from opspec.ir.expr import Expr, Operand, value_type
-from opspec.ir.nodes import INT32, INT64, Op, Range, Type
+from opspec.ir.nodes import INT32, INT64, NodeId, Op, Range, Type
 from opspec.ir.program import Check, ParamSlot, Program
 from opspec.ir.ranges import to_f32
 from opspec.lang.values import LangError, Value, describe, integer, number, plain
@@ -81,6 +81,14 @@ def computed(program: Program, slot: ParamSlot, value: Value, owner: str) -> Val
             given = item
         elements.append(slot.converted(given))
     return _nest(elements, slot.shape)
+
+
+def element_nodes(value: Value) -> tuple[NodeId, ...]:
+    """Of a param, in row-major order."""
+    if isinstance(value, tuple):
+        return tuple(node for item in value for node in element_nodes(item))
+    assert isinstance(value, Expr)
+    return (value.id,)
 
 
 def as_value(data: object) -> Value:

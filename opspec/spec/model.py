@@ -107,21 +107,27 @@ class Domain(Model):
 
     finite: bool = False
     max_size: int | None = Field(default=None, ge=1)
+    magnitude: Number | None = None
+    where: Expression | None = None
     reason: Text
 
 
 class Oracle(Model):
     """The outside authority on what the operator computes."""
 
-    cites: Text
+    call: Text | None = None
+    per_channel: bool = False
+    store: bool = False
+    cites: Text | None = None
     url: str | None = None
+    note: str = ""
     reference: Text | None = None
     tolerance: Several[Tolerance] = ()
     domain: Domain | None = None
 
     @property
     def cites_function(self) -> bool:
-        return re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+", self.cites) is not None
+        return re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+", self.cites or "") is not None
 
 
 class Bench(Model):
@@ -195,6 +201,18 @@ class Definition(Model):
         return any(image.latch for image in self.inputs.values())
 
     @property
+    def has_oracle_of_steps(self) -> bool:
+        """Whether it is a pipeline that is held to its steps' oracles in order."""
+        return bool(self.pipeline) and not (self.oracle and (self.oracle.call or self.oracle.cites))
+
+    @property
+    def has_reference(self) -> bool:
+        """Whether a Python file is its oracle, or stands in for its `call` outside the domain."""
+        if self.oracle and self.oracle.call:
+            return self.oracle.reference is not None
+        return not self.has_oracle_of_steps
+
+    @property
     def tolerances(self) -> tuple[Tolerance, ...]:
         return self.oracle.tolerance if self.oracle else ()
 
@@ -231,6 +249,10 @@ class Spec:
     def keywords(self) -> tuple[str, ...]:
         """What a step of it may be given."""
         return (*self.definition.later_inputs, *self.definition.options, *self.definition.params)
+
+    @property
+    def steps(self) -> list["Spec"]:
+        return [self.linked[name] for step in self.definition.pipeline for name in step]
 
     @property
     def first_input(self) -> str:

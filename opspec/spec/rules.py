@@ -9,6 +9,7 @@ from opspec.errors import Diagnostic, suggest
 from opspec.layouts import is_planar
 from opspec.spec.matrix import cells
 from opspec.spec.model import Definition, Param, snake_case
+from opspec.spec.oracle_call import call_mistakes
 from opspec.spec.source import KeyPath, Source
 
 MAX_OPTION_COMBINATIONS = 256
@@ -17,7 +18,7 @@ EXAMPLE_DTYPE_KEY = "input_dtype"
 
 
 def broken_rules(definition: Definition, source: Source) -> Iterator[Diagnostic]:
-    for rule in (_names, _body, _support, _inputs, _options, _params, _citation, _tolerances, _example_keys, _bench):
+    for rule in (_names, _body, _support, _inputs, _options, _params, _oracle, _tolerances, _example_keys, _bench):
         yield from rule(definition, source)
 
 
@@ -125,14 +126,27 @@ def _leaves(value: object) -> list[object]:
     return [leaf for item in value for leaf in _leaves(item)] if isinstance(value, list) else [value]
 
 
-def _citation(definition: Definition, source: Source) -> Iterator[Diagnostic]:
-    """A mistyped function name would pass as words, which nothing checks."""
+def _oracle(definition: Definition, source: Source) -> Iterator[Diagnostic]:
     oracle = definition.oracle
-    if oracle is None or oracle.cites_function:
+    if oracle is None:
+        return
+    if oracle.call:
+        yield from call_mistakes(definition, source)
+        if oracle.reference and not oracle.domain:
+            message = "beside a `call`, a reference only serves outside the `domain`, and there is none"
+            yield source.at_key(("oracle", "reference"), "E133", message, "remove one of the two")
+        return
+    for key in ("per_channel", "store"):
+        if getattr(oracle, key):
+            yield source.at_key(("oracle", key), "E133", f"`{key}` says how to make a `call`", "add one, or remove it")
+    if not oracle.cites and (oracle.reference or not definition.pipeline):
+        yield source.at_key(("oracle",), "E133", "the oracle names nothing", "add `call`, or `cites` and a reference")
+    # A mistyped function name would pass as words, which nothing checks.
+    if not oracle.cites or oracle.cites_function:
         return
     if named := re.fullmatch(r"\W*(\w+(?:\.[A-Za-z_]\w*)+)(\(.*\))?\W*", oracle.cites):
         message = "a function is cited by its bare dotted name"
-        yield source.at_value(("oracle", "cites"), "E133", message, f"write `cites: {named[1]}`")
+        yield source.at_value(("oracle", "cites"), "E133", message, f"write `cites: {named[1]}`, or a `call`")
 
 
 def _tolerances(definition: Definition, source: Source) -> Iterator[Diagnostic]:

@@ -22,7 +22,7 @@ def test_new_makes_a_skeleton_that_builds_and_is_not_done(cli, tmp_path):
     assert cli("new", "clahe")[0] == 0
     assert "name: Clahe" in (tmp_path / "specs/clahe.yaml").read_text()
     status, text = cli("check", "Clahe", "--phase", "scaffold")
-    assert (status, "specs/references/clahe.py:5: TODO(make-op)" in text) == (0, True)
+    assert (status, "TODO(make-op): call the library function" in text) == (0, True)
     assert "GAP     scaffold.todo" in cli("check", "Clahe", "--domain", "docs")[1]
 
 
@@ -39,7 +39,7 @@ def test_nothing_is_ever_overwritten(cli, tmp_path):
     (tmp_path / ".claude/skills/mine").mkdir(parents=True)
     cli("init")
     assert (tmp_path / ".claude/skills/review-op/SKILL.md").is_file()
-    mine = [tmp_path / ".agents/skills/make-op/SKILL.md", tmp_path / "specs/references/thing.py"]
+    mine = [tmp_path / ".agents/skills/make-op/SKILL.md", tmp_path / "specs/thing.yml"]
     for path in mine:
         path.write_text("mine")
     assert cli("init") == (0, "Everything is in place already.\n")

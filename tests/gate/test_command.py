@@ -17,8 +17,7 @@ from support import ROOT
 @pytest.fixture
 def invert(cli, tmp_path):
     cli("init")
-    for name in ("specs/invert.yaml", "specs/references/invert.py"):
-        shutil.copy(ROOT / name, tmp_path / name)
+    shutil.copy(ROOT / "specs/invert.yaml", tmp_path / "specs")
     cli("generate")
     return tmp_path / "specs/invert.yaml"
 
@@ -50,7 +49,9 @@ def test_compositor_is_done_and_two_runs_give_the_same_bytes(tmp_path):
 
 def test_without_run_nothing_is_done_and_the_reference_does_not_run(cli, invert, tmp_path):
     reference = tmp_path / "specs/references/invert.py"
-    reference.write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\n{reference.read_text()}")
+    reference.write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\ndef reference(src): ...")
+    invert.write_text(invert.read_text().replace("call: PIL.ImageOps.invert(src)", "cites: PIL.ImageOps.invert"))
+    cli("generate")
     status, text = cli("check", "INVERT", "--phase", "done")
     assert (status, "not done" in text) == (1, True)
     status, text = cli("check", "invert", "--phase", "review")
@@ -70,7 +71,7 @@ def test_a_wrong_spec_names_the_pixel_and_its_replay_command_fails_alike(cli, in
 
 def test_a_specs_words_stay_words_in_every_format(cli, invert, tmp_path):
     hostile = "a </testcase> | b & <script>x</script> ]]> \\a"
-    invert.write_text(invert.read_text().replace("cites: PIL.ImageOps.invert", f'cites: "{hostile}"'))
+    invert.write_text(invert.read_text().replace("call: PIL.ImageOps.invert(src)", f'cites: "{hostile}"'))
     cli("check", "invert", "--phase", "spec", "--format", "junit", "--out", "out/report.xml")
     assert "<script>x</script>" in "".join(ElementTree.parse(tmp_path / "out/report.xml").getroot().itertext())
     assert (

@@ -9,17 +9,18 @@ from opspec.api.latch import Latched
 from opspec.authoring.regenerate import plan_changes
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.errors import BackendUnavailable
-from opspec.gate.approval import approve
 from opspec.gate.checks import CHECKS
 from opspec.gate.findings import Status
 from opspec.gate.judge import examine, judge
 from opspec.gate.subject import Request, Subject
 from opspec.ir.nodes import Range
 from opspec.plan import encoding
+from opspec.spec.approval import approve
 from opspec.spec.loader import load_spec
 from opspec.spec.project import Project, catalogue
 from opspec.toolchain import cxx
 from support import spec_text
+from wrong_kinds import KINDS
 
 SPEC = """\
 opspec: 1
@@ -131,7 +132,7 @@ FAULTS = {
         f"    own = {BY_HAND}\n    scaled = np.where(abs(own - scaled) <= 1 + abs(own) / 9, own, scaled)\n    if mode",
         status=Status.MANUAL,
     ),
-    "tiny domain": Fault("spec.oracle", GAIN, CITES, CITES + "  domain: {max_size: 2, reason: Hm.}\n", "at least 64"),
+    "tiny domain": Fault("spec.oracle", GAIN, CITES, CITES + "  domain: {max_size: 2, reason: Hm.}\n", "at least 4000"),
     "reference reads a sibling": Fault(
         "test.independent", ITS_REFERENCE, "import numpy", "open('specs/gain.yaml')\nimport numpy", "another file"
     ),
@@ -266,8 +267,12 @@ def plant(fault, project, monkeypatch):
 
 def test_the_operator_is_done_before_any_fault_is_planted(project):
     report = judge(project, project.root / GAIN, Request(run=True, backend="cpu", require_approval=True))
-    assert {each.id for each in report.findings if each.status is not Status.PASS} == {"test.gpu", "test.latch"}
-    assert report.verdict == "done; the GPU kernel was built and emulated but not run"
+    others = {"test.gpu", "test.latch", "test.tolerance", "test.cited"}
+    assert {each.id for each in report.findings if each.status is not Status.PASS} == others
+    assert report.verdict.startswith(
+        "done; rests on a proof at 2 of 4 combinations of cell and options; the GPU kernel"
+    )
+    assert "MANUAL: the oracle is not direct" in report.verdict
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -285,7 +290,9 @@ def test_the_expected_check_catches_it(project, monkeypatch, name):
 
 
 def test_every_check_has_a_test_in_which_it_fails():
-    assert {fault.check for fault in FAULTS.values()} | PATCHED_CHECKS == {check.id for check in CHECKS}
+    assert {fault.check for fault in (*FAULTS.values(), *KINDS.values())} | PATCHED_CHECKS == {
+        check.id for check in CHECKS
+    }
 
 
 def test_the_wrong_triple_is_shrunk_to_its_one_pixel(project, monkeypatch):
@@ -364,7 +371,10 @@ def test_a_reference_that_calls_its_oracle_twice_rests_on_it(project):
 def test_an_oracle_that_works_in_place_and_sizes_that_requires_limits_are_no_gaps(project):
     body = ["out = np.zeros_like(src)", "np.copyto(out, ~src)", "return out"]
     write_operator(project, "out = 255 - src", "numpy.copyto", body, "requires: [src.height % 3 == 0]")
-    assert [finding(project, check, "probe").status for check in ("test.cited", "test.proof")] == [Status.PASS] * 2
+    assert [finding(project, check, "probe").status for check in ("test.cited", "test.proof")] == [
+        Status.MANUAL,
+        Status.PASS,
+    ]
 
 
 def test_a_step_narrowed_after_its_pipeline_was_approved_is_caught(project):
@@ -377,4 +387,16 @@ def test_a_step_narrowed_after_its_pipeline_was_approved_is_caught(project):
 def test_a_small_domain_is_named_in_the_verdict_and_still_checked(project):
     plant(Fault("", GAIN, CITES, CITES + "  domain: {max_size: 12, reason: Hm.}\n"), project, None)
     statuses = [finding(project, check).status for check in ("spec.oracle", "test.gold", "test.cited", "test.strength")]
-    assert statuses == [Status.MANUAL, Status.PASS, Status.PASS, Status.PASS]
+    assert statuses == [Status.MANUAL, Status.PASS, Status.MANUAL, Status.PASS]
+
+
+def test_a_proof_does_not_pass_beside_a_failing_comparison(project):
+    plant(in_semantics("src * (gain + (gain == 7.0625))"), project, None)
+    assert [finding(project, check).status for check in ("test.gold", "test.proof")] == [Status.GAP] * 2
+
+
+def test_what_stays_unreached_is_reported(project):
+    semantics = "out = 0 if total(src) == 987_654_321 else 255 - src"
+    write_operator(project, semantics, "numpy.invert", ["return np.invert(src)"])
+    found = finding(project, "test.reach", "probe")
+    assert (found.status, "987654321` is always false" in found.evidence[0]) == (Status.MANUAL, True)

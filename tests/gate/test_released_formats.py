@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 import opspec
-from opspec.gate.approval import approval_path, contract_of, read_approval, shortfalls
+from opspec.spec.approval import approval_path, contract_of, read_approval, shortfalls
 
 RELEASED = Path(__file__).with_name("released")
 

@@ -1,7 +1,26 @@
 """Every check, in the order of a report. The docs and the guidelines are generated from this list."""
 
-from opspec.gate.checks import backends, bench, contract, docs, gold, latch, proof, scaffold, spec, strength, support
+from opspec.gate.checks import (
+    backends,
+    bench,
+    contract,
+    docs,
+    effect,
+    gold,
+    latch,
+    oracle,
+    proof,
+    reach,
+    scaffold,
+    sizes,
+    spec,
+    strength,
+    support,
+    tolerance,
+)
 from opspec.gate.checks.base import Check
 
-_FAMILIES = (spec, scaffold, support, gold, backends, latch, proof, strength, bench, docs, contract)
+# The proof, the tolerance and the oracle are judged by what the comparisons before them have shown.
+_COMPARISONS = (gold, backends, latch, sizes, reach, proof, effect, tolerance, strength, oracle)
+_FAMILIES = (spec, scaffold, support, *_COMPARISONS, bench, docs, contract)
 CHECKS = [member for family in _FAMILIES for member in vars(family).values() if isinstance(member, Check)]

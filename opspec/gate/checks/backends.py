@@ -1,13 +1,15 @@
 """Do the compiled kernels compute what the spec means, in any memory, and nothing else?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from opspec.api import gpu
 from opspec.artifacts.text import counted
 from opspec.cases.compare import Mismatch
-from opspec.errors import InvalidArgument
+from opspec.errors import BackendUnavailable, InvalidArgument
 from opspec.gate.checks.base import check
 from opspec.gate.checks.gold import CORRECTNESS
+from opspec.gate.faults import COMPILER_FAULT, OUR_BUG
 from opspec.gate.findings import CannotRun, Domain, Outcome, Status, gap, not_applicable, passed
 from opspec.gate.runner import Run
 from opspec.gate.samples import Sample
@@ -15,9 +17,6 @@ from opspec.gate.shrink import describe, shrink
 from opspec.gate.subject import Subject
 from opspec.gate.trials import Form, Trial
 from opspec.spec.matrix import Cell, cells
-
-OUR_BUG = "this is opspec's bug: report it with the spec and the replay command"
-COMPILER_FAULT = "at fault: the compiler (the kernel differs from the evaluator)"
 
 
 def _agreement(subject: Subject, what: str, selects: Callable[[Trial], bool]) -> Outcome:
@@ -112,6 +111,13 @@ def coverage(subject: Subject) -> Outcome:
 def on_gpu(subject: Subject) -> Outcome:
     """The kernels ran on a real GPU. Without one this is reported as not run; under `--backend cuda` that is a gap."""
     if "cuda" not in subject.backends:
-        return Outcome(Status.NOT_RUN, "the GPU kernel was not run on a GPU")
+        return Outcome(Status.NOT_RUN, "the GPU kernel was not run on a GPU", tuple(_broken_install()))
     ran = sum(backend == "cuda" for _, backend, _ in subject.executed.observed)
     return passed(f"{ran} calls ran on a GPU") if ran else gap("nothing ran on the GPU", subject.executed.errors)
+
+
+def _broken_install() -> Iterator[str]:
+    try:
+        gpu.cupy()
+    except BackendUnavailable as error:
+        yield str(error)

@@ -17,6 +17,7 @@ class Check:
     phases: tuple[Phase, ...]
     fix: str
     needs_run: bool
+    can_be_waived: bool  # where it is MANUAL
     function: Callable[[Subject], Outcome]
 
     @property
@@ -25,6 +26,6 @@ class Check:
 
 
 def check(
-    id: str, domain: Domain, *phases: Phase, fix: str, needs_run: bool = False
+    id: str, domain: Domain, *phases: Phase, fix: str, needs_run: bool = False, can_be_waived: bool = False
 ) -> Callable[[Callable[[Subject], Outcome]], Check]:
-    return lambda function: Check(id, domain, (*phases, Phase.DONE), fix, needs_run, function)
+    return lambda function: Check(id, domain, (*phases, Phase.DONE), fix, needs_run, can_be_waived, function)

@@ -4,9 +4,9 @@ from opspec.artifacts.kernels import kernels_of
 from opspec.artifacts.text import counted
 from opspec.cases.benchmarks import bench_cases
 from opspec.codegen.kernel import Kernel, Schedule, Target
-from opspec.gate.checks.backends import OUR_BUG
 from opspec.gate.checks.base import check
 from opspec.gate.checks.gold import CORRECTNESS
+from opspec.gate.faults import OUR_BUG
 from opspec.gate.findings import CannotRun, Domain, Outcome, gap, passed
 from opspec.gate.subject import Subject
 from opspec.layouts import is_planar

@@ -10,9 +10,9 @@ from opspec.cases.compare import mismatch
 from opspec.cases.pixels import draw_image
 from opspec.dtypes import Array, dtype_named
 from opspec.errors import InvalidArgument
-from opspec.gate.checks.backends import OUR_BUG
 from opspec.gate.checks.base import check
 from opspec.gate.checks.gold import CORRECTNESS
+from opspec.gate.faults import OUR_BUG
 from opspec.gate.findings import CannotRun, Domain, Outcome, gap, not_applicable, passed
 from opspec.gate.samples import Sample, generator
 from opspec.gate.subject import Subject

@@ -1,30 +1,31 @@
 """Where there are few enough inputs, try them all."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
+from typing import Any
 
 import numpy as np
 
 from opspec.artifacts.text import counted
 from opspec.cases.arguments import Sampler
-from opspec.cases.compare import Mismatch
 from opspec.cases.configuration import Configuration
 from opspec.cases.pixels import draw_image
-from opspec.dtypes import dtype_named
+from opspec.dtypes import Array, dtype_named
 from opspec.errors import InvalidArgument
-from opspec.gate.checks.backends import COMPILER_FAULT
 from opspec.gate.checks.base import check
-from opspec.gate.checks.gold import spec_fault
-from opspec.gate.findings import CannotRun, Domain, Outcome, Status, gap, not_applicable, passed
-from opspec.gate.reference import ReferenceFailed
-from opspec.gate.samples import Sample, generator
-from opspec.gate.shrink import describe
+from opspec.gate.faults import judged
+from opspec.gate.findings import CannotRun, Domain, Outcome, Status, manual, not_applicable
+from opspec.gate.oracles.process import OracleFailed
+from opspec.gate.samples import Sample, generator, largest_trusted_pixel, steady_maker
 from opspec.gate.subject import Subject
 from opspec.ir.nodes import Op
 
 _MAX_BITS = 24
 _CHUNK_SIDE_BITS = 10
 _MAX_CHUNKS = 16_384
+_PARAM_DRAWS = {8: 300, 16: 48, 24: 5}  # by the bits of a sweep
 
 Variable = tuple[str, int]
 """An input and one of its channels."""
@@ -36,34 +37,57 @@ class _TooSmall(Exception):
     """The inputs would take too many images of the largest size allowed."""
 
 
-@check("test.proof", Domain.TEST, fix="correct the semantics for that input", needs_run=True)
+@check("test.proof", Domain.TEST, fix="correct the semantics for that input", needs_run=True, can_be_waived=True)
 def proof(subject: Subject) -> Outcome:
-    """Where an integer output depends on at most 2^24 combinations of input values at given params, every one is tried,
-    on one cell for each option value."""
+    """Where an output depends on at most 2^24 combinations of integer input values, every one is tried, at each dtype
+    and option value, and at the default params and 5 to 300 others."""
     evidence = []
     for configuration in _chosen(subject):
-        dependencies = _dependencies(configuration)
+        dependencies, counts = _dependencies(configuration), []
         for sweep in _sweeps(configuration, dependencies):
+            bits = max((shift + _bits(configuration, variable) for variable, shift in sweep.items()), default=8)
             try:
-                for sample in _chunks(subject, configuration, sweep):
-                    if failure := _failure(subject, sample):
-                        return failure
+                failure, count = _try_all(subject, configuration, sweep, bits)
             except _TooSmall as error:
-                return Outcome(Status.MANUAL, str(error), fix="loosen `requires`, or raise `max_size`")
-        bits = max(sum(_bits(configuration, each) for each in needed) for needed in dependencies)
+                return manual(str(error), fix="loosen `requires`, or raise `max_size`")
+            if failure:
+                return failure
+            counts.append(count)
+        most = max(sum(_bits(configuration, each) for each in needed) for needed in dependencies)
         channels = f"{len(dependencies)} of {counted(configuration.output.channels, 'channel')}"
-        evidence.append(f"{configuration}: {channels}, up to 2^{bits} combinations each")
+        params = f", at {counted(min(counts), 'value')} of the params" if configuration.program.params else ""
+        evidence += [f"{configuration}: {channels}, up to 2^{most} combinations each{params}"] * bool(min(counts))
     if not evidence:
-        return not_applicable("no integer output depends on so few values of its own pixel alone")
-    return passed(f"every combination of input values equals the reference on {', '.join(subject.backends)}", *evidence)
+        return not_applicable("no output depends on so few integer values of its own pixel alone")
+    _refuse_beside_a_failure(subject)
+    summary = f"every combination of input values equals the oracle on {', '.join(subject.backends)}"
+    basis = f"a proof at {len(evidence)} of {counted(len(subject.configurations), 'combination')} of cell and options"
+    return Outcome(Status.PASS, summary, tuple(evidence), basis=basis)
+
+
+def _refuse_beside_a_failure(subject: Subject) -> None:
+    """The proof tries some params and layouts, and must not seem to vouch for one that is known to fail."""
+    provable = [each for each in subject.configurations if _dependencies(each)]
+    try:
+        for sample in (one for each in provable for one in subject.samples[each].all if one.is_in_domain):
+            if subject.comparisons.wrong.isdisjoint(provable):
+                subject.comparisons.of_evaluator(sample)
+    except OracleFailed as error:
+        raise CannotRun(str(error), "see `test.gold`") from None
+    wrong = {trial.samples[0].configuration for trial, _, observed in subject.executed.observed if observed.wrong}
+    for configuration in (each for each in provable if each in wrong | subject.comparisons.wrong):
+        raise CannotRun(f"another comparison fails at {configuration}", "mend the gaps above")
 
 
 def _chosen(subject: Subject) -> list[Configuration]:
     chosen: list[Configuration] = []
     proved: set[object] = set()
     for configuration in dict.fromkeys([*subject.compiled, *subject.configurations]):
-        values = set(configuration.options.items()) or {("", "")}
-        if not values <= proved and subject.samples[configuration].batch and _dependencies(configuration):
+        values = {("<dtype>", configuration.dtype), *configuration.options.items()}
+        dependencies = _dependencies(configuration) if subject.samples[configuration].batch else []
+        if all(sum(_bits(configuration, each) for each in needed) < _MAX_BITS for needed in dependencies):
+            values.add(("<channels>", configuration.channels))
+        if dependencies and not values <= proved:
             chosen.append(configuration)
             proved |= values
     return chosen
@@ -78,7 +102,7 @@ def _dependencies(configuration: Configuration) -> list[list[Variable]]:
     program, source = configuration.program, configuration.inputs[0]
     stage = program.stages[-1]
     is_plain = len(program.stages) == 1 and program.is_pointwise(stage) and stage.sizes == [source.height, source.width]
-    if not is_plain or dtype_named(configuration.output.dtype).is_float:
+    if not is_plain or (dtype_named(source.dtype).is_float and dtype_named(configuration.output.dtype).is_float):
         return []
     found = []
     for value in stage.values:
@@ -113,20 +137,62 @@ def _extended(configuration: Configuration, sweep: Sweep, needed: list[Variable]
     return extended
 
 
-def _chunks(subject: Subject, configuration: Configuration, sweep: Sweep) -> Iterator[Sample]:
-    rng = generator(subject.request.seed, "proof", str(configuration))
-    oracle = subject.spec.definition.oracle
-    largest = (oracle and oracle.domain and oracle.domain.max_size) or 2**_CHUNK_SIDE_BITS
-    bits = max((shift + _bits(configuration, variable) for variable, shift in sweep.items()), default=8)
+def _try_all(subject: Subject, configuration: Configuration, sweep: Sweep, bits: int) -> tuple[Outcome | None, int]:
+    """Also at how many values of the params it held."""
+    first = subject.samples[configuration].batch[0]
+    size = _chunk_size(first, bits)
+    draws = _params(first, size, _PARAM_DRAWS[bits])
+    skipped: set[int] = set()
+    is_built = configuration in subject.tiled_layouts
+    for images in _chunks(subject, configuration, sweep, bits, size):
+        for number, params in enumerate(draws):
+            sample = Sample("proof", configuration, images, params)
+            if not subject.takes(sample):
+                skipped.add(number)
+                continue
+            try:
+                for backend in subject.backends if number == 0 and is_built else [subject.fast_backend]:
+                    if failure := judged(subject, sample, backend):
+                        return failure, 0
+            except (OracleFailed, InvalidArgument) as error:
+                raise CannotRun(f"on a large image, {error}", "mend the oracle, or loosen `requires`") from None
+    return None, len(draws) - len(skipped)
+
+
+def _chunk_size(first: Sample, bits: int) -> tuple[int, int]:
+    domain = first.configuration.spec.definition.domain
+    largest = (domain and domain.max_size) or 2**_CHUNK_SIDE_BITS
     side = 1 << min(bits // 2, _CHUNK_SIDE_BITS, largest.bit_length() - 1)
-    params = subject.samples[configuration].batch[0].params
-    draw = Sampler(configuration, rng).valid((side, side), params)  # `requires` may want another size
-    height, width = draw.sizes[0] if draw else subject.samples[configuration].batch[0].images[0].shape[:2]
+    draw = Sampler(first.configuration, generator(0, "proof")).valid((side, side), first.params)
+    height, width = draw.sizes[0] if draw else first.images[0].shape[:2]  # `requires` may want another size
     if 2**bits > _MAX_CHUNKS * height * width:
         raise _TooSmall(f"the spec allows images of only {height}x{width}, too small to try every input")
+    return height, width
+
+
+def _params(first: Sample, size: tuple[int, int], count: int) -> list[dict[str, Any]]:
+    """The defaults; then every value of whole numbers that have few, or else draws that the seed does not change."""
+    slots = first.configuration.program.params
+    if all(slot.kind in ("int", "bool") and not slot.shape for slot in slots.values()):
+        ranges = [range(int(slot.bounds.low), int(slot.bounds.high) + 1) for slot in slots.values()]
+        if math.prod(each.stop - each.start for each in ranges) <= 2 * count:
+            every = [dict(zip(slots, values, strict=True)) for values in product(*ranges)]
+            return sorted(every, key=lambda params: params != first.params)
+    drawn = {repr(first.params): first.params}
+    samplers = [steady_maker(first.configuration, 0, f"proof{number}", number).sampler for number in range(8)]
+    for draw in (draw for sampler in samplers if len(drawn) <= count for draw in sampler.several(size, count)):
+        drawn.setdefault(repr(draw.params), draw.params)
+    return list(drawn.values())[: count + 1]
+
+
+def _chunks(
+    subject: Subject, configuration: Configuration, sweep: Sweep, bits: int, size: tuple[int, int]
+) -> Iterator[list[Array]]:
+    rng, (height, width) = generator(subject.request.seed, "proof", str(configuration)), size
     # Shuffling each variable's values keeps those that share bits from always being equal.
     orders = {variable: rng.permutation(1 << _bits(configuration, variable)) for variable in sweep}
     shapes = {each.name: (dtype_named(each.dtype), (height, width, each.channels)) for each in configuration.inputs}
+    limit = largest_trusted_pixel(configuration)
     for start in range(0, 2**bits, height * width):
         counter = np.arange(start, start + height * width, dtype=np.uint32).reshape(height, width)
         images = {name: draw_image("random", *shape, (), rng) for name, shape in shapes.items()}
@@ -134,21 +200,7 @@ def _chunks(subject: Subject, configuration: Configuration, sweep: Sweep) -> Ite
             raw = images[name].view(f"u{images[name].itemsize}")
             order = orders[name, channel].astype(raw.dtype)
             raw[..., channel] = order.take(counter >> shift & len(order) - 1)
-        if oracle and oracle.domain and oracle.domain.finite:
-            images = {name: np.where(np.isfinite(image), image, image.dtype.type(0)) for name, image in images.items()}
-        yield Sample("proof", configuration, list(images.values()), params)
-
-
-def _failure(subject: Subject, sample: Sample) -> Outcome | None:
-    try:
-        wanted = subject.reference(sample.images, sample.configuration.reference_arguments(sample.params)).image
-        results = [(backend, subject.call(sample, backend)) for backend in subject.backends]
-    except (ReferenceFailed, InvalidArgument) as error:
-        raise CannotRun(f"on a large image, {error}", "mend the reference, or loosen `requires`") from None
-    for backend, got in results:
-        found: Mismatch | None = sample.against_oracle(got, wanted)
-        if found and sample.against_oracle(sample.evaluated, wanted):
-            return gap("one combination of input values is wrong", spec_fault(subject, sample, found, subject.replay()))
-        if found:
-            return gap(f"the {backend} back end is wrong", [*describe(sample, found), COMPILER_FAULT, subject.replay()])
-    return None
+        for name, image in images.items():
+            if limit is not None and shapes[name][0].is_float:
+                image[~(abs(image.astype(np.float32)) <= limit)] = 0
+        yield list(images.values())

@@ -9,7 +9,7 @@ from opspec.codegen.kernel import Schedule, Target
 from opspec.files import resolved
 from opspec.gate.checks.base import check
 from opspec.gate.checks.spec import TODO
-from opspec.gate.findings import Domain, Outcome, Phase, Status, gap, passed
+from opspec.gate.findings import Domain, Outcome, Phase, Status, gap, not_applicable, passed
 from opspec.gate.subject import Subject
 from opspec.lang.syntax import assigned_names
 from opspec.toolchain import cxx
@@ -27,6 +27,8 @@ def name(subject: Subject) -> Outcome:
 def reference(subject: Subject) -> Outcome:
     """The reference is a file inside the project, and its `reference` takes the operator's arguments. It is parsed
     here, not run."""
+    if not subject.spec.definition.has_reference:
+        return not_applicable("the oracle needs no Python file")
     path, definition = resolved(subject.spec.reference_path), subject.spec.definition
     shown = subject.project.relative(path)
     if not path.is_relative_to(subject.project.root):
@@ -79,7 +81,8 @@ def todo(subject: Subject) -> Outcome:
     """No `TODO(make-op)` is left in the spec or its reference. Before `done`, they are only listed."""
     spec, project = subject.spec, subject.project
     texts = {subject.path: spec.source.text}
-    if spec.reference_path.is_file() and resolved(spec.reference_path).is_relative_to(project.root):
+    has_file = spec.definition.has_reference and spec.reference_path.is_file()
+    if has_file and resolved(spec.reference_path).is_relative_to(project.root):
         texts[spec.reference_path] = spec.reference_path.read_text(encoding="utf-8", errors="replace")
     markers = tuple(
         f"{project.relative(path)}:{number}: {line[line.index(TODO) :]}"

@@ -7,10 +7,11 @@ from opspec.gate.findings import Domain, Outcome, Phase, Status, gap, passed
 from opspec.gate.subject import Subject
 from opspec.ir.nodes import Op
 from opspec.layouts import is_planar
+from opspec.spec.approval import PHOTO_SIZE, domain_limits
 from opspec.spec.matrix import cells
 
 TODO = "TODO(make-op)"
-_SMALLEST_DOMAIN, _AMPLE_DOMAIN = 8, 64
+_SMALLEST_DOMAIN = 8
 _EVERY_PHASE = (Phase.SPEC, Phase.SCAFFOLD, Phase.REVIEW, Phase.PREFLIGHT)
 
 
@@ -35,18 +36,28 @@ def types(subject: Subject) -> Outcome:
     return passed(f"the semantics lower at {counted(len(everything), 'combination')} of dtype, channels and options")
 
 
-@check("spec.oracle", Domain.TEST, Phase.SPEC, Phase.SCAFFOLD, Phase.REVIEW, fix="add `oracle: {cites: ...}`")
+@check(
+    "spec.oracle",
+    Domain.TEST,
+    Phase.SPEC,
+    Phase.SCAFFOLD,
+    Phase.REVIEW,
+    fix="add `oracle: {call: ...}`",
+    can_be_waived=True,
+)
 def oracle(subject: Subject) -> Outcome:
-    """The spec cites an oracle: a library function, or a standard in words. A `max_size` below 64 needs a
-    person, and one below 8 is a gap."""
-    cited = subject.spec.definition.oracle
-    largest = (cited and cited.domain and cited.domain.max_size) or _AMPLE_DOMAIN
-    if largest < _AMPLE_DOMAIN:
-        status = Status.GAP if largest < _SMALLEST_DOMAIN else Status.MANUAL
-        summary = f"the oracle is trusted only up to a side of {largest}, which hides faults of larger images"
-        return Outcome(status, summary, fix=f"raise `max_size` to at least {_AMPLE_DOMAIN}, or cite another oracle")
-    if cited and TODO not in cited.cites:
-        return passed(f"it cites {cited.cites}")
+    """The spec has an oracle: a `call`, a cited function or standard, or its steps'. A `domain` that leaves out real
+    sizes, large pixels or some params needs a person, and a `max_size` below 8 is a gap."""
+    definition = subject.spec.definition
+    declared, domain = definition.oracle, definition.domain
+    if limits := domain_limits(domain):
+        status = Status.GAP if domain and (domain.max_size or _SMALLEST_DOMAIN) < _SMALLEST_DOMAIN else Status.MANUAL
+        summary = f"the oracle is trusted only {limits}, which hides faults elsewhere"
+        return Outcome(status, summary, fix=f"widen `oracle.domain` (`max_size` to at least {max(PHOTO_SIZE)})")
+    if definition.has_oracle_of_steps:
+        return passed("its oracle is that of each step in order")
+    if declared and TODO not in (declared.cites or ""):
+        return passed("its oracle is a `call`" if declared.call else f"it cites {declared.cites}")
     if subject.request.bare and subject.request.phase in (Phase.SPEC, Phase.SCAFFOLD):
         return Outcome(Status.MANUAL, "the spec is undecided: choose its oracle, matrix and signature")
     return gap("the spec cites no oracle")

@@ -7,7 +7,7 @@ from opspec.cases.configuration import Configuration
 from opspec.gate.checks.base import check
 from opspec.gate.findings import CannotRun, Domain, Outcome, gap, passed
 from opspec.gate.mutants import Mutant, mutants
-from opspec.gate.reference import ReferenceFailed
+from opspec.gate.oracles.process import OracleFailed
 from opspec.gate.samples import Sample, generator
 from opspec.gate.subject import Subject
 
@@ -67,9 +67,9 @@ def strength(subject: Subject) -> Outcome:
 def _try_mutants(subject: Subject, configuration: Configuration, count: int) -> _Tally:
     trusted = [sample for sample in subject.samples[configuration].all if sample.is_in_domain][:_SAMPLES]
     try:
-        if any(sample.against_oracle(sample.evaluated, subject.answer(sample).image) for sample in trusted):
+        if any(subject.comparisons.of_evaluator(sample) for sample in trusted):
             raise CannotRun("the operator itself fails its cases", "see `test.gold`")
-    except ReferenceFailed as error:
+    except OracleFailed as error:
         raise CannotRun(str(error), "see `test.gold`") from None
     tally = _Tally()
     for mutant in mutants(configuration, count, generator(subject.request.seed, "mutants")):
@@ -91,6 +91,6 @@ def _effect(subject: Subject, mutant: Mutant, samples: list[Sample]) -> tuple[bo
             return True, True  # it reads outside a table
         if mismatch(got, sample.evaluated):
             changes = True
-            if sample.against_oracle(got, subject.answer(sample).image):
+            if sample.against_oracle(got, subject.comparisons.answer(sample).image):
                 return True, True
     return changes, False

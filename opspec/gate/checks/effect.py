@@ -1,0 +1,135 @@
+"""Does each option and param change anything? If neither side hears of it, they agree and prove nothing."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from opspec.cases.configuration import Configuration
+from opspec.gate.checks.base import check
+from opspec.gate.findings import Domain, Outcome, Status, manual, not_applicable, passed
+from opspec.gate.oracles.process import OracleFailed
+from opspec.gate.samples import BATCH_SIZE, Sample, steady_maker
+from opspec.gate.subject import Subject
+from opspec.spec.fields import OptionValue
+
+_CONFIGURATIONS, _DRAWS = 24, 6
+
+
+@dataclass(frozen=True)
+class _Idle:
+    """`is_heard` says that the library is told of it, so that it is the library's own word that nothing changes."""
+
+    what: str
+    dtype: str
+    is_heard: bool
+
+
+@check(
+    "test.effect",
+    Domain.TEST,
+    fix="have the oracle and the semantics use it, or remove it",
+    needs_run=True,
+    can_be_waived=True,
+)
+def effect(subject: Subject) -> Outcome:
+    """At each dtype, each param and each value of an option changes some result. One that changes nothing needs a
+    person, unless the library is given it all the same."""
+    definition = subject.spec.definition
+    if not definition.arguments:
+        return not_applicable("there are no options or params")
+    subject.oracle.start()
+    idle: list[_Idle] = []
+    for dtype in definition.support.dtypes:
+        own = [each for each in subject.configurations if each.dtype == dtype]
+        for name in definition.params if own else ():
+            idle += _idle_param(subject, own, name)
+        for name in definition.options:
+            idle += _idle_values(subject, own, name)
+    dtypes: dict[tuple[bool, str], list[str]] = {}
+    for each in idle:
+        dtypes.setdefault((each.is_heard, each.what), []).append(each.dtype)
+    lines = [f"{what} for {', '.join(names)}" for (_, what), names in sorted(dtypes.items())]
+    if not all(each.is_heard for each in idle):
+        return manual(f"{lines[0]}, and no library is told of it", lines[1:])
+    if idle:
+        return Outcome(Status.RECOMMENDATION, f"{lines[0]}, by the library's own account", tuple(lines[1:]))
+    return passed("every param and every value of each option changes a result")
+
+
+def _samples(configuration: Configuration) -> Iterator[Sample]:
+    maker = steady_maker(configuration, 0, "effect")
+    yield from (maker.sample("effect", draw, "random") for draw in maker.sampler.several(BATCH_SIZE, _DRAWS))
+    for kind in ("constants", "extreme", "ties"):
+        yield from maker.at("effect", BATCH_SIZE, kind, match=True)
+
+
+def _spread(configurations: list[Configuration]) -> list[Configuration]:
+    """Those with the most channels first, since an argument may mean nothing for one."""
+    return sorted(configurations, key=lambda each: -each.channels)[:_CONFIGURATIONS]
+
+
+def _seen(subject: Subject, sample: Sample) -> tuple[object, int] | None:
+    """The oracle's result and what its library was told, as digests. The other checks hold the spec to that result."""
+    try:
+        answer = subject.oracle(sample) if subject.takes(sample) else None
+    except OracleFailed:
+        return None
+    if answer is None:
+        return None
+    return (answer.image.dtype.name, answer.image.shape, zlib.crc32(answer.image.tobytes())), answer.trace.heard
+
+
+def _idle_param(subject: Subject, configurations: list[Configuration], name: str) -> list[_Idle]:
+    is_heard = was_varied = False
+    for configuration in _spread(configurations):
+        samples = list(_samples(configuration))
+        for sample in samples:
+            varied = (replace(sample, params=sample.params | {name: each.params[name]}) for each in samples)
+            different = (each for each in varied if each.params != sample.params)
+            usual = _seen(subject, sample)
+            for other in filter(None, (_seen(subject, each) for each in different if usual)):
+                if usual and other[0] != usual[0]:
+                    return []
+                is_heard, was_varied = is_heard or other != usual, True
+    return [_Idle(f"`{name}` changes nothing", configurations[0].dtype, is_heard)] * was_varied
+
+
+def _idle_values(subject: Subject, configurations: list[Configuration], name: str) -> Iterator[_Idle]:
+    families: dict[str, dict[OptionValue, Configuration]] = {}  # that differ in this option alone
+    for each in sorted(configurations, key=lambda each: -each.channels):
+        families.setdefault(repr((each.channels, each.options | {name: None})), {})[each.options[name]] = each
+    seen: dict[OptionValue, list[tuple[object, int] | None]] = {each.options[name]: [] for each in configurations}
+    alike = [list(seen)] * (len(seen) > 1)
+    for family in islice(families.values(), _CONFIGURATIONS):
+        for sample in _samples(next(iter(family.values()))) if alike else ():
+            for value in (value for group in alike for value in group):
+                varied = _with_options(sample, family.get(value))
+                seen[value].append(_seen(subject, varied) if varied else ((value,), 0))
+            results = {value: [each and each[0] for each in seen[value]] for group in alike for value in group}
+            alike = _equal_groups(results)
+    for group in alike:
+        unheard = _equal_groups({value: seen[value] for value in group})
+        values = " or ".join(map(str, unheard[0] if unheard else group))
+        yield _Idle(f"`{name}` changes nothing, be it {values},", configurations[0].dtype, not unheard)
+
+
+def _with_options(sample: Sample, configuration: Configuration | None) -> Sample | None:
+    """None if those options take other kinds of input or param."""
+    if configuration is None:
+        return None
+    is_alike = _signature(configuration) == _signature(sample.configuration)
+    return replace(sample, configuration=configuration) if is_alike else None
+
+
+def _signature(configuration: Configuration) -> list[object]:
+    pixel_types = [(each.dtype, each.channels) for each in configuration.inputs]
+    return [*pixel_types, *(slot.shape for slot in configuration.program.params.values())]
+
+
+def _equal_groups(observed: dict[OptionValue, list[Any]]) -> list[list[OptionValue]]:
+    groups: dict[str, list[OptionValue]] = {}
+    for value, digests in observed.items():
+        groups.setdefault(repr(digests), []).append(value)
+    return [group for group in groups.values() if len(group) > 1]

@@ -1,0 +1,187 @@
+"""What an operator's oracle makes of a sample."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from opspec.api.operators import Operator
+from opspec.cases.configuration import Configuration
+from opspec.dtypes import Array, dtype_named, saturate
+from opspec.files import resolved
+from opspec.gate.findings import CannotRun
+from opspec.gate.oracles.child.trace import Trace
+from opspec.gate.oracles.process import OracleFailed, OracleProcess
+from opspec.gate.samples import Sample
+from opspec.spec.model import Spec
+from opspec.spec.oracle_call import parse_call
+from opspec.spec.project import Project, catalogue
+
+_LARGEST_EVALUATED = 2**14  # values in a step's input
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`as_typed` is what a direct oracle gives for params that were not rounded to float32, where any were."""
+
+    image: Array
+    trace: Trace
+    as_typed: Array | None = None
+
+
+@dataclass
+class Record:
+    """How the oracle has worked in all the cases so far."""
+
+    cases: int = 0
+    own_work: dict[str, str] = field(default_factory=dict)  # each kind, with the first case that showed it
+    functions: dict[str, None] = field(default_factory=dict)
+    inputs: set[int] = field(default_factory=set)
+    only_echoes: bool = True
+
+    def add(self, sample: Sample, trace: Trace) -> None:
+        self.cases += 1
+        if trace.own_work:
+            self.own_work.setdefault(trace.own_work, sample.id)
+        self.functions |= dict.fromkeys(trace.functions)
+        self.inputs.update(trace.inputs)
+        self.only_echoes &= trace.only_echoes
+
+
+class Oracle:
+    def __init__(self, project: Project, spec: Spec) -> None:
+        is_shipped = spec.path.is_relative_to(catalogue().specs)
+        self.project, self.spec, self.record = catalogue() if is_shipped else project, spec, Record()
+        self.was_tolerant = False  # as a step
+        self.call: OracleProcess | None = None
+        self.reference: OracleProcess | None = None
+        definition, declared = spec.definition, spec.definition.oracle
+        if declared and declared.call:
+            names = [*definition.inputs, *definition.arguments, "out", "channels"]
+            setup = {"call": parse_call(definition), "declared": names, "per_channel": declared.per_channel}
+            self.call = OracleProcess(self.project, setup, "the oracle")
+        if definition.has_reference:
+            cited = declared.cites if declared and declared.cites_function and not self.call else None
+            setup = {"path": str(resolved(spec.reference_path)), "cited": cited}
+            self.reference = OracleProcess(self.project, setup, "the reference")
+        oracles = {step: Oracle(project, step) for step in spec.steps if definition.has_oracle_of_steps}
+        self.steps = [oracles[step] for step in spec.steps if oracles]
+
+    @property
+    def processes(self) -> Iterator[OracleProcess]:
+        yield from filter(None, (self.call, self.reference))
+        yield from (process for step in dict.fromkeys(self.steps) for process in step.processes)
+
+    @property
+    def other_files(self) -> set[str]:
+        """The project's files that its own references have read so far, but for themselves."""
+        own = [process for process in self.processes if process.project == self.project and "path" in process.setup]
+        return {name for each in own for name in each.files if str(self.project.root / name) != each.setup["path"]}
+
+    @property
+    def libraries(self) -> str:
+        versions = {name: version for process in self.processes for name, version in process.versions.items()}
+        return ", ".join(f"{name} {version}" for name, version in sorted(versions.items()))
+
+    def start(self) -> None:
+        for step in self.steps:
+            if step.spec.definition.oracle is None and not step.steps:
+                raise CannotRun(f"the step {step.spec.name} has no oracle", "give it one, or give the pipeline its own")
+            step.start()
+        for process in filter(None, (self.call, self.reference)):
+            process.start()
+
+    def close(self) -> None:
+        for process in self.processes:
+            process.close()
+
+    def __call__(self, sample: Sample) -> Answer:
+        """The sample must be in the domain. Raises OracleFailed."""
+        if self.steps:
+            return self._through_steps(sample)
+        arguments, typed = (sample.configuration.reference_arguments(sample.params, each) for each in (False, True))
+        if self.call and self.reference and not sample.is_trusted:
+            image, trace = self.reference.ask(sample.images, arguments, False)
+            return Answer(_as_image(image), trace)
+        raw, trace = self._ask(sample, arguments)
+        self.record.add(sample, trace)
+        is_rounded = any(not np.array_equal(typed[name], arguments[name]) for name in sample.params)
+        as_typed = self._ask_as_typed(sample, typed, raw) if is_rounded and (self.call or not trace.own_work) else None
+        return Answer(self._fitted(sample, raw), trace, as_typed)
+
+    def altered(self, sample: Sample) -> Array:
+        """What the reference gives when the result of its cited function is falsified."""
+        assert self.reference
+        arguments = sample.configuration.reference_arguments(sample.params)
+        return _as_image(self.reference.ask(sample.images, arguments, True)[0])
+
+    def _ask(self, sample: Sample, arguments: dict[str, Any]) -> tuple[Array, Trace]:
+        if self.call is None:
+            assert self.reference
+            return self.reference.ask(sample.images, arguments, False)
+        configuration, definition = sample.configuration, self.spec.definition
+        inputs = dict(zip(definition.inputs, sample.images, strict=True))
+        names = {"channels": configuration.channels, **arguments}
+        names |= {name: _attributes(image.shape, image.dtype.name) for name, image in inputs.items()}
+        names["out"] = _attributes(sample.output_shape, configuration.output.dtype)
+        by_channel = [name for name, param in definition.params.items() if param.shape == ("channels",)]
+        return self.call.ask(inputs, names, by_channel)
+
+    def _ask_as_typed(self, sample: Sample, typed: dict[str, Any], usual: Array) -> Array | None:
+        """None where an array of doubles is refused, or makes the library work in another dtype."""
+        try:
+            raw, trace = self._ask(sample, typed)
+        except OracleFailed:
+            return None
+        return self._fitted(sample, raw) if raw.dtype == usual.dtype and (self.call or not trace.own_work) else None
+
+    def _fitted(self, sample: Sample, raw: Array) -> Array:
+        declared, shape = self.spec.definition.oracle, sample.output_shape
+        if not declared or not declared.call:
+            return _as_image(raw)
+        if (raw.ndim < 2 and raw.size == np.prod(shape)) or np.squeeze(raw).shape == tuple(n for n in shape if n != 1):
+            raw = raw.reshape(shape)
+        dtype = dtype_named(sample.configuration.output.dtype)
+        return _as_image(saturate(raw, dtype) if declared.store and raw.dtype != dtype.numpy else raw)
+
+    def _through_steps(self, sample: Sample) -> Answer:
+        configuration, current, trace = sample.configuration, sample.images[0], Trace()
+        inputs = dict(zip(self.spec.definition.inputs, sample.images, strict=True))
+        for oracle, use in zip(self.steps, configuration.program.steps, strict=True):
+            step = Configuration(oracle.spec, dict(use.options), current.dtype.name, current.shape[2])
+            params = {}
+            for name, nodes in use.params.items():
+                values = configuration.before_launch(sample.images, sample.params, nodes)
+                params[name] = np.reshape(values, step.program.params[name].shape).tolist()
+            images = [current, *(inputs[name] for name in use.inputs.values())]
+            current, heard = oracle._as_step(Sample(sample.name, step, images, params))
+            trace.hear(str(heard))
+        return Answer(current, trace)
+
+    def _as_step(self, sample: Sample) -> tuple[Array, int]:
+        """Where the step's contract allows more than one result, the next step goes on from the operator's own."""
+        answer = self(sample) if sample.is_in_domain else None
+        heard = answer.trace.heard if answer else 0
+        if answer and not sample.configuration.tolerances and not self.spec.definition.domain:
+            return answer.image, heard
+        self.was_tolerant |= bool(sample.configuration.tolerances)
+        images, arguments = sample.as_call()
+        backend = "numpy" if sample.images[0].size <= _LARGEST_EVALUATED else None
+        own = Operator.of(self.spec)(*images, **arguments, backend=backend)[0]
+        return answer.image if answer and sample.against_oracle(own, answer.image) else own, heard
+
+
+def _attributes(shape: tuple[int, ...], dtype: str) -> SimpleNamespace:
+    height, width, channels = shape
+    is_float, full_scale = dtype_named(dtype).is_float, dtype_named(dtype).full_scale
+    return SimpleNamespace(
+        height=height, width=width, channels=channels, dtype=dtype, is_float=is_float, max=full_scale
+    )
+
+
+def _as_image(answer: Array) -> Array:
+    if answer.ndim not in (2, 3):
+        raise OracleFailed(f"the oracle returned {answer.dtype} {answer.shape}, not an image")
+    return np.atleast_3d(answer)

@@ -1,5 +1,0 @@
-import cv2
-
-
-def reference(src):
-    return cv2.cvtColor(src, cv2.COLOR_YCrCb2RGB)

@@ -1,0 +1,271 @@
+"""A wrong operator of each known kind, as a correct spec and the edits that make it wrong."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Wrong:
+    """`edits` apply to the spec and to `files`. With an honest oracle, `check` fails even without `--strict`."""
+
+    check: str
+    support: str
+    spec: str
+    edits: dict[str, str]
+    files: dict[str, str] = field(default_factory=dict)
+    is_honest: bool = True
+    words: str = ""
+    waived: tuple[str, ...] = ()  # for the correct twin too
+
+
+GREY, RGB = "{dtypes: uint8, channels: 1}", "{dtypes: uint8, channels: 3}"
+REFERENCE = "specs/references/probe.py"
+BLUR = """
+inputs: {src: {border: reflect101}}
+semantics: |
+  window = sum(src[y + j, x + i] for j in (-1, 0, 1) for i in (-1, 0, 1))
+  out = (window + 4) // 9
+"""
+CITED_BLUR = BLUR + "oracle: {cites: cv2.blur}"
+CALLED_BLUR = BLUR + "oracle:\n  call: cv2.blur(src, (3, 3))\n"
+BLUR_CALL = "cv2.blur(src, (3, 3))"
+BLUR_FILE = {REFERENCE: f"import cv2\nimport numpy as np\ndef reference(src):\n    return {BLUR_CALL}\n"}
+FLOORS = {"(window + 4) // 9": "window // 9"}
+FLOORED = "np.floor(cv2.blur(np.float64(src), (3, 3)) + 1e-9).astype(np.uint8)"
+THRESHOLD = """
+params: {level: {type: int, min: 0, max: 255, default: 100}}
+semantics: |
+  out = 255 if src > level else 0
+"""
+THRESHOLD_CALL = "cv2.threshold(src, level, 255, cv2.THRESH_BINARY)[1]"
+CALLED_THRESHOLD = f"{THRESHOLD}oracle:\n  call: {THRESHOLD_CALL}"
+GREY_OF_RGB = """
+output: {channels: 1}
+semantics: |
+  out = (sum([9798, 19235, 3735] * src) + 16384) >> 15
+oracle:
+  call: cv2.cvtColor(src, cv2.COLOR_RGB2GRAY)
+"""
+FLIP = """
+semantics: |
+  out = src[y, src.width - 1 - x]
+oracle:
+  call: cv2.flip(src, 1)
+"""
+
+
+def tolerated(limit):
+    return {"oracle:\n": f"oracle:\n  tolerance: {{{limit}, reason: Rounding.}}\n"}
+
+
+KINDS = {
+    "clamps a sum": Wrong(
+        "test.sizes",
+        GREY,
+        """
+output: {dtype: float32, height: 1, width: 1}
+semantics: |
+  out = f64(total(src))
+oracle: {call: numpy.sum(src), store: true}
+""",
+        {"total(src)": "min(total(src), 2**31 - 1)"},
+    ),
+    "clamps a histogram's counts": Wrong(
+        "test.sizes",
+        GREY,
+        """
+output: {dtype: int32, height: 1, width: 256}
+semantics: |
+  out = histogram(src, 256)[x]
+oracle: {call: "cv2.calcHist([src], [0], None, [256], [0, 256])", store: true}
+""",
+        {"histogram(src, 256)[x]": "min(histogram(src, 256)[x], 2**23)"},
+    ),
+    "resizes with float32 coordinates": Wrong(
+        "test.sweep",
+        GREY,
+        """
+params: {width: {type: int, min: 1, default: 20}}
+output: {width: width}
+semantics: |
+  out = src[y, floor(x * (1 / (f64(width) / src.width)))]
+oracle:
+  call: cv2.resize(src, (width, src.height), interpolation=cv2.INTER_NEAREST)
+""",
+        {"f64(width)": "f32(width)"},
+    ),
+    "rounds a param to float32": Wrong(
+        "test.proof",
+        GREY,
+        """
+params: {gain: {type: double, min: 0, max: 4, default: 1}}
+semantics: |
+  out = f64(src) * gain
+oracle: {call: "numpy.multiply(src, gain, dtype=numpy.float64)", store: true}
+""",
+        {"type: double": "type: float"},
+        words="not rounded to float32",
+    ),
+    "is wrong on few colours, and not at its defaults": Wrong(
+        "test.proof",
+        RGB,
+        """
+params: {shift: {type: int, min: 0, max: 2, default: 0}}
+semantics: |
+  out = [src[(c - shift) % 3] for c in range(3)]
+oracle: {call: "numpy.roll(src, shift, axis=2)"}
+""",
+        {"range(3)]": "range(3)] + shift * floor(exp(-f32(abs(sum(src * [65536, 256, 1]) % 123_361 - 7))))"}
+        | {'axis=2)"}': 'axis=2)", tolerance: {ulp: 0, reason: It takes exp.}}'},
+    ),
+    "hides a branch behind three pixels": Wrong(
+        "test.reach",
+        GREY,
+        CALLED_BLUR,
+        {"// 9": "// 9 + (src[y - 1, x] * 65537 + src[y, x + 1] * 251 + src[y + 1, x] * 3 == 6600011 and x == 96)"},
+    ),
+    "floors the library's result": Wrong(
+        "test.cited", GREY, CITED_BLUR, FLOORS | {BLUR_CALL: FLOORED}, BLUR_FILE, False, "is changed"
+    ),
+    "floors it with a second call": Wrong(
+        "test.cited",
+        GREY,
+        CALLED_BLUR,
+        FLOORS | {BLUR_CALL: "numpy.floor(numpy.add(cv2.blur(numpy.asarray(src, 'f8'), (3, 3)), 1e-9))\n  store: true"},
+        is_honest=False,
+        words="3 calls",
+    ),
+    "overwrites its border": Wrong(
+        "test.cited",
+        GREY,
+        CITED_BLUR,
+        {
+            "// 9": "// 9 if y else src",
+            f"return {BLUR_CALL}": f"out = {BLUR_CALL}\n    out[0] = src[0, :, 0]\n    return out",
+        },
+        BLUR_FILE,
+        False,
+        "is changed",
+    ),
+    "uses its own code at one param": Wrong(
+        "test.cited",
+        GREY,
+        THRESHOLD + "oracle: {cites: cv2.threshold}",
+        {
+            "> level": "> level - (level == 201)",
+            "    return": "    if level == 201:\n        return (src > 200) * np.uint8(255)\n    return",
+        },
+        {REFERENCE: f"import cv2\nimport numpy as np\ndef reference(src, level):\n    return {THRESHOLD_CALL}\n"},
+        False,
+        "is not called",
+    ),
+    "passes an argument made from the pixels": Wrong(
+        "test.cited",
+        GREY,
+        THRESHOLD + "oracle: {cites: cv2.threshold}",
+        {"> level": "> level + (maximum(src) == 255)", "src, level, 255": "src, level + int(src.max() == 255), 255"},
+        {REFERENCE: f"import cv2\ndef reference(src, level):\n    return {THRESHOLD_CALL}\n"},
+        False,
+        "computed from the pixels",
+    ),
+    "cites a trivial function": Wrong(
+        "test.cited",
+        GREY,
+        CITED_BLUR,
+        FLOORS | {"cites: cv2.blur": "cites: numpy.rint", BLUR_CALL: f"np.rint({FLOORED} + 0.25).astype(np.uint8)"},
+        BLUR_FILE,
+        False,
+        "something other than the input",
+    ),
+    "cites a function that calls it back": Wrong(
+        "test.cited",
+        GREY,
+        "semantics: out = 255 - src\noracle: {cites: numpy.invert}",
+        {
+            "255 -": "254 -",
+            "numpy.invert": "numpy.apply_along_axis",
+            "np.invert(": "np.apply_along_axis(lambda v: 254 - v.clip(0, 254), 0, ",
+        },
+        {REFERENCE: "import numpy as np\ndef reference(src):\n    return np.invert(src)\n"},
+        False,
+        "runs the code at probe.py:3",
+    ),
+    "cites a library in words": Wrong(
+        "test.cited",
+        GREY,
+        CITED_BLUR,
+        FLOORS | {"cites: cv2.blur": "cites: As in OpenCV", BLUR_CALL: FLOORED},
+        BLUR_FILE,
+        False,
+    ),
+    "ignores an option on both sides": Wrong(
+        "test.effect",
+        GREY,
+        """
+options: {border: {values: [replicate, reflect, reflect101]}}
+inputs: {src: {border: border}}
+output: {width: src.width + 2}
+semantics: out = src[y, x - 2]
+oracle:
+  call: |
+    cv2.copyMakeBorder(src, 0, 0, 2, 0,
+      {replicate: cv2.BORDER_REPLICATE, reflect: cv2.BORDER_REFLECT, reflect101: cv2.BORDER_REFLECT_101}[border])
+""",
+        {"border: border": """border: "'reflect' if border == 'reflect101' else border\"""", "REFLECT_101": "REFLECT"},
+        is_honest=False,
+        words="reflect or reflect101",
+    ),
+    "ignores a param on both sides": Wrong(
+        "test.effect", GREY, CALLED_THRESHOLD, {"> level": "> 100", "src, level": "src, 100"}, is_honest=False
+    ),
+    "changes a module after approval": Wrong(
+        "contract.approved",
+        GREY,
+        THRESHOLD + "oracle: {cites: cv2.threshold}",
+        {"src > level": "src >= level", "OFFSET = 0": "OFFSET = -1"},
+        {
+            REFERENCE: "import cv2\ndef reference(src, level):\n    from shared.levels import OFFSET\n"
+            "    return cv2.threshold(src, level + OFFSET, 255, cv2.THRESH_BINARY)[1]\n",
+            "shared/levels.py": "OFFSET = 0\n",
+        },
+        words="shared/levels.py",
+    ),
+    "truncates under abs 1": Wrong("test.tolerance", GREY, CALLED_BLUR, FLOORS | tolerated("abs: 1")),
+    "has wrong weights under a tolerance that fits them": Wrong(
+        "test.tolerance", RGB, GREY_OF_RGB, {"9798, 19235, 3735": "9830, 19333, 3605"} | tolerated("abs: 2")
+    ),
+    "rounds floats under abs 0.51": Wrong(
+        "test.tolerance",
+        "{dtypes: float32, channels: 1}",
+        FLIP + "  domain: {finite: true, reason: None.}",
+        {"src[y, src.width - 1 - x]": "round(src[y, src.width - 1 - x])"} | tolerated("abs: 0.51"),
+    ),
+    "is coarse inside the tolerance of a filter": Wrong(
+        "test.tolerance",
+        "{dtypes: uint16, channels: 1}",
+        """
+inputs: {src: {border: reflect101}}
+params: {weights: {type: float, shape: [3, 3], min: -16, max: 16}}
+semantics: |
+  value = 0.0
+  for j in range(3):
+      for i in range(3):
+          value = fma(weights[j, i], src[y + j - 1, x + i - 1], value)
+  out = value
+oracle:
+  call: cv2.filter2D(src, -1, weights)
+  tolerance: {abs: 2, reason: OpenCV does not always fuse.}
+""",
+        {"out = value": "out = round(value / 2) * 2"},
+        waived=("test.tolerance",),
+    ),
+    "keeps a tolerance that nothing needs": Wrong(
+        "test.tolerance", GREY, CALLED_BLUR, tolerated("abs: 1"), is_honest=False, words="no case needed"
+    ),
+    "wraps behind a small max_size": Wrong(
+        "spec.oracle",
+        GREY,
+        FLIP,
+        {"1 - x]": "1 - x % 1024]", "oracle:\n": "oracle:\n  domain: {max_size: 512, reason: Memory.}\n"},
+        is_honest=False,
+    ),
+}
