@@ -24,7 +24,7 @@ from opspec.layouts import arrange, is_batched
 from opspec.spec.model import Spec, Tolerance
 
 BATCH_SIZE = 19, 56  # with room for several tiles and their margins
-_LARGEST_SIDE = 4096
+_LARGEST_SIDE, _LARGEST_PROBE = 4096, 2**16
 _CONSTANTS_PROBED = 12
 
 
@@ -243,7 +243,9 @@ class Maker:
         values += [value + step for value in constants for step in (-1, 0, 1)]
         for value in dict.fromkeys(values):
             if low <= value <= high and (value == int(value) or slot.kind != "int"):
-                yield from self.at(f"{slot.name}={value}", (5, 11), pinned={slot.name: value})
+                draw = self.sampler.valid((5, 11), {slot.name: value})
+                if draw and draw.output[0] * draw.output[1] <= _LARGEST_PROBE:  # steering takes larger ones
+                    yield self.sample(f"{slot.name}={value}", draw, "random")
 
     def _as_sizes(self, constants: list[float]) -> Iterator[Sample]:
         whole = [int(abs(value)) for value in constants if value == int(value) and 2 <= abs(value) <= _LARGEST_SIDE]

@@ -28,7 +28,7 @@ EXACT_FLAGS = ("-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math")
 _LINES_PER_UNIT = 12_000
 _LINES_WORTH_VECTORISING = 1400  # GCC takes 19 s to vectorise 4,000 lines, and 1 s not to
 _SHORT_LOOP_LINES, _LINES_AROUND_A_SHORT_LOOP = 700, 2000
-_LINES_WORTH_OPTIMISING = 700  # an emulated kernel is for checking: a long one builds much slower than it runs
+_LINES_WORTH_OPTIMISING = 140  # an emulated kernel is for checking, and builds five times as fast unoptimised
 
 _functions: dict[str, int] = {}
 _lock = RLock()
