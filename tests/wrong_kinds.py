@@ -53,6 +53,13 @@ oracle:
 """
 
 
+FLIP_BY_TABLE = """
+  @table(100_000)
+  def column(i):
+      return src.width - 1 - i
+  out = src[y, column[x]]"""
+
+
 def tolerated(limit):
     return {"oracle:\n": f"oracle:\n  tolerance: {{{limit}, reason: Rounding.}}\n"}
 
@@ -122,6 +129,69 @@ oracle: {call: "numpy.roll(src, shift, axis=2)"}
         GREY,
         CALLED_BLUR,
         {"// 9": "// 9 + (src[y - 1, x] * 65537 + src[y, x + 1] * 251 + src[y + 1, x] * 3 == 6600011 and x == 96)"},
+    ),
+    "stops a loop early": Wrong(
+        "test.sizes",
+        GREY,
+        """
+output: {width: 1}
+semantics: out = max(src[y, i] for i in range(src.width))
+oracle: {call: "numpy.max(src, axis=1, keepdims=True)"}
+""",
+        {"range(src.width)": "range(min(src.width, 8192))"},
+    ),
+    "counts pixels in float32": Wrong(
+        "test.sizes",
+        GREY,
+        FLIP,
+        {"src.width - 1 - x]": "src.width - 1 - round(f32(y * src.width + x)) % src.width]"},
+    ),
+    "outgrows a table, at widths that `requires` makes rare": Wrong(
+        "test.reach",
+        GREY,
+        "requires: [src.width % 256 == 0]" + FLIP,
+        {"  out = src[y, src.width - 1 - x]": FLIP_BY_TABLE},
+    ),
+    "loses NaN behind a domain": Wrong(
+        "test.finite",
+        "{dtypes: float32, channels: 1}",
+        """
+semantics: out = 0 if src <= 0 else src
+oracle:
+  call: numpy.maximum(src, 0)
+  domain: {finite: true, reason: NaN varies.}
+""",
+        {"0 if src <= 0 else src": "max(src, 0)"},
+        is_honest=False,
+        words="for nan",
+    ),
+    "cuts a param off on both sides": Wrong(
+        "test.effect",
+        GREY,
+        """
+params: {shift: {type: int, default: 3}}
+semantics: out = src[y, (x - shift) % src.width]
+oracle: {call: "numpy.roll(src, shift, axis=1)"}
+""",
+        {"x - shift": "x - min(shift, 100)", "src, shift": "src, min(shift, 100)"},
+        is_honest=False,
+    ),
+    "tells the library something else for wide images": Wrong(
+        "test.cited",
+        GREY,
+        CALLED_BLUR,
+        {"// 9": "// 9 if src.width < 2048 else src", "(3, 3)": "(3, 3) if src.width < 2048 else (1, 1)"},
+        is_honest=False,
+        words="src.width < 2048",
+    ),
+    "has a step that fails its own gate": Wrong(
+        "test.cited",
+        GREY,
+        "pipeline: [Cut: {level: 50}, Invert]",
+        {"> level": "> 100", "src, level": "src, 100"},
+        {"specs/cut.yaml": f"opspec: 1\nname: Cut\nsummary: A step.\nsince: 1\nsupport: {GREY}{CALLED_THRESHOLD}"},
+        is_honest=False,
+        words="the step Cut: `level` changes nothing",
     ),
     "floors the library's result": Wrong(
         "test.cited", GREY, CITED_BLUR, FLOORS | {BLUR_CALL: FLOORED}, BLUR_FILE, False, "is changed"

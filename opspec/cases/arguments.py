@@ -13,6 +13,7 @@ import numpy as np
 from opspec.cases.configuration import Configuration
 from opspec.dtypes import Array, dtype_named, saturate
 from opspec.ir.evaluate import Environment, Evaluator
+from opspec.ir.nodes import Op
 from opspec.ir.program import ParamSlot, symbol_name
 
 _CANDIDATES = 96
@@ -157,12 +158,17 @@ class Sampler:
         """First the side itself, then nearby multiples, then the sizes that the checks mention."""
         if freedom == 0:
             return np.full(_CANDIDATES, side)
-        multiples = self._pick([1, 2, 3, 4, 6, 8, 12, 16], (_CANDIDATES,))
+        graph = self.program.graph
+        conditions = [check.condition for check in self.program.checks]
+        divisions = graph.find(conditions, Op.MOD, Op.FLOOR_DIV)
+        divisors = [int(graph.constant(node.operands[1]) or 0) for node in divisions]
+        steps = [1, 2, 3, 4, 6, 8, 12, 16]
+        steps += [each for each in divisors if each not in steps and 0 < each <= side] * len(steps)
+        multiples = self._pick(steps, (_CANDIDATES,))
         nearby = -(-side // multiples) * multiples + self._pick([0, 0, 0, 1], (_CANDIDATES,))
         if freedom == 1:
             return np.asarray(nearby)
-        graph = self.program.graph
-        mentioned = (graph.constant(index) for index in graph.cone(check.condition for check in self.program.checks))
+        mentioned = (graph.constant(index) for index in graph.cone(conditions))
         sides = [int(value) + extra for value in mentioned if value and 1 <= value <= 4096 for extra in (0, 1)]
         return np.where(self.rng.random(_CANDIDATES) < 0.3, nearby, self._pick([*sides, 1, 32, 64], (_CANDIDATES,)))
 

@@ -9,6 +9,7 @@ from opspec.dtypes import Array, Dtype, saturate
 KINDS = ("random", "extreme", "constants", "ties", "narrow", "two-valued", "flat", "wild")
 ORDINARY_MAGNITUDE = 1000
 _LARGE_IMAGE = 2**20
+_SPECKS = 16
 
 Shape = tuple[int, int, int]
 
@@ -39,6 +40,8 @@ def draw_image(kind: str, dtype: Dtype, shape: Shape, constants: Sequence[float]
             ordinary.reshape(-1, shape[2])[shape[0] * shape[1] // 16 :] = dtype.full_scale
         case "light" if not dtype.is_float:
             return np.asarray(dtype.highest - (ordinary.view(f"u{dtype.size}") >> 3).view(dtype.numpy))
+        case "specks" | "holes":
+            return _sparse(ordinary, 0 if kind == "specks" else dtype.full_scale, rng)
         case "black":
             return np.zeros(shape, dtype.numpy)
         case "unit" if dtype.is_float:
@@ -72,6 +75,14 @@ def _of_constants(constants: Sequence[float], dtype: Dtype, shape: Shape, rng: n
     mixed = np.where(rng.random((*shape[:2], 1)) < 0.6, exact, rng.choice(pool, shape)).reshape(-1, shape[2])
     mixed[: len(pool)] = pool[: len(mixed), None]  # each of them at least once, in every channel
     return mixed.reshape(shape)
+
+
+def _sparse(values: Array, ground: float, rng: np.random.Generator) -> Array:
+    """In noise, an extreme or an `any` comes out the same whichever pixels are left out."""
+    image = np.full_like(values, ground)
+    rows, columns = (np.append(rng.integers(0, side, _SPECKS), side - 1) for side in values.shape[:2])
+    image[rows, columns] = values[rows, columns]
+    return image
 
 
 def _ramp(dtype: Dtype, shape: Shape, rng: np.random.Generator) -> Array:

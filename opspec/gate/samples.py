@@ -213,7 +213,7 @@ class Maker:
         size: tuple[int, int],
         kind: str = "random",
         match: bool = False,
-        pinned: dict[str, float] | None = None,
+        pinned: dict[str, Any] | None = None,
     ) -> list[Sample]:
         draw = self.sampler.valid(size, pinned, match=match)
         return [self.sample(name, draw, kind)] if draw else []

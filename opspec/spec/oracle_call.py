@@ -53,6 +53,19 @@ def call_mistakes(definition: Definition, source: Source) -> Iterator[Diagnostic
         yield source.at(source.inside(_PATH, line, column - (line == 1)), "E134", mistake.message, mistake.hint)
 
 
+def thresholds(definition: Definition) -> Iterator[str]:
+    """The comparisons by which a `call` singles out sizes, or values of a param, with a number of its own."""
+    numbers = {name for name, param in definition.params.items() if param.type != "bool"}
+    for comparison in (node for node in ast.walk(parse_call(definition)) if isinstance(node, ast.Compare)):
+        parts = list(ast.walk(comparison))
+        names = {getattr(each, "id", "") for each in parts}
+        attributes = {getattr(each, "attr", "") for each in parts}
+        constants = [each.value for each in parts if isinstance(each, ast.Constant)]
+        has_number = any(isinstance(each, int | float) and each not in (0, 1, 2) for each in constants)
+        if has_number and (names & numbers or attributes & {"height", "width"}):
+            yield ast.unparse(comparison)
+
+
 class _Grammar:
     def __init__(self, definition: Definition) -> None:
         self.definition = definition

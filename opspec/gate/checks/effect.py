@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from opspec.cases.configuration import Configuration
@@ -15,6 +15,7 @@ from opspec.gate.subject import Subject
 from opspec.spec.fields import OptionValue
 
 _CONFIGURATIONS, _DRAWS = 24, 6
+_FAR = 100_003
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class _Idle:
 )
 def effect(subject: Subject) -> Outcome:
     """At each dtype, each param and each value of an option changes some result. One that changes nothing needs a
-    person, unless the library is given it all the same."""
+    person, unless the library is given it all the same. So does a param that is cut off before the library gets it."""
     definition = subject.spec.definition
     if not definition.arguments:
         return not_applicable("there are no options or params")
@@ -44,7 +45,7 @@ def effect(subject: Subject) -> Outcome:
     for dtype in definition.support.dtypes:
         own = [each for each in subject.configurations if each.dtype == dtype]
         for name in definition.params if own else ():
-            idle += _idle_param(subject, own, name)
+            idle += _idle_param(subject, own, name) or _cut_off(subject, own[0], name)
         for name in definition.options:
             idle += _idle_values(subject, own, name)
     dtypes: dict[tuple[bool, str], list[str]] = {}
@@ -94,6 +95,27 @@ def _idle_param(subject: Subject, configurations: list[Configuration], name: str
                     return []
                 is_heard, was_varied = is_heard or other != usual, True
     return [_Idle(f"`{name}` changes nothing", configurations[0].dtype, is_heard)] * was_varied
+
+
+def _cut_off(subject: Subject, configuration: Configuration, name: str) -> list[_Idle]:
+    """Whether the library hears of it, and yet is told the same for values far apart towards either bound."""
+    program, output = configuration.program, configuration.output
+    slot, usual = program.params[name], next(_samples(configuration), None)
+    sets_size = name in program.arguments_of([output.height, output.width])
+    if slot.kind not in ("int", "float", "double") or sets_size or usual is None or subject.oracle.steps:
+        return []
+    low, high = max(slot.bounds.low, -_FAR), min(slot.bounds.high, _FAR)
+    ends = [
+        [round(bound - (bound - other) * share) for share in (0.02, 0.07, 0.13)]
+        for bound, other in ((low, high), (high, low))
+    ]
+    ends = [values for values in ends if len(set(values)) == len(values)]
+    seen = [{_seen(subject, replace(usual, params=usual.params | {name: each})) for each in values} for values in ends]
+    is_heard = len({each[1] for each in (_seen(subject, usual), *chain(*seen)) if each}) > 1
+    for values, found in zip(ends, seen, strict=True):
+        if is_heard and len(found) == 1 and None not in found:
+            return [_Idle(f"`{name}` changes nothing from {min(values)} to {max(values)}", configuration.dtype, False)]
+    return []
 
 
 def _idle_values(subject: Subject, configurations: list[Configuration], name: str) -> Iterator[_Idle]:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from opspec.artifacts.text import counted
 from opspec.cases.compare import mismatch
 from opspec.gate.checks.base import check
+from opspec.gate.checks.domain import finite
+from opspec.gate.checks.effect import effect
 from opspec.gate.checks.gold import CORRECTNESS
 from opspec.gate.findings import CannotRun, Domain, Outcome, Status, gap, manual, passed
 from opspec.gate.oracles.oracle import Oracle
@@ -13,6 +15,8 @@ from opspec.gate.oracles.process import OracleFailed
 from opspec.gate.samples import Sample
 from opspec.gate.subject import Subject
 from opspec.spec.approval import domain_limits, standing_waivers
+from opspec.spec.oracle_call import thresholds
+from opspec.spec.project import catalogue
 
 _CASES_ALTERED = 16
 _KINDS_SHOWN = 4
@@ -31,7 +35,7 @@ def cited(subject: Subject) -> Outcome:
     oracle.start()
     usable = {each: [one for one in drawn.all if _answers(subject, one)] for each, drawn in subject.samples.items()}
     if oracle.steps:
-        return _of_steps(oracle)
+        return _of_steps(subject)
     if not oracle.record.cases:
         raise CannotRun("the oracle gives no result", "see `test.gold`")
     library = f"library: {oracle.libraries}"
@@ -61,6 +65,8 @@ def _functions(oracle: Oracle) -> str:
 def _doubts(oracle: Oracle) -> Iterator[str]:
     record, inputs = oracle.record, list(oracle.spec.definition.inputs)
     yield from record.own_work
+    if oracle.call:
+        yield from (f"`{each}` sets some cases apart" for each in thresholds(oracle.spec.definition))
     if record.only_echoes:
         yield f"{_functions(oracle)} only ever gives back its argument, so it defines nothing"
     yield from (f"`{name}` never reaches a library" for place, name in enumerate(inputs) if place not in record.inputs)
@@ -86,10 +92,10 @@ def _depends_on_cited(subject: Subject, sample: Sample) -> bool:
     return mismatch(altered, subject.comparisons.answer(sample).image) is not None
 
 
-def _of_steps(oracle: Oracle) -> Outcome:
+def _of_steps(subject: Subject) -> Outcome:
     """A step's own waivers hold for the pipelines that use it."""
-    doubts, waived = [], []
-    for step, check_id, doubt in _doubts_of_steps(oracle):
+    oracle, doubts, waived = subject.oracle, [], []
+    for step, check_id, doubt in [*_doubts_of_steps(oracle), *_findings_of_own_steps(subject)]:
         if reason := standing_waivers(step.spec, step.project).get(check_id):
             waived.append(f"{step.spec.name}'s waiver of {check_id} ({reason})")
         else:
@@ -111,6 +117,21 @@ def _doubts_of_steps(oracle: Oracle) -> Iterator[tuple[Oracle, str, str]]:
             yield step, "test.tolerance", "it has a tolerance"
         if limits := domain_limits(step.spec.definition.domain):
             yield step, "spec.oracle", f"its oracle is trusted only {limits}"
+
+
+def _findings_of_own_steps(subject: Subject) -> Iterator[tuple[Oracle, str, str]]:
+    """A pipeline uses a step at few arguments, too few to show that its oracle means anything."""
+    for step in dict.fromkeys(subject.oracle.steps):
+        if step.project != subject.project or step.project == catalogue():
+            continue
+        alone = Subject(step.project, step.spec.path, subject.request)
+        try:
+            outcomes = {each.id: each.function(alone) for each in (finite, effect, cited)}
+        finally:
+            alone.close()
+        for check_id, outcome in outcomes.items():
+            if outcome.status in (Status.GAP, Status.MANUAL):
+                yield step, check_id if outcome.status is Status.MANUAL else "", outcome.summary
 
 
 @check("test.independent", Domain.TEST, *CORRECTNESS, fix="compute it from the oracle alone", needs_run=True)

@@ -42,7 +42,7 @@ def reach(subject: Subject) -> Outcome:
     survey = _Survey(subject)
     for configuration in (each for each in subject.configurations if subject.samples[each].batch):
         if failure := survey.add(configuration):
-            return failure
+            return replace(failure, fix=failure.fix or "correct the semantics for that input")
     if not survey.goals:
         return not_applicable("the semantics have no branch or clamp")
     doubtful, idle = (list(dict.fromkeys(survey.unreached(each))) for each in (True, False))

@@ -29,6 +29,8 @@ def reference(subject: Subject) -> Outcome:
     here, not run."""
     if not subject.spec.definition.has_reference:
         return not_applicable("the oracle needs no Python file")
+    if subject.spec.definition.oracle is None and not subject.spec.reference_path.exists():
+        return not_applicable("there is no oracle yet")
     path, definition = resolved(subject.spec.reference_path), subject.spec.definition
     shown = subject.project.relative(path)
     if not path.is_relative_to(subject.project.root):

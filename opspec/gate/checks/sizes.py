@@ -4,6 +4,7 @@ Sizes and params are drawn with a seed of their own, so that the verdict does no
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -16,11 +17,12 @@ from opspec.gate.findings import CannotRun, Domain, Outcome, not_applicable, pas
 from opspec.gate.oracles.process import OracleFailed
 from opspec.gate.samples import Maker, Sample, steady_maker
 from opspec.gate.subject import Subject
-from opspec.ir.nodes import Op
+from opspec.ir.nodes import Op, Type
 from opspec.spec.approval import PHOTO_SIZE
 
 FULL_HD = 1080, 1920
 _STRIPS = (4, 70_002), (70_002, 4)  # past 16 bits
+_HUGE = 4608, 7680  # float32 cannot count its pixels
 _SMALLEST_SIDE = 64
 _SIZES_OF_A_RESIZE, _SIZES_OF_OTHERS, _DRAWS_AT_A_SIZE = 72, 18, 6
 _ROOM = 40_000  # pixels in one of the many cases
@@ -30,9 +32,10 @@ _FIX = "correct the semantics for that input"
 @check("test.sizes", Domain.TEST, fix=_FIX, needs_run=True)
 def real_sizes(subject: Subject) -> Outcome:
     """The compiled operator equals the oracle at 1080p and on strips of 70,000 pixels, at every dtype, channel count
-    and option value. So it does at 12 megapixels: at each of those if it resizes or reduces, and otherwise at two."""
+    and option value. So it does at 12 megapixels: at each of those if it resizes or reduces, and otherwise at two.
+    One that multiplies sizes or positions is also tried at 35 megapixels."""
     subject.oracle.start()
-    count, largest = 0, (0, 0)
+    count, largest, longest = 0, (0, 0), 0
     for sample in (each for each in _real_samples(subject) if each.is_in_domain):
         height, width = sample.images[0].shape[:2]
         try:
@@ -43,9 +46,10 @@ def real_sizes(subject: Subject) -> Outcome:
                 continue  # some libraries stop at 16 bits
             return oracle_failure(sample, error, subject.replay())
         count, largest = count + 1, max(largest, (height, width), key=np.prod)
+        longest = max(longest, height, width)
     if not count:
         raise CannotRun("no valid call was found", "see `support.accepts`")
-    where = f"the largest {largest[0]} high and {largest[1]} wide"
+    where = f"the largest {largest[0]} high and {largest[1]} wide, with sides up to {longest}"
     return passed(f"{counted(count, 'large case')} equal the oracle on {subject.fast_backend}, {where}")
 
 
@@ -53,7 +57,8 @@ def _real_samples(subject: Subject) -> Iterator[Sample]:
     for number, configuration in enumerate(subject.covering):
         maker = steady_maker(configuration, subject.request.seed, "sizes", number)
         reduces = any(stage.bins for stage in configuration.program.stages)
-        yield from at_real_size(maker, FULL_HD, ["random", "light"][: 1 + (number < 2)], other_params=1 + _resizes(configuration))
+        kinds = ["random", "light"] if number < 2 else ["random"]
+        yield from at_real_size(maker, FULL_HD, kinds, other_params=1 + _resizes(configuration))
         if reduces:
             yield from at_real_size(maker, FULL_HD, ["narrow", "two-valued", "ramp"])
         if number < 2 or reduces or _resizes(configuration):
@@ -61,6 +66,29 @@ def _real_samples(subject: Subject) -> Iterator[Sample]:
             yield from at_real_size(maker, PHOTO_SIZE, kinds, other_params=_resizes(configuration) and number < 2)
         for size in _STRIPS:
             yield from maker.at(f"strip-{size[0]}x{size[1]}", size, match=True)
+        if number < 2 and _uses_sizes(configuration):
+            yield from _sparse_samples(configuration, number)
+        if number == 0 and _counts_pixels(configuration):
+            yield from at_real_size(maker, _HUGE, ["random"])
+
+
+def _sparse_samples(configuration: Configuration, number: int) -> Iterator[Sample]:
+    """Where the few pixels lie decides what is found, so that does not follow the seed either."""
+    maker = steady_maker(configuration, 0, "sparse", number)
+    yield from at_real_size(maker, FULL_HD, ["specks", "holes"])
+    for size, kind in product(_STRIPS, ("specks", "holes")):
+        yield from maker.at(f"strip-{kind}-{size[0]}x{size[1]}", size, kind, match=True)
+
+
+def _counts_pixels(configuration: Configuration) -> bool:
+    """Whether a position is multiplied by a size, or a size by another."""
+    graph = configuration.program.graph
+
+    def is_extent(index: int) -> bool:
+        return bool(graph.find([index], Op.SYMBOL, Op.VARIABLE)) and not graph.find([index], Op.LOAD, Op.PARAM)
+
+    products = graph.find(configuration.values, Op.MUL)
+    return any(node.type <= Type.F32 and all(map(is_extent, node.operands)) for node in products)
 
 
 def at_real_size(maker: Maker, size: tuple[int, int], kinds: list[str], other_params: int = 0) -> Iterator[Sample]:

@@ -79,7 +79,11 @@ def _noisy_samples(configuration: Configuration) -> Iterator[Sample]:
     typical = list(at_real_size(maker, _SIZE, ["unit", "random"]))
     draws = [draw for draw in maker.sampler.several(_SIZE, 4 * _DRAWS) if np.prod(draw.output) >= _FEWEST_VALUES]
     others = (maker.sample("noise", draw, ("unit", "random")[place % 2]) for place, draw in enumerate(draws[:_DRAWS]))
-    return (sample for sample in chain(typical, others) if sample.is_in_domain)
+    floats = [slot for slot in configuration.program.params.values() if slot.kind in ("float", "double")]
+    # Large weights saturate nearly every value, which leaves no errors to measure.
+    small = {slot.name: maker.rng.random(slot.shape) * 1.5 / np.prod(slot.shape) for slot in floats}
+    gentle = maker.at("small-params", _SIZE, match=True, pinned=small) if small else []
+    return (sample for sample in chain(typical, others, gentle) if sample.is_in_domain)
 
 
 def _fault(subject: Subject, configuration: Configuration) -> Outcome | None:
@@ -155,7 +159,8 @@ def _is_needed(subject: Subject, place: int, tolerance: Tolerance) -> bool:
     covered.sort(key=lambda each: each not in subject.tiled_layouts)
     for configuration in covered[:_SEARCHED_CONFIGURATIONS]:
         maker = steady_maker(configuration, 0, "needed")
-        for sample in at_real_size(maker, (FULL_HD[0], FULL_HD[1] + 15), ["random", "light", "two-valued"], other_params=4):
+        size = FULL_HD[0], FULL_HD[1] + 15
+        for sample in at_real_size(maker, size, ["random", "light", "two-valued"], other_params=4):
             if place in needed:
                 return True
             with suppress(OracleFailed):

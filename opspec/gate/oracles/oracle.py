@@ -111,6 +111,10 @@ class Oracle:
         as_typed = self._ask_as_typed(sample, typed, raw) if is_rounded and (self.call or not trace.own_work) else None
         return Answer(self._fitted(sample, raw), trace, as_typed)
 
+    def regardless_of_domain(self, sample: Sample) -> Array:
+        """What the `call` or the cited function gives. Raises OracleFailed."""
+        return self._fitted(sample, self._ask(sample, sample.configuration.reference_arguments(sample.params))[0])
+
     def altered(self, sample: Sample) -> Array:
         """What the reference gives when the result of its cited function is falsified."""
         assert self.reference

@@ -57,6 +57,8 @@ class Goal:
         """A bound that floats never pass is mostly a safeguard. An equality, or a test of integers, may not be."""
         node, cone = graph.nodes[self.node], [graph.nodes[index] for index in graph.cone([self.node])]
         is_integer = not any(each.type.is_float for each in cone)
+        if self.kind is Kind.CLAMP and node.op in (Op.AND, Op.MOD):
+            return True  # wrapping around is no safeguard
         if self.kind is Kind.CLAMP or node.type is not Type.BOOL:
             return is_integer and not any(each.op in FOLDS or each.name.startswith("<") for each in cone)
         is_window = any(graph.nodes[operand].op is Op.ABS for operand in node.operands)
@@ -128,7 +130,7 @@ def _aims(graph: Graph, index: NodeId) -> Iterator[tuple[Kind, int]]:
         yield from ((Kind.BRANCH, usual) for usual in (0, 1))
     elif node.op in (Op.MIN, Op.MAX):
         yield from ((Kind.CLAMP, place) for place in (0, 1))
-    elif node.op in (Op.MOD, Op.ABS) or (node.op is Op.AND and has_constant):
+    elif node.op in (Op.MOD, Op.ABS) or (node.op in (Op.AND, Op.BORDER) and has_constant):
         yield Kind.CLAMP, 0
     if node.type is Type.INT and node.op in _CAN_HIDE_A_BRANCH and not (node.op is Op.MUL and has_constant):
         ends = {0} if high - low > 1 else {low, high}
