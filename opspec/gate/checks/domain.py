@@ -29,7 +29,9 @@ def finite(subject: Subject) -> Outcome:
     """`domain.finite` is for a library whose result for NaN or infinity varies. Where each result depends on its own
     pixel alone and the library always gives the same one, a spec that gives another needs a person."""
     domain = subject.spec.definition.domain
-    chosen = [each for each in subject.configurations if domain and domain.finite and _maps_floats(each)]
+    # With the fewest channels, since several may always fill a library's vectors.
+    ordered = sorted(subject.configurations if domain and domain.finite else (), key=lambda each: -each.channels)
+    chosen = {(each.dtype, *each.options.values()): each for each in ordered if _maps_floats(each)}.values()
     if not chosen:
         return not_applicable("no domain leaves out a pixel that alone decides a result")
     subject.oracle.start()
