@@ -24,7 +24,9 @@ typedef double f64;
 #define OPSPEC_ALIASES
 #define OPSPEC_THREADS(count) if (const u32 thread = threadIdx.x; true)
 #define OPSPEC_KEEP_LOOP _Pragma("unroll 1")
-#define OPSPEC_LONG_LOOP _Pragma("unroll 32")
+#define OPSPEC_UNROLL _Pragma("unroll")
+#define OPSPEC_PRAGMA(text) _Pragma(#text)
+#define OPSPEC_LONG_LOOP(turns) OPSPEC_PRAGMA(unroll turns)
 #define OPSPEC_MATH(name) name
 #ifdef OPSPEC_ALL_REGISTERS  // for a kernel that would otherwise spill a few, to fit more blocks
 #define OPSPEC_BLOCK(threads) __launch_bounds__(threads, 1)
@@ -96,7 +98,8 @@ OPSPEC_FN u32 float16_bits(f32 value) {
 #define OPSPEC_ALIASES __attribute__((may_alias))
 #define OPSPEC_THREADS(count) for (u32 thread = 0; thread < (count); ++thread)
 #define OPSPEC_KEEP_LOOP
-#define OPSPEC_LONG_LOOP
+#define OPSPEC_UNROLL
+#define OPSPEC_LONG_LOOP(turns)
 #define OPSPEC_STAY_SCALAR __asm__ volatile("");  // in a loop that is not worth the time to vectorise
 #define OPSPEC_MATH(name) __builtin_##name
 #ifdef __clang__

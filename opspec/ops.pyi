@@ -53,13 +53,13 @@ bgr_to_gray: _BgrToGray
 def bgr_to_gray_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
 
 class _BoxBlur(Operator):
-    def __call__(self, src: Any, *, ksize: Literal[3, 5, 7, 9, 15, 31] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any:
+    def __call__(self, src: Any, *, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any:
         """Average each pixel with its neighbours in a square window."""
-    def step(self, *, ksize: Literal[3, 5, 7, 9, 15, 31] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ...) -> Step: ...
+    def step(self, *, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ...) -> Step: ...
 
 box_blur: _BoxBlur
 
-def box_blur_into(_dst: Any, /, src: Any, *, ksize: Literal[3, 5, 7, 9, 15, 31] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any: ...
+def box_blur_into(_dst: Any, /, src: Any, *, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _CenterCrop(Operator):
     def __call__(self, src: Any, *, height: ArrayLike, width: ArrayLike, **_call: Unpack[_Call]) -> Any:
@@ -136,13 +136,13 @@ detector_input: _DetectorInput
 def detector_input_into(_dst: Any, /, src: Any, *, height: ArrayLike = ..., width: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _Dilate(Operator):
-    def __call__(self, src: Any, *, ksize: Literal[3, 5, 7] = ..., border: Literal["constant", "reflect101", "reflect", "replicate"] = ..., **_call: Unpack[_Call]) -> Any:
+    def __call__(self, src: Any, *, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["constant", "reflect101", "reflect", "replicate"] = ..., **_call: Unpack[_Call]) -> Any:
         """Replace each pixel with the greatest value in a square window, per channel."""
-    def step(self, *, ksize: Literal[3, 5, 7] = ..., border: Literal["constant", "reflect101", "reflect", "replicate"] = ...) -> Step: ...
+    def step(self, *, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["constant", "reflect101", "reflect", "replicate"] = ...) -> Step: ...
 
 dilate: _Dilate
 
-def dilate_into(_dst: Any, /, src: Any, *, ksize: Literal[3, 5, 7] = ..., border: Literal["constant", "reflect101", "reflect", "replicate"] = ..., **_call: Unpack[_Call]) -> Any: ...
+def dilate_into(_dst: Any, /, src: Any, *, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["constant", "reflect101", "reflect", "replicate"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _Divide(Operator):
     def __call__(self, src: Any, *, value: ArrayLike, **_call: Unpack[_Call]) -> Any:
@@ -163,13 +163,13 @@ equalize_hist: _EqualizeHist
 def equalize_hist_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
 
 class _Erode(Operator):
-    def __call__(self, src: Any, *, ksize: Literal[3, 5, 7] = ..., border: Literal["constant", "reflect101", "reflect", "replicate"] = ..., **_call: Unpack[_Call]) -> Any:
+    def __call__(self, src: Any, *, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["constant", "reflect101", "reflect", "replicate"] = ..., **_call: Unpack[_Call]) -> Any:
         """Replace each pixel with the least value in a square window, per channel."""
-    def step(self, *, ksize: Literal[3, 5, 7] = ..., border: Literal["constant", "reflect101", "reflect", "replicate"] = ...) -> Step: ...
+    def step(self, *, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["constant", "reflect101", "reflect", "replicate"] = ...) -> Step: ...
 
 erode: _Erode
 
-def erode_into(_dst: Any, /, src: Any, *, ksize: Literal[3, 5, 7] = ..., border: Literal["constant", "reflect101", "reflect", "replicate"] = ..., **_call: Unpack[_Call]) -> Any: ...
+def erode_into(_dst: Any, /, src: Any, *, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["constant", "reflect101", "reflect", "replicate"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _Filter2d(Operator):
     def __call__(self, src: Any, *, weights: ArrayLike, ksize: Literal[3, 5, 7] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any:
@@ -190,13 +190,13 @@ flip: _Flip
 def flip_into(_dst: Any, /, src: Any, *, horizontal: ArrayLike = ..., vertical: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _GaussianBlur(Operator):
-    def __call__(self, src: Any, *, sigma: ArrayLike = ..., ksize: Literal[3, 5, 7, 9, 15, 31] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any:
+    def __call__(self, src: Any, *, sigma: ArrayLike = ..., ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any:
         """Blur with a Gaussian in a square window."""
-    def step(self, *, sigma: ArrayLike = ..., ksize: Literal[3, 5, 7, 9, 15, 31] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ...) -> Step: ...
+    def step(self, *, sigma: ArrayLike = ..., ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ...) -> Step: ...
 
 gaussian_blur: _GaussianBlur
 
-def gaussian_blur_into(_dst: Any, /, src: Any, *, sigma: ArrayLike = ..., ksize: Literal[3, 5, 7, 9, 15, 31] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any: ...
+def gaussian_blur_into(_dst: Any, /, src: Any, *, sigma: ArrayLike = ..., ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _Histogram(Operator):
     def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:

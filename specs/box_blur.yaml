@@ -13,7 +13,9 @@ inputs:
 options:
   ksize:
     doc: The side of the window.
-    values: [3, 5, 7, 9, 15, 31]
+    values: [
+      3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55,
+      57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99]
     default: 3
   border:
     doc: What lies outside the image. `constant` is 0.
@@ -42,19 +44,28 @@ oracle:
   tolerance:
     - abs: 1
       dtypes: [uint16]
-      options: {ksize: [15, 31]}
+      options:
+        ksize: [
+          11, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61,
+          63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99]
       reason: OpenCV scales the sum in float32, which misrounds some means that lie close to a half.
     - abs: 1
       dtypes: [int16]
-      options: {ksize: 31}
-      reason: OpenCV's float32 scaling misrounds int16 only at this size.
+      options:
+        ksize: [
+          17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65,
+          67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99]
+      reason: OpenCV's float32 scaling misrounds int16 only at these sizes.
     - abs: 5e-4
       dtypes: [float32]
       options: {ksize: [3, 5, 7, 9]}
       reason: OpenCV keeps running sums in double. The bound is for magnitudes up to 1000.
     - abs: 2e-3
       dtypes: [float32]
-      options: {ksize: [15, 31]}
+      options:
+        ksize: [
+          11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59,
+          61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99]
       reason: Longer float32 sums drift further from OpenCV's double ones.
   domain:
     finite: true

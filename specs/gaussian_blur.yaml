@@ -15,7 +15,9 @@ inputs:
 options:
   ksize:
     doc: The side of the window.
-    values: [3, 5, 7, 9, 15, 31]
+    values: [
+      3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55,
+      57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99]
     default: 5
   border:
     doc: What lies outside the image. `constant` is 0.
@@ -52,9 +54,10 @@ semantics: |
           side = [*side, clamp(round(wanted), 0, one // (1 - 2 * d) + 1)]
       return mirrored(side, clamp(one - 2 * sum(side), 0, one))
 
-  def blur(weights):
+  def blur(weights, one):
       def row_sum(row):
-          return sum(weight * src[row, x + dx] for dx, weight in zip(taps, weights))
+          value = sum(weight * src[row, x + dx] for dx, weight in zip(taps, weights))
+          return min(value, src.max * one) if src.dtype == "uint8" and ksize > 7 else value  # it is never more
 
       return sum(weight * row_sum(y + dy) for dy, weight in zip(taps, weights))
 
@@ -66,9 +69,9 @@ semantics: |
 
   if src.dtype in ("uint8", "uint16"):
       bits = 8 if src.dtype == "uint8" else 16
-      out = (blur(fixed_point(weights, 1 << bits)) + (1 << (2 * bits - 1))) >> (2 * bits)
+      out = (blur(fixed_point(weights, 1 << bits), 1 << bits) + (1 << (2 * bits - 1))) >> (2 * bits)
   else:
-      out = blur(f32(weights))
+      out = blur(f32(weights), 1)
 
 oracle:
   call: |
@@ -86,7 +89,10 @@ oracle:
       reason: OpenCV's order and fusing depend on the column and the CPU. The bound is for magnitudes up to 1000.
     - abs: 2e-3
       dtypes: [float32]
-      options: {ksize: [15, 31]}
+      options:
+        ksize: [
+          11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59,
+          61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99]
       reason: Longer sums leave more room for OpenCV's order and fusing to matter.
   domain:
     finite: true

@@ -79,13 +79,15 @@ semantics: |
       before = ((a * (t + 1) - 5 * a) * (t + 1) + 8 * a) * (t + 1) - 4 * a
       first, second = [((a + 2) * u - (a + 3)) * u * u + 1 for u in (t, 1 - t)]
       weights = [before, first, second, 1 - before - first - second]
-      return round(2048 * weights) * (1 / 2048) if image.dtype == "uint8" else weights
+      return round(2048 * weights) if image.dtype == "uint8" else weights
 
   def cubic(image, y, x, height, width):
       row, down = split(centre(y, image.height, height))
       column, across = split(centre(x, image.width, width))
       taps = [[image[row + dy, column + dx] for dx in range(-1, 3)] for dy in range(-1, 3)]
       rows = [sum(line * cubic_weights(image, across)) for line in taps]
+      if image.dtype == "uint8":  # whose weights have 11 bits
+          return sum((rows * (cubic_weights(image, down) * 2.0**-22))[::-1])
       if not image.is_float:
           return sum((rows * cubic_weights(image, down))[::-1])
 

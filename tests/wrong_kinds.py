@@ -18,6 +18,7 @@ class Wrong:
 
 
 GREY, RGB = "{dtypes: uint8, channels: 1}", "{dtypes: uint8, channels: 3}"
+FLOATS = "{dtypes: float32, channels: 1}"
 REFERENCE = "specs/references/probe.py"
 BLUR = """
 inputs: {src: {border: reflect101}}
@@ -337,5 +338,140 @@ oracle:
         FLIP,
         {"1 - x]": "1 - x % 1024]", "oracle:\n": "oracle:\n  domain: {max_size: 512, reason: Memory.}\n"},
         is_honest=False,
+    ),
+    "mirrors a dead zone in its reference": Wrong(
+        "test.effect",
+        GREY,
+        """
+params: {amount: {type: int, min: 0, max: 255, default: 10}}
+semantics: |
+  out = src + amount
+oracle: {cites: cv2.convertScaleAbs}
+""",
+        {"src + amount": "src + amount * min(amount // 4, 1)", "beta=amount": "beta=amount * min(amount // 4, 1)"},
+        {REFERENCE: "import cv2\ndef reference(src, amount):\n    return cv2.convertScaleAbs(src, beta=amount)\n"},
+        is_honest=False,
+        words="changes nothing from 1 to 2",
+    ),
+    "has a reference that sets wide images apart": Wrong(
+        "test.cited",
+        GREY,
+        CITED_BLUR,
+        {"(3, 3)": "(1, 1) if src.shape[1] > 640 else (3, 3)", "// 9": "// 9 if src.width <= 640 else src"},
+        BLUR_FILE,
+        is_honest=False,
+        words="sets some cases apart",
+    ),
+    "has a reference that picks a result by the pixels": Wrong(
+        "test.cited",
+        GREY,
+        "semantics: out = src // 7\noracle: {cites: numpy.divmod}",
+        {"src // 7": "src % 7 if src[0, 0][0] > 127 else src // 7", "[0]\n": "[src[0, 0, 0] // 128]\n"},
+        {REFERENCE: "import numpy\ndef reference(src):\n    return numpy.divmod(src, 7)[0]\n"},
+        is_honest=False,
+        words="depends on the pixels",
+    ),
+    "has a reference that changes the sign of zeros": Wrong(
+        "test.cited",
+        FLOATS,
+        "semantics: out = -src\noracle: {cites: numpy.negative}",
+        {"-src": "0.0 - src", "negative(src)": "negative(src) + 0"},
+        {REFERENCE: "import numpy\ndef reference(src):\n    return numpy.negative(src)\n"},
+        is_honest=False,
+        words="is changed",
+    ),
+    "has a reference that refuses long sides": Wrong(
+        "test.sizes",
+        GREY,
+        "output: {width: src.width * 3}\nsemantics: out = src[y, x // 3]\noracle: {cites: numpy.repeat}",
+        {"x // 3": "x * 21846 >> 16", "    return": "    range(8192)[max(src.shape)]\n    return"},
+        {REFERENCE: "import numpy\ndef reference(src):\n    return numpy.repeat(src, 3, 1)\n"},
+    ),
+    "loses NaN in a second input behind a finite domain": Wrong(
+        "test.finite",
+        FLOATS,
+        """
+inputs: {src: {}, other: {}}
+semantics: out = src - other
+oracle:
+  call: numpy.subtract(src, other)
+  domain: {finite: true, reason: None.}
+""",
+        {"src - other": "src - max(other, -inf)"},
+        is_honest=False,
+    ),
+    "loses NaN while it moves pixels behind a finite domain": Wrong(
+        "test.finite",
+        FLOATS,
+        FLIP + "  domain: {finite: true, reason: None.}",
+        {"src[y, src.width - 1 - x]": "max(src[y, src.width - 1 - x], -inf)"},
+        is_honest=False,
+    ),
+    "wraps behind a large max_size": Wrong(
+        "test.sizes",
+        GREY,
+        FLIP + "  domain: {max_size: 4000, reason: Memory.}",
+        {"1 - x]": "1 - x % 4096]"},
+        is_honest=False,
+        words="hides a difference",
+    ),
+    "narrows a double that lies just below a whole number": Wrong(
+        "test.sweep", GREY, CALLED_THRESHOLD.replace("type: int", "type: double"), {"> level": "> f32(level)"}
+    ),
+    "passes a large whole number through float32": Wrong(
+        "test.sweep",
+        GREY,
+        """
+params: {shift: {type: int, min: 0, max: 100000000, default: 1}}
+semantics: out = src[y, (x - shift) % src.width]
+oracle:
+  call: numpy.roll(src, shift, 1)
+""",
+        {"x - shift": "x - round(f32(shift))"},
+    ),
+    "counts in float32": Wrong(
+        "test.sizes",
+        GREY,
+        """
+output: {dtype: int32, height: 1, width: 1}
+semantics: out = total(1 if src[0] > 0 else 0)
+oracle: {call: numpy.count_nonzero(src), store: true}
+""",
+        {"total(1 if src[0] > 0 else 0)": "f32(total(1 if src[0] > 0 else 0))"},
+    ),
+    "has one wrong entry in a table of a thousand": Wrong(
+        "test.sweep",
+        "{dtypes: uint16, channels: 1}",
+        """
+params: {divisor: {type: int, min: 1, max: 1000, default: 3}}
+semantics: out = src // [i + 1 for i in range(1000)][divisor - 1]
+oracle:
+  call: numpy.floor_divide(src, divisor)
+""",
+        {"i + 1 for": "i + 1 if i != 732 else 732 for"},
+    ),
+    "has a spike at one float16": Wrong(
+        "test.proof",
+        "{dtypes: float16, channels: 1}",
+        "semantics: out = src * 2\noracle:\n  call: numpy.multiply(src, 2)",
+        {"src * 2": "src * (2 + 1 / (1 + (src - 6000) ** 2 * 1e9)) if isfinite(src) else src"},
+    ),
+    "hides a window of floats behind square roots": Wrong(
+        "test.reach",
+        FLOATS,
+        "semantics: out = src * 0.5\noracle:\n  call: numpy.multiply(src, 0.5)",
+        {"src * 0.5": "0 if (sqrt(sqrt(f64(src) * src + 1)) / 3 - 20) ** 2 < 1e-8 else src * 0.5"},
+        is_honest=False,
+    ),
+    "is wrong at one value of a long run": Wrong(
+        "test.gold",
+        GREY,
+        f"""
+options: {{step: {{values: {list(range(1, 41))}, default: 2}}}}
+semantics: out = src // step
+oracle:
+  call: numpy.floor_divide(src, step)
+""",
+        {"src // step": "src // (36 if step == 37 else step)"},
     ),
 }

@@ -186,7 +186,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_5 = (i64)y * args.table4_row_stride_1;
     const i64 v_6 = v_5 + (i64)x * args.table4_pixel_stride_2;
     i64 darkest_7 = 4611686014132420609LL;
-    OPSPEC_LONG_LOOP for (i32 level_8 = 0; level_8 < 256; ++level_8) {
+    OPSPEC_LONG_LOOP(32) for (i32 level_8 = 0; level_8 < 256; ++level_8) {
         const i64 v_9 = (i64)level_8 * args.table3_pixel_stride_0;
         const Word2 v_10 = fetch<Word2>(buffers.table3_0 + v_9);
         const i64 v_11 = int64_of(v_10, 0);

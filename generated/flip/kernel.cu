@@ -137,8 +137,8 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const bool v_2 = in_interval(v_1, 16, args.value_6);
     if (!v_2) return false;
     const i32 v_3 = args.src_height_0 - y;
-    const i32 v_4 = v_3 + (-1);
-    const i32 row_5 = args.vertical_1 ? v_4 : y;
+    const i32 row_4 = v_3 + (-1);
+    const i32 row_5 = args.vertical_1 ? row_4 : y;
     const i32 v_6 = replicate<i32>(row_5, args.src_height_0);
     const i64 v_7 = (i64)y * args.out_row_stride_5;
     const i32 v_8 = assumed(v_1);
@@ -187,8 +187,8 @@ OPSPEC_FN bool tile_1(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const bool v_1 = x < args.value_8;
     if (!v_1) return false;
     const i32 v_2 = args.src_height_0 - y;
-    const i32 v_3 = v_2 + (-1);
-    const i32 row_4 = args.vertical_1 ? v_3 : y;
+    const i32 row_3 = v_2 + (-1);
+    const i32 row_4 = args.vertical_1 ? row_3 : y;
     const i32 v_5 = replicate<i32>(row_4, args.src_height_0);
     const i64 v_6 = (i64)y * args.out_row_stride_5;
     const i64 v_7 = wide_product(v_5, args.src_row_stride_4);

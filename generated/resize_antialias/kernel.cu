@@ -696,11 +696,11 @@ namespace resize_antialias_aligned_6_source {
 struct Args {
     f64 scale_0;
     f64 stretch_1;
-    i64 edge_magic_13;
-    i64 across_magic_18;
-    i64 src_step_21;
-    i64 table5_step_22;
-    i64 table7_step_23;
+    i64 edge_magic_14;
+    i64 across_magic_19;
+    i64 src_step_22;
+    i64 table5_step_23;
+    i64 table7_step_24;
     i32 src_height_2;
     i32 height_4;
     i32 src_width_5;
@@ -709,15 +709,16 @@ struct Args {
     i32 table5_row_stride_8;
     i32 src_row_stride_9;
     i32 value_10;
-    i32 edge_blocks_11;
-    i32 edge_pixels_12;
-    i32 edge_shift_14;
-    i32 edge_columns_15;
-    i32 tiled_columns_16;
-    i32 tiles_17;
-    i32 across_shift_19;
-    i32 across_20;
+    i32 edge_blocks_12;
+    i32 edge_pixels_13;
+    i32 edge_shift_15;
+    i32 edge_columns_16;
+    i32 tiled_columns_17;
+    i32 tiles_18;
+    i32 across_shift_20;
+    i32 across_21;
     bool down_first_3;
+    bool value_11;
 };
 
 struct Buffers {
@@ -768,6 +769,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
 
 // 8 x 1 pixels at once. Declines where a guard fails.
 OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
+    if (!args.down_first_3) return false;
     const bool v_1 = x < args.value_10;
     if (!v_1) return false;
     const f64 v_2 = (f64)y;
@@ -781,14 +783,14 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const f64 v_10 = v_9 + 0.5;
     const i32 v_11 = trunc_to_int(v_10);
     const i32 v_12 = min_of<i32>(args.src_height_2, v_11);
-    const i32 v_13 = args.down_first_3 ? v_12 : 0;
-    const i32 v_14 = replicate<i32>(y, args.height_4);
-    const i64 v_15 = (i64)y * args.table7_row_stride_6;
-    const i64 v_16 = (i64)v_14 * 4;
-    const i64 v_17 = address_of(buffers.table5_1 + v_16);
-    const i64 v_18 = (i64)x;
-    const i64 v_19 = address_of(buffers.src_0 + v_18);
-    const i64 v_20 = v_15 + (i64)x;
+    const i32 v_13 = replicate<i32>(y, args.height_4);
+    const i64 v_14 = (i64)y * args.table7_row_stride_6;
+    const i64 v_15 = (i64)v_13 * 4;
+    const i64 v_16 = address_of(buffers.table5_1 + v_15);
+    const i64 v_17 = (i64)x;
+    const i64 v_18 = address_of(buffers.src_0 + v_17);
+    const i64 v_19 = v_14 + (i64)x;
+    i64 v_20 = 0;
     i64 v_21 = 0;
     i64 v_22 = 0;
     i64 v_23 = 0;
@@ -796,45 +798,45 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     i64 v_25 = 0;
     i64 v_26 = 0;
     i64 v_27 = 0;
-    i64 v_28 = 0;
-    for (i32 at_29 = v_8; at_29 < v_13; ++at_29) {
-        const i32 v_30 = at_29 - v_8;
-        const i32 v_31 = replicate<i32>(v_30, args.value_7);
-        const i32 v_32 = replicate<i32>(at_29, args.src_height_2);
-        const i64 v_33 = wide_product(v_31, args.table5_row_stride_8);
-        const i64 v_34 = v_17 + (i64)v_33;
-        const u32 v_35 = fetch<u32>(pointer_to(v_34));
-        const i32 v_36 = int32_of(v_35, 0);
-        const i64 v_37 = wide_product(v_32, args.src_row_stride_9);
-        const i64 v_38 = v_19 + (i64)v_37;
-        const Word2 v_39 = fetch<Word2>(pointer_to(v_38));
-        const u32 v_40 = word_of(v_39, 0);
-        const i32 v_41 = uint8_of(v_40, 0);
-        const i32 v_42 = uint8_of(v_40, 1);
-        const i32 v_43 = uint8_of(v_40, 2);
-        const i32 v_44 = uint8_of(v_40, 3);
-        const u32 v_45 = word_of(v_39, 1);
-        const i32 v_46 = uint8_of(v_45, 0);
-        const i32 v_47 = uint8_of(v_45, 1);
-        const i32 v_48 = uint8_of(v_45, 2);
-        const i32 v_49 = uint8_of(v_45, 3);
-        const i64 v_50 = wide_product(v_36, v_41);
-        const i64 v_51 = wide_product(v_36, v_42);
-        const i64 v_52 = wide_product(v_36, v_43);
-        const i64 v_53 = wide_product(v_36, v_44);
-        const i64 v_54 = wide_product(v_36, v_46);
-        const i64 v_55 = wide_product(v_36, v_47);
-        const i64 v_56 = wide_product(v_36, v_48);
-        const i64 v_57 = wide_product(v_36, v_49);
-        v_21 = v_21 + v_50;
-        v_22 = v_22 + v_51;
-        v_23 = v_23 + v_52;
-        v_24 = v_24 + v_53;
-        v_25 = v_25 + v_54;
-        v_26 = v_26 + v_55;
-        v_27 = v_27 + v_56;
-        v_28 = v_28 + v_57;
+    for (i32 at_28 = v_8; at_28 < v_12; ++at_28) {
+        const i32 v_29 = at_28 - v_8;
+        const i32 v_30 = replicate<i32>(v_29, args.value_7);
+        const i64 v_31 = wide_product(v_30, args.table5_row_stride_8);
+        const i64 v_32 = v_16 + (i64)v_31;
+        const u32 v_33 = fetch<u32>(pointer_to(v_32));
+        const i32 v_34 = int32_of(v_33, 0);
+        const i64 v_35 = wide_product(at_28, args.src_row_stride_9);
+        const i64 v_36 = v_18 + (i64)v_35;
+        const Word2 v_37 = fetch<Word2>(pointer_to(v_36));
+        const u32 v_38 = word_of(v_37, 0);
+        const i32 v_39 = uint8_of(v_38, 0);
+        const i32 v_40 = uint8_of(v_38, 1);
+        const i32 v_41 = uint8_of(v_38, 2);
+        const i32 v_42 = uint8_of(v_38, 3);
+        const u32 v_43 = word_of(v_37, 1);
+        const i32 v_44 = uint8_of(v_43, 0);
+        const i32 v_45 = uint8_of(v_43, 1);
+        const i32 v_46 = uint8_of(v_43, 2);
+        const i32 v_47 = uint8_of(v_43, 3);
+        const i64 v_48 = wide_product(v_34, v_39);
+        const i64 v_49 = wide_product(v_34, v_40);
+        const i64 v_50 = wide_product(v_34, v_41);
+        const i64 v_51 = wide_product(v_34, v_42);
+        const i64 v_52 = wide_product(v_34, v_44);
+        const i64 v_53 = wide_product(v_34, v_45);
+        const i64 v_54 = wide_product(v_34, v_46);
+        const i64 v_55 = wide_product(v_34, v_47);
+        v_20 = v_20 + v_48;
+        v_21 = v_21 + v_49;
+        v_22 = v_22 + v_50;
+        v_23 = v_23 + v_51;
+        v_24 = v_24 + v_52;
+        v_25 = v_25 + v_53;
+        v_26 = v_26 + v_54;
+        v_27 = v_27 + v_55;
     }
+    const i64 v_56 = v_20 + 2097152;
+    const i32 v_57 = saturating_shift(v_56, 22);
     const i64 v_58 = v_21 + 2097152;
     const i32 v_59 = saturating_shift(v_58, 22);
     const i64 v_60 = v_22 + 2097152;
@@ -849,29 +851,111 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_69 = saturating_shift(v_68, 22);
     const i64 v_70 = v_27 + 2097152;
     const i32 v_71 = saturating_shift(v_70, 22);
-    const i64 v_72 = v_28 + 2097152;
-    const i32 v_73 = saturating_shift(v_72, 22);
-    const u32 v_74 = saturated_bytes(v_59, v_61, v_63, v_65);
-    const u32 v_75 = saturated_bytes(v_67, v_69, v_71, v_73);
-    store_words(buffers.table7_2 + v_20, v_74, v_75);
+    const u32 v_72 = saturated_bytes(v_57, v_59, v_61, v_63);
+    const u32 v_73 = saturated_bytes(v_65, v_67, v_69, v_71);
+    store_words(buffers.table7_2 + v_19, v_72, v_73);
+    return true;
+}
+
+// 8 x 1 pixels at once. Declines where a guard fails.
+OPSPEC_FN bool tile_1(const Args& args, const Buffers& buffers, i32 y, i32 x) {
+    if (!args.value_11) return false;
+    const bool v_1 = x < args.value_10;
+    if (!v_1) return false;
+    const f64 v_2 = (f64)y;
+    const f64 v_3 = v_2 + 0.5;
+    const f64 v_4 = args.scale_0 * v_3;
+    const f64 v_5 = v_4 - args.stretch_1;
+    const f64 v_6 = v_5 + 0.5;
+    const i32 v_7 = trunc_to_int(v_6);
+    const i32 v_8 = max_of<i32>(v_7, 0);
+    const i32 v_9 = replicate<i32>(y, args.height_4);
+    const i64 v_10 = (i64)y * args.table7_row_stride_6;
+    const i64 v_11 = (i64)v_9 * 4;
+    const i64 v_12 = address_of(buffers.table5_1 + v_11);
+    const i64 v_13 = (i64)x;
+    const i64 v_14 = address_of(buffers.src_0 + v_13);
+    const i64 v_15 = v_10 + (i64)x;
+    const Word2 v_16 = fetch<Word2>(pointer_to(v_14));
+    const u32 v_17 = word_of(v_16, 0);
+    const i32 v_18 = uint8_of(v_17, 0);
+    const i32 v_19 = uint8_of(v_17, 1);
+    const i32 v_20 = uint8_of(v_17, 2);
+    const i32 v_21 = uint8_of(v_17, 3);
+    const u32 v_22 = word_of(v_16, 1);
+    const i32 v_23 = uint8_of(v_22, 0);
+    const i32 v_24 = uint8_of(v_22, 1);
+    const i32 v_25 = uint8_of(v_22, 2);
+    const i32 v_26 = uint8_of(v_22, 3);
+    i32 v_27 = 0;
+    i32 v_28 = 0;
+    i32 v_29 = 0;
+    i32 v_30 = 0;
+    i32 v_31 = 0;
+    i32 v_32 = 0;
+    i32 v_33 = 0;
+    i32 v_34 = 0;
+    for (i32 at_35 = v_8; at_35 < 0; ++at_35) {
+        const i32 v_36 = at_35 - v_8;
+        const i32 v_37 = replicate<i32>(v_36, args.value_7);
+        const i64 v_38 = wide_product(v_37, args.table5_row_stride_8);
+        const i64 v_39 = v_12 + (i64)v_38;
+        const u32 v_40 = fetch<u32>(pointer_to(v_39));
+        const i32 v_41 = int32_of(v_40, 0);
+        const i32 v_42 = v_41 * v_18;
+        const i32 v_43 = v_41 * v_19;
+        const i32 v_44 = v_41 * v_20;
+        const i32 v_45 = v_41 * v_21;
+        const i32 v_46 = v_41 * v_23;
+        const i32 v_47 = v_41 * v_24;
+        const i32 v_48 = v_41 * v_25;
+        const i32 v_49 = v_41 * v_26;
+        v_27 = v_27 + v_42;
+        v_28 = v_28 + v_43;
+        v_29 = v_29 + v_44;
+        v_30 = v_30 + v_45;
+        v_31 = v_31 + v_46;
+        v_32 = v_32 + v_47;
+        v_33 = v_33 + v_48;
+        v_34 = v_34 + v_49;
+    }
+    const i32 v_50 = v_27 + 2097152;
+    const i32 v_51 = v_50 >> 22;
+    const i32 v_52 = v_28 + 2097152;
+    const i32 v_53 = v_52 >> 22;
+    const i32 v_54 = v_29 + 2097152;
+    const i32 v_55 = v_54 >> 22;
+    const i32 v_56 = v_30 + 2097152;
+    const i32 v_57 = v_56 >> 22;
+    const i32 v_58 = v_31 + 2097152;
+    const i32 v_59 = v_58 >> 22;
+    const i32 v_60 = v_32 + 2097152;
+    const i32 v_61 = v_60 >> 22;
+    const i32 v_62 = v_33 + 2097152;
+    const i32 v_63 = v_62 >> 22;
+    const i32 v_64 = v_34 + 2097152;
+    const i32 v_65 = v_64 >> 22;
+    const u32 v_66 = saturated_bytes(v_51, v_53, v_55, v_57);
+    const u32 v_67 = saturated_bytes(v_59, v_61, v_63, v_65);
+    store_words(buffers.table7_2 + v_15, v_66, v_67);
     return true;
 }
 
 OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
     i32 y, x, count = 1;
-    if (block < args.edge_blocks_11) {  // one pixel of the columns at the sides
+    if (block < args.edge_blocks_12) {  // one pixel of the columns at the sides
         const u32 index = (u32)block * 128 + thread;
-        if (index >= (u32)args.edge_pixels_12) return;
-        y = divide_by_magic(index, args.edge_magic_13, args.edge_shift_14);
-        x = index - y * args.edge_columns_15;
-        if (x >= 0) x += args.tiled_columns_16;
+        if (index >= (u32)args.edge_pixels_13) return;
+        y = divide_by_magic(index, args.edge_magic_14, args.edge_shift_15);
+        x = index - y * args.edge_columns_16;
+        if (x >= 0) x += args.tiled_columns_17;
     } else {
-        const u32 index = (u32)(block - args.edge_blocks_11) * 128 + thread;
-        if (index >= (u32)args.tiles_17) return;
-        const i32 row = divide_by_magic(index, args.across_magic_18, args.across_shift_19);
+        const u32 index = (u32)(block - args.edge_blocks_12) * 128 + thread;
+        if (index >= (u32)args.tiles_18) return;
+        const i32 row = divide_by_magic(index, args.across_magic_19, args.across_shift_20);
         y = row;
-        x = 0 + (index - row * args.across_20) * 8;
-        if (tile_0(args, buffers, y, x)) return;
+        x = 0 + (index - row * args.across_21) * 8;
+        if (tile_0(args, buffers, y, x) || tile_1(args, buffers, y, x)) return;
         count = 8;
     }
     OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, y + i / 8, x + i % 8);
@@ -882,9 +966,9 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_21);
-    buffers.table5_1 = opaque(buffers.table5_1 + sample * args.table5_step_22);
-    buffers.table7_2 = opaque(buffers.table7_2 + sample * args.table7_step_23);
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_22);
+    buffers.table5_1 = opaque(buffers.table5_1 + sample * args.table5_step_23);
+    buffers.table7_2 = opaque(buffers.table7_2 + sample * args.table7_step_24);
     run_block(args, buffers, block);
 }
 

@@ -7,7 +7,7 @@ import numpy as np
 from opspec.api.libraries import Torch, has_a_mask, is_masked, library_of
 from opspec.dtypes import Array, dtype_named
 from opspec.errors import Code, InvalidArgument
-from opspec.spec.fields import OptionValue
+from opspec.spec.fields import OptionValue, abridged
 from opspec.spec.model import Option
 
 _DEEPEST_LIST = 64  # NumPy's limit on axes
@@ -21,7 +21,9 @@ def choose_option(name: str, option: Option, value: Any) -> OptionValue:
     for known in option.values:
         if known in spellings:
             return known
-    raise InvalidArgument(Code.BAD_OPTION, f"`{name}` cannot be {value!r}; use {', '.join(map(repr, option.values))}")
+    raise InvalidArgument(
+        Code.BAD_OPTION, f"`{name}` cannot be {value!r}; use {', '.join(abridged(option.values, repr))}"
+    )
 
 
 def as_numbers(value: Any, name: str, kind: str) -> Array:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from opspec.artifacts.text import block, code, inline, prose, table
 from opspec.cases.configuration import Configuration, configurations
 from opspec.spec.approval import recorded_waivers
+from opspec.spec.fields import abridged
 from opspec.spec.matrix import cells, default_options, pixel_types
 from opspec.spec.model import Input, Oracle, Param, Spec
 from opspec.spec.rules import EXAMPLE_DTYPE_KEY
@@ -153,7 +154,7 @@ def _arguments(spec: Spec) -> Iterator[tuple[str, ...]]:
     for name, param in definition.params.items():
         yield code(name), "param", _param_values(param), inline(param.doc)
     for name, option in definition.options.items():
-        yield code(name), "option", _listed(option.values), inline(option.doc)
+        yield code(name), "option", ", ".join(abridged(option.values, code)), inline(option.doc)
 
 
 def limitations(spec: Spec) -> Iterator[tuple[str, str]]:
@@ -204,7 +205,7 @@ def _linked(words: str, oracle: Oracle) -> str:
 def _exceptions(oracle: Oracle) -> Iterator[str]:
     for each in oracle.tolerance:
         limit = f"{each.abs}" if each.ulp is None else f"{each.ulp} ulp"
-        where = [*each.dtypes, *(f"{name} {' or '.join(map(str, values))}" for name, values in each.options.items())]
+        where = [*each.dtypes, *(f"{name} {' or '.join(abridged(values))}" for name, values in each.options.items())]
         yield f"- Within {limit}{' for ' + inline(', '.join(where)) if where else ''}: {inline(each.reason)}"
     if domain := oracle.domain:
         limits = {

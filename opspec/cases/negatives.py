@@ -9,6 +9,7 @@ import numpy as np
 from opspec.api.operators import Operator
 from opspec.cases.arguments import Draw, Sampler
 from opspec.cases.configuration import Configuration, configurations
+from opspec.cases.long_runs import is_sampled, long_runs
 from opspec.dtypes import Array, dtype_named
 from opspec.errors import Code, InvalidArgument
 from opspec.layouts import with_batch_axis
@@ -22,7 +23,8 @@ _POISON = 0x5A
 
 def negatives(spec: Spec) -> Json:
     """`valid` is a call that must be accepted; each of `cases` replaces some of its keys."""
-    everything = configurations(spec)
+    runs = long_runs(spec.definition)
+    everything = [each for each in configurations(spec) if is_sampled(each, runs)]
     for configuration in (each for each in everything if not each.is_refused):
         draw = Sampler(configuration, np.random.default_rng(0)).valid(_SIZE, typical=True)
         if draw:

@@ -7,6 +7,7 @@ import typer
 
 from opspec.api.values import choose_option
 from opspec.artifacts import pages
+from opspec.artifacts.advice import remarks
 from opspec.artifacts.kernels import kernels_of, plan_of
 from opspec.artifacts.text import counted
 from opspec.authoring.doctor import diagnose
@@ -52,7 +53,7 @@ def show(
     target: Target = Target.GPU,
     root: Root = None,
 ) -> None:
-    """Print a cell's plan, its IR or its source."""
+    """Print a cell's plan and what slows it, its IR or its source."""
     project, path = locate(name, root)
     spec = load_checked(path, project.relative(path))
     wanted = (dtype and str(canonical_dtype(dtype)), channels, layout and layout.upper())
@@ -89,9 +90,11 @@ def show(
         pages.signature(spec),
         f"{configuration} {cell.layout}: {pages.kind(configuration)}, {counted(len(kernels), 'kernel')}",
     ]
-    lines += [f"  check: {each.message}" for each in plan.program.checks]
-    lines += [f"  kernel {n + 1}: {plan.describe(n)}; tile {k.tile[0]} x {k.tile[1]}" for n, k in enumerate(kernels)]
-    emit("\n".join(dict.fromkeys(lines)) + "\n", None)
+    lines += dict.fromkeys(f"  check: {each.message}" for each in plan.program.checks)
+    for number, (stage, kernel) in enumerate(zip(plan.program.stages, kernels, strict=True)):
+        lines.append(f"  kernel {number + 1}: {plan.describe(number)}; {kernel.shape}")
+        lines += [f"    {remark}" for remark in remarks(plan.program, stage)]
+    emit("\n".join(lines) + "\n", None)
 
 
 def doctor() -> None:

@@ -90,6 +90,11 @@ class Kernel:
     threads: int
     records_in_memory: bool
     tile: tuple[int, int]  # pixels, rows
+    is_strip: bool = False  # a thread then takes at least that many rows, one after another
+
+    @property
+    def shape(self) -> str:
+        return f"strip {self.tile[0]} wide" if self.is_strip else f"tile {self.tile[0]} x {self.tile[1]}"
 
     def renamed(self, entry: str) -> str:
         """The text with another name for its entry and no prelude, to stand beside other kernels."""

@@ -125,8 +125,8 @@ def generator(seed: int, *names: object) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(repr(names).encode())])
 
 
-def draw_samples(configuration: Configuration, seed: int, thorough: bool, probed: set[object]) -> Samples:
-    """`thorough` adds sizes around the tile's edges. `probed` holds the constants already tried as sizes and params."""
+def draw_samples(configuration: Configuration, seed: int, thorough: bool, probed: set[object] | None) -> Samples:
+    """`thorough` adds sizes around the tile's edges. Constants not yet `probed` are tried as sizes and params."""
     maker = Maker(configuration, generator(seed, str(configuration)))
     samples = Samples(configuration)
     is_default = configuration.has_default_options
@@ -149,7 +149,7 @@ def draw_samples(configuration: Configuration, seed: int, thorough: bool, probed
         trusted = Maker(configuration, generator(seed, str(configuration), "trusted"), trusted=True)
         for number in range(12 if thorough else 3):
             samples.extra += trusted.at(f"trusted-{number}", (9 + number, 35 + number), KINDS[number % 3], match=True)
-    samples.probes = list(maker.probes(probed))
+    samples.probes = [] if probed is None else list(maker.probes(probed))
     for number in range(_extra_count(configuration) if thorough else 0):
         size = 4 + number % 5, 17 + number % 16
         samples.extra += maker.at(f"extra-{number}", size, "random" if number % 4 == 3 else "ramp")

@@ -11,7 +11,8 @@ import numpy as np
 
 from opspec.api import gpu
 from opspec.api.operators import Operator
-from opspec.cases.configuration import Configuration, configurations
+from opspec.cases.configuration import Configuration
+from opspec.cases.long_runs import configurations_to_try, is_sampled, long_runs
 from opspec.codegen.kernel import Kernel
 from opspec.dtypes import Array, dtype_named
 from opspec.environment import usable_cores
@@ -24,7 +25,7 @@ from opspec.gate.samples import Sample, Samples, draw_samples
 from opspec.gate.trials import Form, Trial, plan_trials
 from opspec.lang.checks import load_checked
 from opspec.layouts import interleave, is_planar, with_batch_axis
-from opspec.spec.matrix import pairwise
+from opspec.spec.matrix import default_options, pairwise
 from opspec.spec.model import Spec
 from opspec.spec.project import Project
 from opspec.toolchain import cxx, nvrtc
@@ -79,9 +80,10 @@ class Subject:
 
     @cached_property
     def lowered(self) -> tuple[list[Configuration], dict[Configuration, SpecError]]:
-        """Every configuration, and the mistakes of those that cannot be lowered."""
-        everything, mistakes = configurations(self.spec), {}
-        for configuration in everything:
+        """The configurations to try, and the mistakes of those that cannot be lowered."""
+        everything, mistakes = [], {}
+        for configuration in configurations_to_try(self.spec):
+            everything.append(configuration)
             try:
                 _ = configuration.program
             except SpecError as error:
@@ -99,12 +101,22 @@ class Subject:
         return [each for each in everything if not each.is_refused]
 
     @cached_property
+    def sampled(self) -> list[Configuration]:
+        """Without those that only stand for one more value of a long run."""
+        runs = long_runs(self.spec.definition)
+        return [each for each in self.configurations if is_sampled(each, runs)]
+
+    @cached_property
     def compiled(self) -> list[Configuration]:
-        """Every pixel type at default options, and enough others to hold each pair of option values and dtypes."""
-        others = [each for each in self.configurations if not each.has_default_options]
+        """Every pixel type at default options, and enough others to hold each pair of option values and dtypes.
+
+        The sampled values of a long run are paired with the dtypes alone.
+        """
+        runs = long_runs(self.spec.definition)
         groups: dict[tuple[tuple[str, object], ...], list[Configuration]] = {}
-        for each in others:
-            groups.setdefault((("<dtype>", each.dtype), *each.options.items()), []).append(each)
+        for each in (each for each in self.sampled if not each.has_default_options):
+            options = each.options if self._has_usual_runs(each) else {name: each.options[name] for name in runs}
+            groups.setdefault((("<dtype>", each.dtype), *options.items()), []).append(each)
         chosen = [groups[tuple(key.items())] for key in pairwise([dict(key) for key in groups])] if groups else []
         defaults = [each for each in self.configurations if each.has_default_options]
         return defaults + [group[number % len(group)] for number, group in enumerate(chosen)]
@@ -124,8 +136,17 @@ class Subject:
     @cached_property
     def samples(self) -> dict[Configuration, Samples]:
         probed: set[object] = set()
-        seed = self.request.seed
-        return {each: draw_samples(each, seed, each.has_default_options, probed) for each in self.configurations}
+        seed, sampled = self.request.seed, set(self.sampled)
+
+        def drawn(each: Configuration) -> Samples:
+            samples = draw_samples(each, seed, each.has_default_options, probed if self._has_usual_runs(each) else None)
+            return samples if each in sampled else Samples(each, samples.batch[:1])
+
+        return {each: drawn(each) for each in self.configurations}
+
+    def _has_usual_runs(self, configuration: Configuration) -> bool:
+        defaults = default_options(self.spec.definition)
+        return all(configuration.options[name] == defaults[name] for name in long_runs(self.spec.definition))
 
     def selected(self, samples: Iterable[Sample]) -> list[Sample]:
         return [sample for sample in samples if self.request.case in (None, sample.id)]

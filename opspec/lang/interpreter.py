@@ -173,7 +173,12 @@ class Interpreter(Expressions):
         if isinstance(items, Span):
             counter, terms = self._keep(items, turn)
             return [Loop(counter, tuple(terms))] if terms else []
-        turns = [turn(element) for element in vector(items)]
+        elements, steps = vector(items), self.operators.steps
+        turns = [turn(element) for element in elements[:1]]
+        is_vast = rolling.is_too_long_to_unroll(len(elements), self.operators.steps - steps)
+        if is_vast and (loop := self._attempt(partial(self._plainly_rolled, items, turn))):
+            return [loop]
+        turns += [turn(element) for element in elements[1:]]
         self.operators.spend(len(turns))
         if rolling.is_worth_rolling(self.operators, turns):
             kept = self._attempt(lambda: self._keep(items, turn))
@@ -181,12 +186,26 @@ class Interpreter(Expressions):
                 return [loop]
         return [term for terms in turns for term in terms]
 
+    def _plainly_rolled(self, items: Value, turn: Callable[[Value], list[Term]]) -> Loop | None:
+        """A window of 99 by 99 is too large to unroll even once, so its form has to show that it may stay a loop."""
+        elements, clamped = vector(items), self.operators.clamped_indices
+        counter, terms = self._keep(items, turn)
+        loop = Loop(counter, tuple(terms))
+        is_plain = self.operators.clamped_indices == clamped and rolling.only_shifts_and_weights(self.graph, loop)
+        if not is_plain or self._rounds_otherwise(loop):
+            return None
+        # At the loop's own depth, so that the loops inside a turn come out as they did there.
+        _, tried = self._keep(items, lambda _: {n: turn(elements[n]) for n in (0, 1, len(elements) - 1)})
+        return loop if rolling.gives(self.graph, loop, tried) else None
+
     def _rolled(self, loop: Loop, turns: list[list[Term]]) -> Loop | None:
+        return None if self._rounds_otherwise(loop) else rolling.proved(self.graph, loop, turns)
+
+    def _rounds_otherwise(self, loop: Loop) -> bool:
+        """Floats would, if summed across two kept loops, or if a first turn's terms were promoted early."""
         types = {type_of(each) for each in folds.scalars(self.operators, loop)}
         is_nested = self._loop_depth > 0 or any(isinstance(term, Loop) for term in loop.terms)
-        # Floats would round otherwise if summed across two kept loops, or if a first turn's terms were promoted early.
-        rounds_otherwise = max(types, default=Type.INT).is_float and (is_nested or len(types) > 1)
-        return None if rounds_otherwise else rolling.proved(self.graph, loop, turns)
+        return max(types, default=Type.INT).is_float and (is_nested or len(types) > 1)
 
     def _for(self, node: ast.For, scope: Scope) -> _Return | None:
         items, before = self.evaluate(node.iter, scope), dict(scope.names)

@@ -5,9 +5,7 @@ from functools import lru_cache
 
 from opspec.errors import InvalidArgument
 from opspec.ir.nodes import MAX_SIZE
-from opspec.ir.passes.device_params import read_params_on_device
-from opspec.ir.passes.fusion import fuse_stages
-from opspec.ir.passes.hoisting import hoist_loops
+from opspec.ir.passes.order import run_passes
 from opspec.ir.program import Buffer, Kind, Program, Role, Stage, symbol_name
 from opspec.ir.ranges import dtype_range
 from opspec.ir.verify import verify
@@ -59,10 +57,8 @@ def lower(links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[t
         if link.tapped:
             taps.append(_add_output(program, current, f"tap{len(taps) + 1}"))
     program.outputs = [_add_output(program, current, "out"), *taps]
-    fuse_stages(program, intermediates, frozenset(name for name, _ in on_device))
-    hoist_loops(program)
-    read_params_on_device(program, dict(on_device))
     verify(program)
+    run_passes(program, intermediates, dict(on_device))
     return program
 
 

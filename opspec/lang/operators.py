@@ -9,7 +9,7 @@ from functools import reduce
 from typing import Any
 
 from opspec.ir.expr import Builder, Expr, Operand, type_of
-from opspec.ir.nodes import Op, Type
+from opspec.ir.nodes import MAX_SIZE, Op, Type
 from opspec.lang.values import (
     Accumulator,
     BudgetExceeded,
@@ -74,6 +74,7 @@ class Operators:
     def __init__(self, graph: Builder) -> None:
         self.graph = graph
         self.steps = 0
+        self.clamped_indices = 0  # so far, that would mean something else if they were known at compile time
         self._first_node = len(graph.nodes)
 
     def spend(self, steps: int = 1) -> None:
@@ -237,6 +238,7 @@ class Operators:
         if isinstance(place, int):
             return items[place]
         clamped = self.graph.convert(place, Type.INT).clamp(0, len(items) - 1)
+        self._note_index(place, len(items))
 
         def pick(*choices: Value) -> Value:
             self.spend(len(choices) // 4)
@@ -245,13 +247,19 @@ class Operators:
 
         return self.each(pick, *items)
 
+    def _note_index(self, place: "Expr | int", length: int) -> None:
+        if isinstance(place, Expr) and not self.graph.varies[place.id] and not place.range.within(0, length - 1):
+            self.clamped_indices += 1
+
     def _table_entry(self, table: Table) -> Value:
         if len(table.indices) < len(table.shape):
             return table
 
         def entry(*indices: Value) -> tuple[Expr, ...]:
             places = (integer(index, "an index") for index in indices)
-            counted = zip(places, table.shape, strict=True)
+            counted = list(zip(places, table.shape, strict=True))
+            for place, _ in counted:
+                self._note_index(place, MAX_SIZE)
             from_start = (size + place if isinstance(place, int) and place < 0 else place for place, size in counted)
             return table.read(tuple(self.graph.convert(place, Type.INT) for place in from_start))
 

@@ -1,10 +1,10 @@
 """Rolling a long compile-time loop back up. The unrolled turns are its meaning, and it is proved equal to them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 
 from opspec.ir.expr import Builder, Expr
-from opspec.ir.nodes import Node, NodeId, Op
+from opspec.ir.nodes import Node, NodeId, Op, Type
 from opspec.lang.folds import scalars
 from opspec.lang.operators import Operators
 from opspec.lang.values import Guarded, Loop, Term, plain
@@ -12,6 +12,8 @@ from opspec.lang.values import Guarded, Loop, Term, plain
 FEWEST_TURNS = 8
 _TURNS_ALWAYS_ROLLED = 64
 _NODES_WORTH_ROLLING = 1000
+_STEPS_WORTH_SPARING = 6000
+_EXACT_ON_INTEGERS = (Op.INDEX, Op.ADD, Op.SUB, Op.NEG, Op.MUL)
 
 
 def is_worth_rolling(operators: Operators, turns: Sequence[Sequence[Term]]) -> bool:
@@ -28,6 +30,33 @@ def is_worth_rolling(operators: Operators, turns: Sequence[Sequence[Term]]) -> b
     return work > _NODES_WORTH_ROLLING or (work > 0 and len(turns) >= _TURNS_ALWAYS_ROLLED)
 
 
+def is_too_long_to_unroll(turns: int, steps_for_one: int) -> bool:
+    return turns >= FEWEST_TURNS and turns * steps_for_one > _STEPS_WORTH_SPARING
+
+
+def only_shifts_and_weights(graph: Builder, loop: Loop) -> bool:
+    """Whether all that follows from the counter alone means the same at run time as it does at compile time."""
+    cone = graph.cone(value.id for term in loop.terms for value in _expressions(term))
+    per_turn = [index for index in cone if loop.counter.id in graph.open_loops[index] and not graph.varies[index]]
+    return bool(per_turn) and all(
+        node.op in (Op.PICK, Op.PARAM) or (node.type is Type.INT and node.op in _EXACT_ON_INTEGERS)
+        for node in map(graph.nodes.__getitem__, per_turn)
+    )
+
+
+def gives(graph: Builder, loop: Loop, turns: Mapping[int, Sequence[Term]]) -> bool:
+    """Whether putting each of those values for its counter gives exactly that turn's terms."""
+    return all(_turn(graph, loop, number, wanted) is not None for number, wanted in turns.items())
+
+
+def _turn(graph: Builder, loop: Loop, number: int, wanted: Sequence[Term]) -> dict[NodeId, NodeId] | None:
+    """What each node of the loop is on that turn, if that gives the wanted terms."""
+    roots = [value.id for term in loop.terms for value in _expressions(term)]
+    copied = _within(loop, roots, {loop.counter.id: graph.number(number)})
+    found = [_mapped(term, copied) for term in loop.terms]
+    return copied if _normal(graph, found) == _normal(graph, wanted) else None
+
+
 def proved(graph: Builder, loop: Loop, turns: Sequence[Sequence[Term]]) -> Loop | None:
     """The loop, if putting each value for its counter gives exactly that turn's terms.
 
@@ -41,9 +70,7 @@ def proved(graph: Builder, loop: Loop, turns: Sequence[Sequence[Term]]) -> Loop 
         return None
     tables: dict[NodeId, list[Expr]] = {index: [] for index in floats}
     for number, wanted in enumerate(turns):
-        copied = _within(loop, roots, {loop.counter.id: graph.number(number)})
-        found = [_mapped(term, copied) for term in loop.terms]
-        if _normal(graph, found) != _normal(graph, wanted):
+        if (copied := _turn(graph, loop, number, wanted)) is None:
             return None
         for index, items in tables.items():
             items.append(graph[copied[index]])

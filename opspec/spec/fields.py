@@ -1,11 +1,14 @@
 """The kinds of value that a spec's keys take, with the spellings that people use for them."""
 
 import re
+from collections.abc import Callable, Sequence
+from itertools import pairwise, takewhile
 from typing import Annotated, Literal, TypeAlias, TypeVar
 
 from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 MAX_CHANNELS = 16
+_LONGEST_LISTED = 12
 
 _Item = TypeVar("_Item")
 _DTYPE_PREFIXES = {"u": "uint", "i": "int", "s": "int", "f": "float", "fp": "float", "bf": "bfloat"}
@@ -61,3 +64,12 @@ DtypeName: TypeAlias = Annotated[
 LayoutName: TypeAlias = Annotated[Literal["NHWC", "HWC", "NCHW", "CHW"], BeforeValidator(_upper_case)]
 ChannelCount: TypeAlias = Annotated[int, Field(ge=1, le=MAX_CHANNELS)]
 OptionValue: TypeAlias = bool | int | float | str
+
+
+def abridged(values: Sequence[OptionValue], word: Callable[[OptionValue], str] = str) -> list[str]:
+    """The values as words, with a long run of evenly spaced whole numbers at their end cut to `3, 5, …, 99`."""
+    words, start = list(map(word, values)), len(values)
+    if all(type(value) is int for value in values):
+        steps = [int(after) - int(before) for before, after in pairwise(values)]
+        start = len(steps) - len(list(takewhile(lambda step: step == steps[-1], reversed(steps))))
+    return words if len(values) - start <= _LONGEST_LISTED else [*words[: start + 2], "…", words[-1]]

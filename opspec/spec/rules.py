@@ -12,7 +12,7 @@ from opspec.spec.model import Definition, Param, snake_case
 from opspec.spec.oracle_call import call_mistakes
 from opspec.spec.source import KeyPath, Source
 
-MAX_OPTION_COMBINATIONS = 256
+MAX_OPTION_COMBINATIONS = 4096
 RESERVED_NAMES = ("x", "y", "out", "layout", "out_layout", "stream", "backend")
 EXAMPLE_DTYPE_KEY = "input_dtype"
 

@@ -1,13 +1,14 @@
-"""How a stage's pixel reads its neighbours: which borders a tile can assume away, and which cases it should split."""
+"""How a stage's pixel reads its neighbours, and which borders a tile can assume away."""
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import product
 
 from opspec.ir.expr import Builder
 from opspec.ir.nodes import COLUMNS, Node, NodeId, Op, Type
 
-_MAX_SPLIT_CONDITIONS = 2
+_COSTS = {Op.DIV: 8, Op.SQRT: 8, Op.MATH: 20, Op.RANK: 20}
+_TURNS = 4  # of a usual loop
+_LONGEST_SWEEP = 64  # each column of reach is one that no tile covers
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,14 @@ class Pixel:
         graph = self.graph
         values = graph.substitute(self.values, {key: graph.number(v, Type.BOOL) for key, v in outcomes.items()})
         conditions = tuple(key if outcome else (~graph[key]).id for key, outcome in outcomes.items())
-        return Pixel(graph, values, self.y, self.x, conditions)
+        return Pixel(graph, values, self.y, self.x, self.conditions + conditions)
+
+    @property
+    def work(self) -> int:
+        """About how many instructions it takes."""
+        graph = self.graph
+        varying = (index for index in graph.cone(self.values) if graph.varies[index])
+        return sum(_COSTS.get(graph.nodes[each].op, 1) * _TURNS ** len(graph.open_loops[each]) for each in varying)
 
     def loads(self) -> list[Node]:
         return self.graph.find(self.values, Op.LOAD)
@@ -35,33 +43,6 @@ class Pixel:
             if not found.isdisjoint(self.graph.nodes[index].operands):
                 found.add(index)
         return found
-
-
-def column_cases(pixel: Pixel) -> list[Pixel]:
-    """Split on params that choose between column formulas, such as a flip's, so that each case can load wide."""
-    graph = pixel.graph
-    columns = graph.cone(load.operands[1] for load in pixel.loads())
-    selects = [graph.nodes[i] for i in columns if graph.nodes[i].op is Op.SELECT and graph.varies[i]]
-    conditions = sorted({node.operands[0] for node in selects if graph.is_uniform(node.operands[0])})
-    if not 0 < len(conditions) <= _MAX_SPLIT_CONDITIONS:
-        return [pixel]
-    outcomes = product((True, False), repeat=len(conditions))
-    return [pixel.settled(dict(zip(conditions, outcome, strict=True))) for outcome in outcomes]
-
-
-def empty_case(pixel: Pixel) -> Pixel | None:
-    """A region, such as a letterbox's bands, in which nothing is read at all."""
-    graph = pixel.graph
-    conditions = {node.operands[0] for node in graph.find(pixel.values, Op.SELECT) if graph.reads[node.operands[1]]}
-    conditions |= {node.operands[0] for node in graph.find(pixel.values, Op.SELECT) if graph.reads[node.operands[2]]}
-    regions = [
-        key for key in sorted(conditions) if graph.varies[key] and not graph.reads[key] and not graph.open_loops[key]
-    ]
-    for condition, outcome in product(regions[-3:], (False, True)):
-        case = pixel.settled({condition: outcome})
-        if not case.loads():
-            return case
-    return None
 
 
 @dataclass(frozen=True)
@@ -75,6 +56,19 @@ class Borders:
     idle: frozenset[NodeId]
     near: frozenset[NodeId]
     reach: int
+
+
+def sweep_of(pixel: Pixel, position: NodeId) -> tuple[int, int] | None:
+    """How far from `x` a position may lie, if it is `x` plus a loop's counter that stays small."""
+    graph = pixel.graph
+    base, offset = graph.split_offset(position)
+    if not graph.open_loops[base] or graph.nodes[base].op is not Op.ADD:
+        return None
+    step, start = sorted(graph.nodes[base].operands, key=graph.varies.__getitem__)
+    low, high, _ = graph.ranges[step]
+    if graph.varies[step] or start != pixel.x or max(-low - offset, high + offset) > _LONGEST_SWEEP:
+        return None
+    return int(low) + offset, int(high) + offset
 
 
 def find_borders(pixel: Pixel, gathers: bool) -> Borders:
@@ -97,6 +91,9 @@ def find_borders(pixel: Pixel, gathers: bool) -> Borders:
             continue
         position, size = node.operands
         base, offset = graph.split_offset(position)
+        if sweep := sweep_of(pixel, position):
+            idle.add(index)
+            reach = max(reach, -sweep[0], sweep[1])
         if graph.open_loops[index] or not graph.varies[position] or not taps[base, size]:
             continue
         is_window = gathers and len(taps[base, size]) > 1 and (position in follows_x or node.number == COLUMNS)

@@ -57,9 +57,8 @@ def split_at_rectangle(pixel: Pixel) -> tuple[list[Pixel], list[Span]]:
             continue
         inside, outside = (pixel.settled({condition: outcome}) for outcome in (True, False))
         if not outside.loads():
-            cases = [replace(case, conditions=pixel.conditions + case.conditions) for case in (inside, outside)]
             columns = intersection(sides)
-            return cases, [columns] if columns else []
+            return [inside, outside], [columns] if columns else []
     return [pixel], []
 
 

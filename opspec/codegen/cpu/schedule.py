@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from opspec.codegen.analysis.access import Borders, Pixel, column_cases, find_borders
+from opspec.codegen.analysis.access import Borders, Pixel, find_borders
+from opspec.codegen.analysis.cases import uniform_cases
 from opspec.codegen.body import Body
 from opspec.codegen.cpu.columns import BLOCK_COLUMNS, Columns
 from opspec.codegen.cpu.loads import PERIOD
@@ -14,6 +15,7 @@ from opspec.codegen.cpu.regions import columns_inside, intersection, split_at_re
 from opspec.codegen.cpu.vector_body import VectorBody, vector_body
 from opspec.codegen.cpu.vectors import LANES
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
+from opspec.codegen.lower.integer_sums import factor_sums
 from opspec.codegen.lower.tile import Tile
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import FOLDS, NodeId, Op, Type
@@ -62,11 +64,20 @@ class _Schedule:
         self.longest = _BLOCK_PIXELS
         self.cases: list[tuple[Pixel, Borders]] = []
         if writer.variant.schedule.is_tiled:
-            for case in column_cases(with_columns_rounded_down(writer.pixel)):
+            pixel = replace(writer.pixel, values=factor_sums(self.graph, writer.pixel.values))
+            for case in self._uniform_cases(with_columns_rounded_down(pixel)):
                 parts, spans = split_at_rectangle(case)
                 self.cuts += [side for span in spans for side in (span.first, span.end)]
                 self.cases += [(part, self._borders(part)) for part in parts]
         self.height = self._height()
+
+    def _uniform_cases(self, pixel: Pixel) -> list[Pixel]:
+        """A table of 256 results has every branch in it, and is quicker than any one of them."""
+        if self.is_pointwise:
+            loop, _ = self._loop(pixel, find_borders(pixel, gathers=False), 1)
+            if as_lookup(over_elements(loop) or loop):
+                return [pixel]
+        return uniform_cases(pixel)
 
     def write(self) -> Launch:
         runs = [self._run(case, borders) for case, borders in self.cases]
@@ -117,14 +128,20 @@ class _Schedule:
 
     def _height(self) -> int:
         """Several rows at once, where they share loads or row sums."""
-        if len(self.cases) != 1 or self.is_pointwise or self.graph.find(self.cases[0][0].values, *FOLDS):
+        if not self.cases or self.is_pointwise or not all(map(self.graph.is_uniform, self._conditions())):
             return 1
-        loops = [self._loop(*self.cases[0], height)[0] for height in (1, 2)]
+        largest = max(self.cases, key=lambda case: case[0].work)
+        if self.graph.find(largest[0].values, *FOLDS):
+            return 1
+        loops = [self._loop(*largest, height)[0] for height in (1, 2)]
         loops = [over_elements(loop) or loop for loop in loops]
         one, two = (sum(self.graph.reads[index] for index in loop.work) + len(loop.loads) for loop in loops)
         if two - one > 0.8 * one:
             return 1
         return next((height for height in (4, 2) if one + (height - 1) * (two - one) <= _NODE_BUDGET), 1)
+
+    def _conditions(self) -> list[NodeId]:
+        return [condition for case, _ in self.cases for condition in case.conditions]
 
     def _run(self, case: Pixel, borders: Borders) -> _Run:
         loop, tile = self._loop(case, borders, self.height)

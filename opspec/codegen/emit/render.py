@@ -15,6 +15,7 @@ from opspec.ir.nodes import FOLDS, INT32, INT64, ROUNDINGS, Node, NodeId, Op, Ty
 from opspec.ir.ranges import hull
 
 _LONGEST_UNROLLED = 64  # unrolled whole, two longer loops over one table would keep all of it in registers
+_TERMS_IN_FLIGHT = 32
 _WORD_TYPES = {Type.WORD: "u32", Type.WORD2: "Word2", Type.WORD4: "Word4", Type.WORD8: "Word8"}
 _FETCHED = {1: "u8", 2: "u16", 4: "u32", 8: "Word2", 16: "Word4"}
 _INFIX = {
@@ -143,7 +144,8 @@ class _Renderer:
         outside = dict(self.names)
         begin, end = map(self.graph.constant, self.graph.nodes[counter].operands)
         is_long = begin is not None and end is not None and end - begin > _LONGEST_UNROLLED
-        self._open_loop(counter, "OPSPEC_LONG_LOOP " if is_long else "")
+        pragma = f"OPSPEC_LONG_LOOP({max(_TERMS_IN_FLIGHT // len(folds), 2)}) "
+        self._open_loop(counter, pragma if is_long else "")
         self._define(term for node in nodes.values() for term in node.operands[2:])
         for index, node in nodes.items():
             for term in node.operands[2:]:

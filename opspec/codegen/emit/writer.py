@@ -1,6 +1,7 @@
 """One kernel while it is being written: its graph, its functions, and the text around them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from textwrap import dedent, indent
 
@@ -31,6 +32,7 @@ class Launch:
     blocks: Expr
     threads: int
     tile: tuple[int, int] = (1, 1)
+    is_strip: bool = False
 
 
 def buffers_of(program: Program, stage: Stage) -> list[str]:
@@ -86,7 +88,7 @@ class KernelWriter:
 
     def tile_body(self, tile: Tile, x: Expr, width: int, height: int, writes: Writes) -> Body:
         """Instantiate a tile whose first position is (`y`, `x`), and take it down to machine operations."""
-        graph, y = self.graph, self.graph[self.pixel.y]
+        graph, y = self.graph, self.graph[tile.pixel.y]
         rows = tile.rows(y, x, width, height)
         guards = tile.guards()
         roots = [*guards, *(value for row in rows for values in row for value in values)]
@@ -100,10 +102,15 @@ class KernelWriter:
 
     def pixel_body(self, writes: Writes) -> Body:
         """One pixel with every border rule in place, and no access wider than an element."""
+        with self.by_elements():
+            return self.tile_body(Tile(self.pixel), self.graph[self.pixel.x], 1, 1, writes)
+
+    @contextmanager
+    def by_elements(self) -> Iterator[None]:
         memory = self.memory
         is_wide, memory.is_wide = memory.is_wide, False
         try:
-            return self.tile_body(Tile(self.pixel), self.graph[self.pixel.x], 1, 1, writes)
+            yield
         finally:
             memory.is_wide = is_wide
 
@@ -158,6 +165,7 @@ class KernelWriter:
             threads=launch.threads,
             records_in_memory=in_memory,
             tile=launch.tile,
+            is_strip=launch.is_strip,
         )
 
     def _pointers(self) -> list[str]:

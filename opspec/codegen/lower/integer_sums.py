@@ -6,6 +6,8 @@ from opspec.codegen.lower.dot_products import Dots, weighted
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import INT32, Node, NodeId, Op, Type
 
+_LONG_SUM = 9
+
 
 def regroup_sums(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
     """Bytes times weights become dot products, and other terms with equal weights share one multiplication."""
@@ -24,6 +26,20 @@ def regroup_sums(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
         return made[index].id
 
     return graph.rewrite(roots, rule)
+
+
+def factor_sums(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
+    """In a long sum, such as a symmetric filter's, terms with equal weights share one multiplication."""
+    sums = {index: terms for index, terms in _sums(graph, roots).items() if len(terms) >= _LONG_SUM}
+    made: dict[NodeId, Expr] = {}
+
+    def rule(index: NodeId, node: Node) -> NodeId:
+        factored = _factored(graph, [made[term] for term in sums.get(index, [])])
+        is_shorter = len(factored) < len(sums.get(index, [])) and any(map(weighted, factored))
+        made[index] = sum(factored[1:], start=factored[0]) if is_shorter else graph[graph.make(node)]
+        return made[index].id
+
+    return graph.rewrite(roots, rule) if sums else roots
 
 
 def _sums(graph: Builder, roots: list[NodeId]) -> dict[NodeId, list[NodeId]]:

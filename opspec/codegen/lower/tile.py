@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from opspec.codegen.analysis.access import Borders, Pixel
+from opspec.codegen.analysis.access import Borders, Pixel, sweep_of
 from opspec.codegen.body import intrinsic
 from opspec.codegen.kernel import MAX_TILED_SIDE
 from opspec.codegen.lower import pixel_pairs
@@ -59,7 +59,9 @@ class Tile:
             elif index not in (self.pixel.y, self.pixel.x):
                 old = graph.nodes[index]
                 for copy in copies:
-                    copy[index] = self._made(index, old.with_operands(tuple([copy[each] for each in old.operands])))
+                    node = old.with_operands(tuple([copy[each] for each in old.operands]))
+                    is_swept = index in self.borders.idle and graph.open_loops[index]
+                    copy[index] = self._swept(old, node, copy[self.pixel.x]) if is_swept else self._made(index, node)
                     if index in graph.labels:
                         graph.labels.setdefault(copy[index], graph.labels[index])
         self._conditions.update((copy[condition], None) for copy in copies for condition in self.pixel.conditions)
@@ -84,6 +86,15 @@ class Tile:
             base = graph.make(Node(Op.INTRINSIC, Type.INT, (base,), "assumed", graph.multiples[base], _GUARDED_RANGE))
         self.guarded_columns.add(base)
         return (graph[base] + offset).id
+
+    def _swept(self, old: Node, node: Node, x: NodeId) -> NodeId:
+        """A border inside a loop, which is guarded for all of its turns at once."""
+        graph, (position, size) = self.graph, node.operands
+        sweep, (base, offset) = sweep_of(self.pixel, old.operands[0]), graph.split_offset(x)
+        assert sweep
+        self._offsets.setdefault((base, size, True), []).extend(offset + end for end in sweep)
+        self.guarded_columns.add(graph.split_offset(position)[0])
+        return graph.number(True, Type.BOOL) if node.op is Op.INSIDE else position
 
 
 class _Copy(dict[NodeId, NodeId]):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -26,37 +27,34 @@ _SIZES = (9, 67), (1, 1), (3, 5)  # a library's vector loop, and its tail
     can_be_waived=True,
 )
 def finite(subject: Subject) -> Outcome:
-    """`domain.finite` is for a library whose result for NaN or infinity varies. Where each result depends on its own
-    pixel alone and the library always gives the same one, a spec that gives another needs a person."""
+    """`domain.finite` is for a library whose result for NaN or infinity varies. Where it always gives the same one for
+    an input that is full of them, a spec that gives another needs a person."""
     domain = subject.spec.definition.domain
     # With the fewest channels, since several may always fill a library's vectors.
-    ordered = sorted(subject.configurations if domain and domain.finite else (), key=lambda each: -each.channels)
-    chosen = {(each.dtype, *each.options.values()): each for each in ordered if _maps_floats(each)}.values()
+    ordered = sorted(subject.sampled if domain and domain.finite else (), key=lambda each: -each.channels)
+    chosen = {(each.dtype, *each.options.values()): each for each in ordered if _float_inputs(each)}.values()
     if not chosen:
-        return not_applicable("no domain leaves out a pixel that alone decides a result")
+        return not_applicable("no domain leaves out NaN and infinity")
     subject.oracle.start()
     for configuration in chosen:
-        for value in (np.nan, np.inf, -np.inf):
+        for value, place in product((np.nan, np.inf, -np.inf), _float_inputs(configuration)):
             with suppress(OracleFailed):
-                if difference := _steady_difference(subject, list(_filled(configuration, value))):
+                if difference := _steady_difference(subject, list(_filled(configuration, place, value))):
                     return manual(f"`finite` hides a difference: for {value}, {difference}", [f"at {configuration}"])
     return passed("for NaN and infinity, the oracle varies or the spec equals it")
 
 
-def _maps_floats(configuration: Configuration) -> bool:
-    program, dtypes = configuration.program, (configuration.dtype, configuration.output.dtype)
-    stage = program.stages[0]
-    is_local = len(program.stages) == 1 and program.is_pointwise(stage) and not program.uses_position(stage)
-    return is_local and all(dtype_named(each).is_float for each in dtypes)
+def _float_inputs(configuration: Configuration) -> list[int]:
+    return [place for place, each in enumerate(configuration.inputs) if dtype_named(each.dtype).is_float]
 
 
-def _filled(configuration: Configuration, value: float) -> Iterator[Sample]:
+def _filled(configuration: Configuration, place: int, value: float) -> Iterator[Sample]:
     maker, params = steady_maker(configuration, 0, "finite"), None
     for size in _SIZES:
         for sample in maker.at("finite", size, "flat", pinned=params):
             params = sample.params
-            first, *others = sample.images
-            yield replace(sample, images=[np.full_like(first, value), *map(np.ones_like, others)])
+            images = [np.full_like(each, value if number == place else 1) for number, each in enumerate(sample.images)]
+            yield replace(sample, images=images)
 
 
 def _steady_difference(subject: Subject, samples: list[Sample]) -> str:

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from opspec.cases.configuration import Configuration
+from opspec.cases.long_runs import long_runs
 from opspec.gate.checks.base import check
 from opspec.gate.findings import Domain, Outcome, Status, manual, not_applicable, passed
 from opspec.gate.oracles.process import OracleFailed
@@ -14,7 +15,7 @@ from opspec.gate.samples import BATCH_SIZE, Sample, steady_maker
 from opspec.gate.subject import Subject
 from opspec.spec.fields import OptionValue
 
-_CONFIGURATIONS, _DRAWS = 24, 6
+_CONFIGURATIONS, _DRAWS, _CONSTANTS = 24, 6, 12
 _FAR = 100_003
 
 
@@ -43,7 +44,7 @@ def effect(subject: Subject) -> Outcome:
     subject.oracle.start()
     idle: list[_Idle] = []
     for dtype in definition.support.dtypes:
-        own = [each for each in subject.configurations if each.dtype == dtype]
+        own = [each for each in subject.sampled if each.dtype == dtype]
         for name in definition.params if own else ():
             idle += _idle_param(subject, own, name) or _cut_off(subject, own[0], name)
         for name in definition.options:
@@ -109,6 +110,9 @@ def _cut_off(subject: Subject, configuration: Configuration, name: str) -> list[
         [round(bound - (bound - other) * share) for share in (0.02, 0.07, 0.13)]
         for bound, other in ((low, high), (high, low))
     ]
+    if not subject.oracle.call:  # whose arithmetic is out of sight; the semantics would have to mirror a dead zone
+        edges = [int(each) for each in (low, 0, *configuration.constants[:_CONSTANTS]) if low <= each <= high]
+        ends += [[edge + step, edge + 2 * step] for edge in edges for step in (-1, 1) if low <= edge + 2 * step <= high]
     ends = [values for values in ends if len(set(values)) == len(values)]
     seen = [{_seen(subject, replace(usual, params=usual.params | {name: each})) for each in values} for values in ends]
     is_heard = len({each[1] for each in (_seen(subject, usual), *chain(*seen)) if each}) > 1
@@ -122,6 +126,9 @@ def _idle_values(subject: Subject, configurations: list[Configuration], name: st
     families: dict[str, dict[OptionValue, Configuration]] = {}  # that differ in this option alone
     for each in sorted(configurations, key=lambda each: -each.channels):
         families.setdefault(repr((each.channels, each.options | {name: None})), {})[each.options[name]] = each
+    if long_runs(subject.spec.definition):  # most families then lack values, which would pass for a difference
+        most = max(map(len, families.values()), default=0)
+        families = {key: family for key, family in families.items() if len(family) == most}
     seen: dict[OptionValue, list[tuple[object, int] | None]] = {each.options[name]: [] for each in configurations}
     alike = [list(seen)] * (len(seen) > 1)
     for family in islice(families.values(), _CONFIGURATIONS):

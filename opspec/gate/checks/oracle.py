@@ -12,6 +12,7 @@ from opspec.gate.checks.gold import CORRECTNESS
 from opspec.gate.findings import CannotRun, Domain, Outcome, Status, gap, manual, passed
 from opspec.gate.oracles.oracle import Oracle
 from opspec.gate.oracles.process import OracleFailed
+from opspec.gate.oracles.special_cases import special_cases
 from opspec.gate.samples import Sample
 from opspec.gate.subject import Subject
 from opspec.spec.approval import domain_limits, standing_waivers
@@ -67,6 +68,10 @@ def _doubts(oracle: Oracle) -> Iterator[str]:
     yield from record.own_work
     if oracle.call:
         yield from (f"`{each}` sets some cases apart" for each in thresholds(oracle.spec.definition))
+    elif not record.own_work:
+        own = [oracle.spec.reference_path, *(oracle.project.root / name for name in sorted(oracle.other_files))]
+        for path in (each for each in own if each.suffix == ".py"):
+            yield from (f"{each} sets some cases apart" for each in special_cases(path, oracle.spec.definition.options))
     if record.only_echoes:
         yield f"{_functions(oracle)} only ever gives back its argument, so it defines nothing"
     yield from (f"`{name}` never reaches a library" for place, name in enumerate(inputs) if place not in record.inputs)

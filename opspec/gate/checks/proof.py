@@ -39,7 +39,7 @@ class _TooSmall(Exception):
 
 @check("test.proof", Domain.TEST, fix="correct the semantics for that input", needs_run=True, can_be_waived=True)
 def proof(subject: Subject) -> Outcome:
-    """Where an output depends on at most 2^24 combinations of integer input values, every one is tried, at each dtype
+    """Where an output depends on at most 2^24 combinations of input values, every one is tried, at each dtype
     and option value, and at the default params and 5 to 300 others."""
     evidence = []
     for configuration in _chosen(subject):
@@ -58,7 +58,7 @@ def proof(subject: Subject) -> Outcome:
         params = f", at {counted(min(counts), 'value')} of the params" if configuration.program.params else ""
         evidence += [f"{configuration}: {channels}, up to 2^{most} combinations each{params}"] * bool(min(counts))
     if not evidence:
-        return not_applicable("no output depends on so few integer values of its own pixel alone")
+        return not_applicable("no output depends on so few values of its own pixel alone")
     _refuse_beside_a_failure(subject)
     summary = f"every combination of input values equals the oracle on {', '.join(subject.backends)}"
     basis = f"a proof at {len(evidence)} of {counted(len(subject.configurations), 'combination')} of cell and options"
@@ -102,7 +102,7 @@ def _dependencies(configuration: Configuration) -> list[list[Variable]]:
     program, source = configuration.program, configuration.inputs[0]
     stage = program.stages[-1]
     is_plain = len(program.stages) == 1 and program.is_pointwise(stage) and stage.sizes == [source.height, source.width]
-    if not is_plain or (dtype_named(source.dtype).is_float and dtype_named(configuration.output.dtype).is_float):
+    if not is_plain:
         return []
     found = []
     for value in stage.values:

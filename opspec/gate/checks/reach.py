@@ -40,7 +40,7 @@ def reach(subject: Subject) -> Outcome:
     with the oracle. What is neither reached nor proved dead is reported, and needs a person if it could hide a case."""
     subject.oracle.start()
     survey = _Survey(subject)
-    for configuration in (each for each in subject.configurations if subject.samples[each].batch):
+    for configuration in (each for each in subject.sampled if subject.samples[each].batch):
         if failure := survey.add(configuration):
             return replace(failure, fix=failure.fix or "correct the semantics for that input")
     if not survey.goals:

@@ -1,10 +1,11 @@
-"""Does it equal its oracle at real sizes, and over many sizes and params?
+"""Does it equal its oracle at real sizes?
 
 Sizes and params are drawn with a seed of their own, so that the verdict does not hang on `--seed`.
 """
 
 from collections.abc import Iterator
-from itertools import product
+from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
@@ -13,27 +14,27 @@ from opspec.cases.arguments import Draw
 from opspec.cases.configuration import Configuration
 from opspec.gate.checks.base import check
 from opspec.gate.faults import judged, oracle_failure
-from opspec.gate.findings import CannotRun, Domain, Outcome, not_applicable, passed
+from opspec.gate.findings import CannotRun, Domain, Outcome, manual, passed
 from opspec.gate.oracles.process import OracleFailed
 from opspec.gate.samples import Maker, Sample, steady_maker
 from opspec.gate.subject import Subject
 from opspec.ir.nodes import Op, Type
-from opspec.spec.approval import PHOTO_SIZE
+from opspec.spec.approval import PHOTO_SIZE, domain_limits
 
 FULL_HD = 1080, 1920
-_STRIPS = (4, 70_002), (70_002, 4)  # past 16 bits
+_STRIP, _SHORTEST_STRIP, _LONGEST_STRIP = 70_002, 16_000, 1_100_002  # past 16 bits, within 14, and past 20
+_COMMON_SIZES = (224, 224), (256, 256), (480, 640), (512, 512), (640, 640), (720, 1280), (1024, 1024)
 _HUGE = 4608, 7680  # float32 cannot count its pixels
 _SMALLEST_SIDE = 64
-_SIZES_OF_A_RESIZE, _SIZES_OF_OTHERS, _DRAWS_AT_A_SIZE = 72, 18, 6
-_ROOM = 40_000  # pixels in one of the many cases
 _FIX = "correct the semantics for that input"
 
 
-@check("test.sizes", Domain.TEST, fix=_FIX, needs_run=True)
+@check("test.sizes", Domain.TEST, fix=_FIX, needs_run=True, can_be_waived=True)
 def real_sizes(subject: Subject) -> Outcome:
     """The compiled operator equals the oracle at 1080p and on strips of 70,000 pixels, at every dtype, channel count
     and option value. So it does at 12 megapixels: at each of those if it resizes or reduces, and otherwise at two.
-    One that multiplies sizes or positions is also tried at 35 megapixels."""
+    One that reduces, or multiplies sizes or positions, is also tried at 35 megapixels. A difference from what the
+    library gives beyond `max_size` needs a person."""
     subject.oracle.start()
     count, largest, longest = 0, (0, 0), 0
     for sample in (each for each in _real_samples(subject) if each.is_in_domain):
@@ -42,13 +43,15 @@ def real_sizes(subject: Subject) -> Outcome:
             if failure := judged(subject, sample, subject.fast_backend):
                 return failure
         except OracleFailed as error:
-            if sample.name.startswith("strip"):
+            if sample.name.startswith("strip") and max(height, width) >= _STRIP:
                 continue  # some libraries stop at 16 bits
             return oracle_failure(sample, error, subject.replay())
         count, largest = count + 1, max(largest, (height, width), key=np.prod)
         longest = max(longest, height, width)
     if not count:
         raise CannotRun("no valid call was found", "see `support.accepts`")
+    if difference := _beyond_max_size(subject):
+        return manual(f"`max_size` hides a difference: {difference}", fix="correct the semantics, and drop `max_size`")
     where = f"the largest {largest[0]} high and {largest[1]} wide, with sides up to {longest}"
     return passed(f"{counted(count, 'large case')} equal the oracle on {subject.fast_backend}, {where}")
 
@@ -58,26 +61,49 @@ def _real_samples(subject: Subject) -> Iterator[Sample]:
         maker = steady_maker(configuration, subject.request.seed, "sizes", number)
         reduces = any(stage.bins for stage in configuration.program.stages)
         kinds = ["random", "light"] if number < 2 else ["random"]
-        yield from at_real_size(maker, FULL_HD, kinds, other_params=1 + _resizes(configuration))
+        yield from at_real_size(maker, FULL_HD, kinds, other_params=1 + resizes(configuration))
         if reduces:
             yield from at_real_size(maker, FULL_HD, ["narrow", "two-valued", "ramp"])
-        if number < 2 or reduces or _resizes(configuration):
+        if number < 2 or reduces or resizes(configuration):
             kinds = ["random", "mostly-bright", "bright"] if reduces else ["random"]
-            yield from at_real_size(maker, PHOTO_SIZE, kinds, other_params=_resizes(configuration) and number < 2)
-        for size in _STRIPS:
-            yield from maker.at(f"strip-{size[0]}x{size[1]}", size, match=True)
-        if number < 2 and _uses_sizes(configuration):
+            yield from at_real_size(maker, PHOTO_SIZE, kinds, other_params=resizes(configuration) and number < 2)
+        yield from _strips(maker, _STRIP)
+        if number == 0 and uses_sizes(configuration):
+            yield from chain(_strips(maker, _SHORTEST_STRIP), _strips(maker, _LONGEST_STRIP, thickness=2))
+            yield from (each for size in _COMMON_SIZES for each in at_real_size(maker, size, ["random"]))
+        if number < 2 and uses_sizes(configuration):
             yield from _sparse_samples(configuration, number)
-        if number == 0 and _counts_pixels(configuration):
+        if number == 0 and reduces:  # whether float32 holds a count is chance, which must not follow the seed
+            yield from at_real_size(steady_maker(configuration, 0, "huge"), _HUGE, ["random", "random"])
+        elif number == 0 and _counts_pixels(configuration):
             yield from at_real_size(maker, _HUGE, ["random"])
+
+
+def _strips(maker: Maker, length: int, kind: str = "random", thickness: int = 4) -> Iterator[Sample]:
+    for size in ((thickness, length), (length, thickness)):
+        yield from maker.at(f"strip-{kind}-{size[0]}x{size[1]}", size, kind, match=True)
+
+
+def _beyond_max_size(subject: Subject) -> str:
+    """A limit that `spec.oracle` has put before a person is left to that one."""
+    domain = subject.spec.definition.domain
+    if not domain or not domain.max_size or domain_limits(domain) or subject.oracle.steps:
+        return ""
+    maker = steady_maker(subject.covering[0], 0, "beyond")
+    for sample in (each for each in _strips(maker, min(2 * domain.max_size + 2, _LONGEST_STRIP)) if each.is_trusted):
+        with suppress(OracleFailed):
+            wanted = subject.oracle.regardless_of_domain(sample)
+            if found := sample.against_oracle(subject.call(sample, subject.fast_backend), wanted):
+                return f"in case {sample.id}, the spec gives {found.got} and the oracle {found.wanted}"
+    return ""
 
 
 def _sparse_samples(configuration: Configuration, number: int) -> Iterator[Sample]:
     """Where the few pixels lie decides what is found, so that does not follow the seed either."""
     maker = steady_maker(configuration, 0, "sparse", number)
     yield from at_real_size(maker, FULL_HD, ["specks", "holes"])
-    for size, kind in product(_STRIPS, ("specks", "holes")):
-        yield from maker.at(f"strip-{kind}-{size[0]}x{size[1]}", size, kind, match=True)
+    for kind in ("specks", "holes"):
+        yield from _strips(maker, _STRIP, kind)
 
 
 def _counts_pixels(configuration: Configuration) -> bool:
@@ -120,43 +146,12 @@ def _typical(maker: Maker, size: tuple[int, int]) -> Draw | None:
     return None
 
 
-def _resizes(configuration: Configuration) -> bool:
+def resizes(configuration: Configuration) -> bool:
     source, output = configuration.inputs[0], configuration.output
     return (output.height, output.width) != (source.height, source.width)
 
 
-def _uses_sizes(configuration: Configuration) -> bool:
+def uses_sizes(configuration: Configuration) -> bool:
     program = configuration.program
     is_local = len(program.stages) == 1 and not program.uses_position(program.stages[0])
-    return not is_local or _resizes(configuration) or bool(program.graph.find(configuration.values, Op.SYMBOL))
-
-
-@check("test.sweep", Domain.TEST, fix=_FIX, needs_run=True)
-def sweep(subject: Subject) -> Outcome:
-    """At every dtype and option value, the compiled operator equals the oracle over about a hundred draws of sizes and
-    params, and over four hundred if it resizes."""
-    subject.oracle.start()
-    count = 0
-    for number, configuration in enumerate(subject.covering):
-        maker = steady_maker(configuration, subject.request.seed, "sweep", number)
-        for sample in (each for each in _swept(maker) if each.is_in_domain):
-            count += 1
-            try:
-                if failure := judged(subject, sample, subject.fast_backend):
-                    return failure
-            except OracleFailed as error:
-                return oracle_failure(sample, error, subject.replay())
-    if not count:
-        return not_applicable("the result depends on no size, position or param")
-    return passed(f"{counted(count, 'draw')} of sizes and params equal the oracle on {subject.fast_backend}")
-
-
-def _swept(maker: Maker) -> Iterator[Sample]:
-    configuration, rng = maker.configuration, maker.sampler.rng
-    if not configuration.program.params and not _uses_sizes(configuration):
-        return
-    for number in range(_SIZES_OF_A_RESIZE if _resizes(configuration) else _SIZES_OF_OTHERS):
-        long, short = int(2 ** rng.uniform(4, 12 if number % 4 == 3 else 9.5)), int(rng.integers(2, 9))
-        size = [(long, short), (short, long), tuple(rng.integers(4, 100, 2).tolist())][number % 3]
-        for draw in maker.sampler.several((size[0], size[1]), _DRAWS_AT_A_SIZE, _ROOM):
-            yield maker.sample(f"sweep-{size[0]}x{size[1]}", draw, "random")
+    return not is_local or resizes(configuration) or bool(program.graph.find(configuration.values, Op.SYMBOL))

@@ -1,6 +1,7 @@
 """Is the spec sound in itself?"""
 
 from opspec.artifacts.text import counted
+from opspec.cases.long_runs import long_runs
 from opspec.errors import Diagnostic, SpecError
 from opspec.gate.checks.base import check
 from opspec.gate.findings import Domain, Outcome, Phase, Status, gap, passed
@@ -33,7 +34,13 @@ def types(subject: Subject) -> Outcome:
             first_seen.setdefault(diagnostic, str(configuration))
     if mistakes:
         return gap("the semantics have mistakes", (f"{each}\n  at {first_seen[each]}" for each in sorted(first_seen)))
-    return passed(f"the semantics lower at {counted(len(everything), 'combination')} of dtype, channels and options")
+    tried = f"the semantics lower at {counted(len(everything), 'combination')} of dtype, channels and options"
+    runs = long_runs(subject.spec.definition).items()
+    sampled = (
+        f"`{name}` is sampled at {', '.join(map(str, values))}, and its other values tried once"
+        for name, values in runs
+    )
+    return passed("; ".join([tried, *sampled]))
 
 
 @check(

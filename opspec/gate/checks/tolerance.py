@@ -16,6 +16,7 @@ from opspec.gate.findings import CannotRun, Domain, Outcome, Status, gap, manual
 from opspec.gate.oracles.process import OracleFailed
 from opspec.gate.samples import Sample, steady_maker
 from opspec.gate.subject import Subject
+from opspec.spec.fields import abridged
 from opspec.spec.model import Tolerance
 
 _SIZE, _DRAWS = (64, 96), 5
@@ -57,7 +58,7 @@ def tolerance(subject: Subject) -> Outcome:
 
 def _named(tolerance: Tolerance) -> str:
     limit = f"abs {tolerance.abs}" if tolerance.ulp is None else f"ulp {tolerance.ulp}"
-    options = (f"{name} {' or '.join(map(str, values))}" for name, values in tolerance.options.items())
+    options = (f"{name} {' or '.join(abridged(values))}" for name, values in tolerance.options.items())
     return ", ".join([limit, *tolerance.dtypes, *options])
 
 
@@ -65,7 +66,7 @@ def _one_for_each_use(subject: Subject) -> list[Configuration]:
     """Every pair of a dtype and an option value under each tolerance, with the most channels."""
     chosen: list[Configuration] = []
     covered: set[object] = set()
-    for each in sorted(subject.configurations, key=lambda each: -each.channels):
+    for each in sorted(subject.sampled, key=lambda each: -each.channels):
         uses = {(repr(each.tolerances), each.dtype, option) for option in (None, *each.options.items())}
         if each.tolerances and not uses <= covered:
             chosen.append(each)

@@ -14,6 +14,7 @@ from opspec.ir.program import Program, Stage
 Path = frozenset[tuple[NodeId, bool]]
 """The conditions under which a value is used at all."""
 
+_LONGEST_TABLE = 128
 _CAN_HIDE_A_BRANCH = (Op.FLOOR_DIV, Op.SHIFT_RIGHT, Op.AND, Op.MUL, *ROUNDINGS)
 _SIGNS = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.DIV: "/", Op.FLOOR_DIV: "//", Op.MOD: "%", Op.SHIFT_LEFT: "<<"}
 _SIGNS |= {
@@ -54,15 +55,18 @@ class Goal:
         return bool(np.any(met))
 
     def could_hide_a_case(self, graph: Graph) -> bool:
-        """A bound that floats never pass is mostly a safeguard. An equality, or a test of integers, may not be."""
+        """A bound that floats never pass is mostly a safeguard. An equality, or a test of integers or pixels, isn't."""
         node, cone = graph.nodes[self.node], [graph.nodes[index] for index in graph.cone([self.node])]
         is_integer = not any(each.type.is_float for each in cone)
         if self.kind is Kind.CLAMP and node.op in (Op.AND, Op.MOD):
             return True  # wrapping around is no safeguard
+        is_plain = not any(each.op in FOLDS or each.name.startswith("<") for each in cone)
         if self.kind is Kind.CLAMP or node.type is not Type.BOOL:
-            return is_integer and not any(each.op in FOLDS or each.name.startswith("<") for each in cone)
+            return is_integer and is_plain
         is_window = any(graph.nodes[operand].op is Op.ABS for operand in node.operands)
-        return is_integer or is_window or node.op not in (Op.LESS, Op.LESS_EQUAL)
+        return (
+            is_integer or is_window or (is_plain and graph.reads[self.node]) or node.op not in (Op.LESS, Op.LESS_EQUAL)
+        )
 
     def describe(self, graph: Graph) -> str:
         node, text = graph.nodes[self.node], _text(graph, self.node, 3, is_root=True)
@@ -111,9 +115,12 @@ def _saturations(program: Program, stage: Stage) -> Iterator[NodeId]:
 def _paths(graph: Graph, stage: Stage, order: list[NodeId]) -> Iterator[tuple[NodeId, Path]]:
     paths: dict[NodeId, Path] = dict.fromkeys(stage.values, frozenset())
     for index in reversed(order):
+        if index not in paths:
+            continue
         node, path = graph.nodes[index], paths[index]
         yield index, path
-        for place, operand in enumerate(node.operands):
+        is_lookup = node.op is Op.PICK and len(node.operands) > _LONGEST_TABLE  # its entries are all one expression
+        for place, operand in enumerate(node.operands[:1] if is_lookup else node.operands):
             is_arm = node.op is Op.SELECT and place > 0
             own = path | {(node.operands[0], place == 1)} if is_arm else path
             if own:  # a condition's values are at hand only beside those of its own loop

@@ -1,1 +1,1 @@
-"""Rewrites of a program that keep its results."""
+"""The passes that take a lowered chain to the program that is compiled. None changes a bit of any result."""

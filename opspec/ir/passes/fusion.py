@@ -8,6 +8,7 @@ from opspec.ir.program import Kind, Program, Role, Stage
 
 # A producer that reads this few positions (a colour conversion, a crop) is cheaper to repeat than to store.
 _CHEAP_READS = 3
+_FREE_NODES, _MOST_WITH_LOOKUPS = 2, 20  # for each channel
 _STATEMENTS_PER_SORTED_ITEM = 8
 MAX_STATEMENTS = 3000
 
@@ -125,9 +126,37 @@ def _is_worth_inlining(program: Program, producer: _Survey, consumer: _Survey, n
     if len(positions) * producer.size + consumer.size > MAX_STATEMENTS:
         return False
     if len(positions) == 1 and not read_in_loop:
-        return True
+        # A window's pixels share their loads only where the consumer keeps them side by side.
+        return _is_in_place(program, producer, consumer, name) or not _is_a_window(program, producer.loads)
+    if _is_a_window(program, [load for load in consumer.loads if load.name == name]):
+        return _is_almost_free(program, producer)
+    looks_up = any(program.buffers[load.name].is_table for load in producer.loads)
+    if looks_up and producer.size > _MOST_WITH_LOOKUPS * len(producer.stage.values):
+        return False
     reads = {load.operands for load in producer.loads if graph.varies[load.operands[1]]}
     return not has_loop and len(reads) <= _CHEAP_READS
+
+
+def _is_a_window(program: Program, loads: list[Node]) -> bool:
+    """Whether there are several reads at fixed offsets from the pixel's own position."""
+    graph, own = program.graph, (program.y.id, program.x.id)
+
+    def base(index: NodeId) -> NodeId:
+        node = graph.nodes[index]
+        return graph.split_offset(node.operands[0] if node.op is Op.BORDER else index)[0]
+
+    return len({load.operands for load in loads if tuple(map(base, load.operands)) == own}) > _CHEAP_READS
+
+
+def _is_almost_free(program: Program, producer: _Survey) -> bool:
+    """A window repeats its producer for each row and column around a tile, and in wider types than a load gives."""
+    graph, values = program.graph, producer.stage.values
+    work = [index for index in producer.cone if graph.reads[index] and graph.nodes[index].op is not Op.LOAD]
+    return (
+        program.is_pointwise(producer.stage)
+        and len(work) <= _FREE_NODES * len(values)
+        and not any(graph.nodes[index].type.is_float for index in work)
+    )
 
 
 def _inline(program: Program, pixel: tuple[NodeId, ...], consumer: Stage, name: str) -> Stage:

@@ -7,7 +7,9 @@
 #define OPSPEC_ALIASES
 #define OPSPEC_THREADS(count) if (const u32 thread = threadIdx.x; true)
 #define OPSPEC_KEEP_LOOP _Pragma("unroll 1")
-#define OPSPEC_LONG_LOOP _Pragma("unroll 32")
+#define OPSPEC_UNROLL _Pragma("unroll")
+#define OPSPEC_PRAGMA(text) _Pragma(#text)
+#define OPSPEC_LONG_LOOP(turns) OPSPEC_PRAGMA(unroll turns)
 #define OPSPEC_MATH(name) name
 #ifdef OPSPEC_ALL_REGISTERS  // for a kernel that would otherwise spill a few, to fit more blocks
 #define OPSPEC_BLOCK(threads) __launch_bounds__(threads, 1)

@@ -12,7 +12,8 @@
 #define OPSPEC_ALIASES __attribute__((may_alias))
 #define OPSPEC_THREADS(count) for (u32 thread = 0; thread < (count); ++thread)
 #define OPSPEC_KEEP_LOOP
-#define OPSPEC_LONG_LOOP
+#define OPSPEC_UNROLL
+#define OPSPEC_LONG_LOOP(turns)
 #define OPSPEC_STAY_SCALAR __asm__ volatile("");  // in a loop that is not worth the time to vectorise
 #define OPSPEC_MATH(name) __builtin_##name
 #ifdef __clang__

@@ -72,13 +72,16 @@ def _to_pillow(pixels: Any) -> Any:
 
 
 def have_same_values(a: Any, b: Any) -> bool:
-    """Axes of length one and the dtype may differ."""
+    """Axes of length one and the dtype may differ, but not the sign of a zero."""
     a, b = np.squeeze(a), np.squeeze(b)
     if a.shape != b.shape or a.dtype.hasobject or b.dtype.hasobject:
         return False
     if a.dtype == b.dtype and a.ndim and a[..., :1].tobytes() == b[..., :1].tobytes() and a.tobytes() == b.tobytes():
         return True
-    return bool(((a == b) | ((a != a) & (b != b))).all())
+    is_equal = a == b
+    if a.dtype.kind == b.dtype.kind == "f":
+        is_equal &= np.signbit(a) == np.signbit(b)
+    return bool((is_equal | ((a != a) & (b != b))).all())
 
 
 def leaves(value: Any, depth: int = 0) -> Iterator[Any]:

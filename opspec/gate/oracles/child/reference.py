@@ -62,7 +62,7 @@ class Reference:
         # A second run, on other pixels, tells an input from an argument that was computed from one.
         others = [_other_pixels(image, place) for place, image in enumerate(inputs)]
         try:
-            _, other_calls = self._run(watch, others, arguments, False)
+            other_result, other_calls = self._run(watch, others, arguments, False)
         except Exception:
             other_calls = []
         if [len(each.arguments) for each in calls] != [len(each.arguments) for each in other_calls]:
@@ -81,21 +81,28 @@ class Reference:
                 work.append((given, []))
             if work:
                 work[-1][1].extend(call.results)
+        if len(calls) == 1 and _picks_by_pixels((result, calls[0]), (other_result, other_calls[0])):
+            return f"which result of {name} at {calls[0].place} is returned depends on the pixels"
         trace.inputs = sorted({place for given, _ in work for place, _ in given})
         return _unless_returned(f"{name} at {calls[-1].place}", work, np.atleast_3d(result), inputs[0].shape[2])
 
 
-def _unless_returned(cited: str, work: list[tuple[set[Part], list[Any]]], result: Any, channels: int) -> str:
-    def is_among(answer: Any, results: list[Any]) -> bool:
-        return any(
-            each.size == answer.size and images.have_same_values(answer, _shaped(each, answer)) for each in results
-        )
+def _places_of(answer: Any, results: list[Any]) -> set[int]:
+    fitting = ((place, each) for place, each in enumerate(results) if each.size == answer.size)
+    return {place for place, each in fitting if images.have_same_values(answer, _shaped(each, answer))}
 
+
+def _picks_by_pixels(*runs: tuple[Any, Call]) -> bool:
+    first, second = (_places_of(np.atleast_3d(answer), call.results) for answer, call in runs)
+    return bool(first and second) and first.isdisjoint(second)
+
+
+def _unless_returned(cited: str, work: list[tuple[set[Part], list[Any]]], result: Any, channels: int) -> str:
     if len(work) == 1 and any(channel is None for _, channel in work[0][0]):
-        is_returned = is_among(result, work[0][1])
+        is_returned = bool(_places_of(result, work[0][1]))
     elif len(work) == channels == result.shape[2]:
         is_returned = all(
-            any((0, channel) in given and is_among(result[..., channel], results) for given, results in work)
+            any((0, channel) in given and _places_of(result[..., channel], results) for given, results in work)
             for channel in range(channels)
         )
     else:

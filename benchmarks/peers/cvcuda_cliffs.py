@@ -1,0 +1,67 @@
+"""CV-CUDA on the jobs of `cliffs.py`, where it has the operator and the option's value."""
+
+from collections.abc import Callable
+from typing import Any
+
+import cupy
+import cvcuda
+import numpy as np
+from jobs.batches import ON_STREAM, Work
+
+NAME = "CV-CUDA"
+Tail = tuple[Any, ...]
+
+
+def border(arguments: dict[str, Any]) -> cvcuda.Border:
+    return getattr(cvcuda.Border, arguments["border"].upper())
+
+
+def interpolation(arguments: dict[str, Any]) -> cvcuda.Interp:
+    return getattr(cvcuda.Interp, arguments["interpolation"].upper())
+
+
+def window(arguments: dict[str, Any]) -> tuple[int, int]:
+    return arguments["ksize"], arguments["ksize"]
+
+
+def morphology(kind: cvcuda.MorphologyType) -> Callable[[dict[str, Any]], list[Tail]]:
+    return lambda given: [(cvcuda.morphology_into, kind, window(given), (-1, -1), {"border": border(given)})]
+
+
+def warp(function: Callable[..., object]) -> Callable[[dict[str, Any]], list[Tail]]:
+    def ways(given: dict[str, Any]) -> list[Tail]:
+        keywords = {"border_mode": border(given), "border_value": np.zeros(4, np.float32)}
+        return [(function, np.float32(given["matrix"]), interpolation(given), keywords)]
+
+    return ways
+
+
+# Each way is a function, its arguments after the output and the input, and its keywords. The quickest counts.
+WAYS: dict[str, Callable[[dict[str, Any]], list[Tail]]] = {
+    "auto_contrast": lambda given: [(cvcuda.autocontrast_into, {})],
+    "bilateral": lambda given: [(cvcuda.bilateral_filter_into, 5, 30.0, 2.0, cvcuda.Border.REFLECT101, {})],
+    "box_blur": lambda given: [(cvcuda.averageblur_into, window(given), (-1, -1), border(given), {})],
+    "dilate": morphology(cvcuda.MorphologyType.DILATE),
+    "equalize_hist": lambda given: [(cvcuda.histogrameq_into, {})],
+    "erode": morphology(cvcuda.MorphologyType.ERODE),
+    "gamma": lambda given: [(cvcuda.gamma_contrast_into, 0.45, {})],
+    "gaussian_blur": lambda given: [(cvcuda.gaussian_into, window(given), (1.1, 1.1), border(given), {})],
+    "median_blur": lambda given: [(cvcuda.median_blur_into, window(given), {})],
+    "pad": lambda given: [(cvcuda.copymakeborder_into, border(given), {"top": given["top"], "left": given["left"]})],
+    "resize": lambda given: [(cvcuda.resize_into, interpolation(given), {})],
+    "resize_antialias": lambda given: [
+        (cvcuda.pillowresize_into, cvcuda.Format.RGB8, interpolation(given), {}),
+        (cvcuda.hq_resize_into, {"antialias": True, "interpolation": interpolation(given)}),
+    ],
+    "warp_affine": warp(cvcuda.warp_affine_into),
+    "warp_perspective": warp(cvcuda.warp_perspective_into),
+}
+
+
+def works(name: str, arguments: dict[str, Any], dst: cupy.ndarray, src: cupy.ndarray) -> list[Work]:
+    def work(function: Callable[..., object], *tail: Any) -> Work:
+        tensors = cvcuda.as_tensor(dst, "NHWC"), cvcuda.as_tensor(src, "NHWC")
+        return lambda: function(*tensors, *tail[:-1], **tail[-1], **ON_STREAM)
+
+    cvcuda.clear_cache()  # which would keep every job's arrays alive
+    return [work(*way) for way in WAYS[name](arguments)] if name in WAYS else []

@@ -1,0 +1,67 @@
+"""The cases of a stage that are worth code of their own. A guard chooses among them."""
+
+from itertools import product
+
+from opspec.codegen.analysis.access import Pixel
+from opspec.ir.nodes import NodeId, Op
+
+_MOST_COLUMN_CONDITIONS = 2
+_MOST_CASES, _CANDIDATES = 8, 6
+_LEAST_SAVING, _SMALL_SHARE, _WORTH_SKIPPING = 4, 0.25, 40
+
+
+def uniform_cases(pixel: Pixel) -> list[Pixel]:
+    """Split on conditions that hold for a whole sample, so that only the taken side is computed."""
+    pending = _column_cases(pixel)
+    cases: list[Pixel] = []
+    while pending:
+        case = pending.pop(0)
+        has_room = len(cases) + len(pending) + 2 <= _MOST_CASES
+        if sides := has_room and _best_split(case):
+            pending += sides
+        else:
+            cases.append(case)
+    return cases
+
+
+def _uniform_conditions(pixel: Pixel, roots: list[NodeId]) -> list[NodeId]:
+    """Those nearest to the result come last."""
+    graph = pixel.graph
+    selects = [graph.nodes[i] for i in graph.cone(roots) if graph.nodes[i].op is Op.SELECT and graph.varies[i]]
+    return list(dict.fromkeys(node.operands[0] for node in selects if graph.is_uniform(node.operands[0])))
+
+
+def _column_cases(pixel: Pixel) -> list[Pixel]:
+    """Params that choose between column formulas, such as a flip's: each case can then load wide."""
+    conditions = sorted(_uniform_conditions(pixel, [load.operands[1] for load in pixel.loads()]))
+    if not 0 < len(conditions) <= _MOST_COLUMN_CONDITIONS:
+        return [pixel]
+    outcomes = product((True, False), repeat=len(conditions))
+    return [pixel.settled(dict(zip(conditions, outcome, strict=True))) for outcome in outcomes]
+
+
+def _best_split(pixel: Pixel) -> list[Pixel]:
+    """Either both sides must save something, or one must save most of much work."""
+    whole = pixel.work
+    for condition in _uniform_conditions(pixel, pixel.values)[: -_CANDIDATES - 1 : -1]:
+        sides = [pixel.settled({condition: outcome}) for outcome in (True, False)]
+        lighter, heavier = sorted(side.work for side in sides)
+        both_save = whole - heavier > max(_LEAST_SAVING * len(pixel.values), whole / _MOST_CASES / 2)
+        if both_save or (whole >= _WORTH_SKIPPING and lighter <= _SMALL_SHARE * whole):
+            return sides
+    return []
+
+
+def empty_case(pixel: Pixel) -> Pixel | None:
+    """A region, such as a letterbox's bands, in which nothing is read at all."""
+    graph = pixel.graph
+    conditions = {node.operands[0] for node in graph.find(pixel.values, Op.SELECT) if graph.reads[node.operands[1]]}
+    conditions |= {node.operands[0] for node in graph.find(pixel.values, Op.SELECT) if graph.reads[node.operands[2]]}
+    regions = [
+        key for key in sorted(conditions) if graph.varies[key] and not graph.reads[key] and not graph.open_loops[key]
+    ]
+    for condition, outcome in product(regions[-3:], (False, True)):
+        case = pixel.settled({condition: outcome})
+        if not case.loads():
+            return case
+    return None

@@ -1,0 +1,123 @@
+"""A tall window whose rows are all computed alike: each row is computed once, by a stage of its own, and stored."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from opspec.ir.expr import Expr
+from opspec.ir.graph import IntegerOverflow
+from opspec.ir.nodes import FOLDS, ROWS, Node, NodeId, Op
+from opspec.ir.passes.stored import can_be_stored, stored
+from opspec.ir.program import Kind, Program, Stage
+from opspec.ir.rows import MANY, Row, rows_of
+from opspec.ir.trees import is_exact_in_any_order
+
+_FEWEST_ROWS, _MOST_ROWS = 9, 1024  # a tile shares the rows of a shorter window well enough
+_FEWEST_READS = 5
+_NARROWING = (Op.MIN, Op.MAX, Op.SHIFT_RIGHT, Op.FLOOR_DIV)  # their results take less room than their operands
+_MOST_UNROLLED = 2400  # nodes
+_MOST_UNROLLED_TURNS = 63  # unless a later pass can shorten them
+
+
+@dataclass(frozen=True)
+class _Use:
+    """A value that depends on one row, which lies `low` to `high` rows below the pixel's."""
+
+    index: NodeId
+    row: Row
+    low: int
+    high: int
+
+
+def store_row_passes(program: Program, on_device: frozenset[str]) -> None:
+    stages: list[Stage] = []
+    for stage in program.stages:
+        has_known_size = on_device.isdisjoint(program.arguments_of(stage.sizes))
+        try:
+            is_window = stage.kind is Kind.MAP and has_known_size and not program.is_pointwise(stage)
+            stages += _split(program, stage) if is_window else [stage]
+        except IntegerOverflow:
+            stages.append(stage)
+    program.stages = stages
+
+
+def _split(program: Program, stage: Stage) -> list[Stage]:
+    uses = _uses(program, stage)
+    low, high = min((use.low for use in uses), default=0), max((use.high for use in uses), default=0)
+    if not _FEWEST_ROWS <= high - low + 1 <= _MOST_ROWS:
+        return [stage]
+    alike: dict[NodeId, list[_Use]] = defaultdict(list)
+    for use in uses:
+        alike[_from_row(program, use, low)].append(use)
+    graph = program.graph
+    kept = {value: each for value, each in alike.items() if _is_worth_storing(program, value, each, (low, high))}
+    if not can_be_stored(program, list(kept)):
+        return [stage]
+    table, first = stored(program, stage, list(kept), ROWS, high - low, "rows")
+    loads = {}
+    for channel, group in enumerate(kept.values()):
+        for use in group:
+            row = graph.border("replicate", graph[use.row.base] + (use.row.offset - low), graph[table.height], ROWS)
+            loads[use.index] = program.load(table, row, program.x)[channel].id
+    return [_unrolled(program, first), _unrolled(program, stage.with_values(graph.substitute(stage.values, loads)))]
+
+
+def _uses(program: Program, stage: Stage) -> list[_Use]:
+    """The values of one row each that are combined with other rows, without the weights that they are given."""
+    graph = program.graph
+    order = graph.cone(stage.values)
+    rows = rows_of(program, order)
+    combined = (each for index in order if rows.get(index) == MANY for each in graph.nodes[index].operands)
+    uses = []
+    for index in dict.fromkeys(each for each in combined if rows.get(each, MANY) != MANY and graph.reads[each]):
+        while graph.nodes[index].op not in (Op.LOAD, *FOLDS):
+            read = [each for each in graph.nodes[index].operands if graph.reads[each]]
+            if len(read) > 1 or graph.nodes[index].op in _NARROWING:
+                break
+            index = read[0]
+        if row := rows.get(index):
+            step = graph[graph.substitute([row.base], {program.y.id: graph.number(0)})[0]].range
+            uses.append(_Use(index, row, int(step.low) + row.offset, int(step.high) + row.offset))
+    return uses
+
+
+def _from_row(program: Program, use: _Use, first: int) -> NodeId:
+    """The value for the row that lies `first` rows below `y`."""
+    moved: Expr = program.y + (first - use.row.offset)
+    return program.graph.substitute([use.index], {use.row.base: moved.id})[0]
+
+
+def _is_worth_storing(program: Program, value: NodeId, uses: list[_Use], span: tuple[int, int]) -> bool:
+    graph = program.graph
+    rows = {row for use in uses for row in range(use.low, use.high + 1)}
+    if graph.open_loops[value] or (min(rows), max(rows)) != span or len(rows) < _FEWEST_ROWS:
+        return False
+    return bool(graph.find([value], *FOLDS)) or len(graph.find([value], Op.LOAD)) >= _FEWEST_READS
+
+
+def _unrolled(program: Program, stage: Stage) -> Stage:
+    """What was rolled up as a square is short as a line, and a tile shares loads only between unrolled turns."""
+    graph = program.graph
+
+    def turns(fold: Node) -> range | None:
+        begin, end = map(graph.constant, graph.nodes[fold.operands[0]].operands)
+        return None if begin is None or end is None else range(int(begin), int(end))
+
+    def rule(_: NodeId, node: Node) -> NodeId | None:
+        if node.op not in FOLDS:
+            return None
+        counter, result, *terms = node.operands
+        for turn in turns(node) or ():
+            for term in graph.substitute(terms, {counter: graph.number(turn)}):
+                result = graph.make(Node(FOLDS[node.op], node.type, (result, term)))
+        return result
+
+    folds = graph.find(stage.values, *FOLDS)
+    if not folds or any(turns(fold) is None or graph.find(fold.operands, *FOLDS) for fold in folds):
+        return stage
+    longest = max(len(turns(fold) or ()) for fold in folds)
+    is_plain = not any(graph.find(fold.operands, Op.PICK, Op.PARAM) for fold in folds if fold.op is Op.FOLD_ADD)
+    can_be_split = is_plain and all(is_exact_in_any_order(FOLDS[fold.op], fold.type) for fold in folds)
+    work = longest * sum(graph.reads[each] and bool(graph.open_loops[each]) for each in graph.cone(stage.values))
+    if work > _MOST_UNROLLED or (longest > _MOST_UNROLLED_TURNS and not can_be_split):
+        return stage
+    return stage.with_values(graph.rewrite(stage.values, rule))

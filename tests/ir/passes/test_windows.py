@@ -1,0 +1,80 @@
+"""Windows keep their bits however they are spelt, and wide ones are taken a row at a time."""
+
+import os
+import random
+
+import pytest
+
+from opspec import ops
+from support import COMPILED, assert_same, image, run
+
+TAPS = [
+    "src[y + j, x + i]",
+    "src[clamp(y + j, 0, src.height - 1), clamp(x + i, 0, src.width - 1)]",
+    "src[max(y + j, 0), min(x + i, src.width - 1)]",
+    "src[clamp(y + j, 1, src.height), clamp(x + i, 0, src.width - 2)]",
+    "(7 if y + j < 0 or y + j >= src.height or x + i < 0 or x + i >= src.width else src[y + j, x + i])",
+    "(src[y + j, x + i] if 0 <= y + j < src.height and 0 <= x + i < src.width else 0)",
+    "(src[y + j, x + i] if 0 < y + j <= src.height and 0 <= x + i < src.width - 1 else 0)",
+    "(src[y + j, x + i] if x + i < src.height and y + j >= 0 else 3)",
+    "src[y + j, x + i] * (abs(i) + 1)",
+    "src[y + j, x + i] * (j + 20)",
+    "src[y + j, (x + i) & ~1]",
+    "src[y + j, x + i][::-1]",
+]
+FORMS = [
+    "{fold}({tap} for j in {down} for i in {across})",
+    "{fold}({tap} for i in {across} for j in {down})",
+    "{fold}({fold}({tap} for i in {across}) for j in {down})",
+    "sum({fold}({tap} for i in {across}) for j in {down})",
+]
+RANGES = ["range(-1, 2)", "range(-4, 5)", "range(-2, 9)", "range(-11, 12)", "range(-r, r + 1)", "range(0, 1)"]
+BORDERS = ["replicate", "reflect101", "constant", "wrap"]
+RADIUS = "params: {r: {type: int, min: 0, max: 6, default: 2}}"
+
+
+def random_window(seed):
+    pick = random.Random(seed).choice
+    window = pick(FORMS).format(
+        fold=pick(["sum", "min", "max"]), tap=pick(TAPS), down=pick(RANGES), across=pick(RANGES)
+    )
+    dtype = pick(["uint8", "uint8", "int16", "float32"])
+    result = "float32" if dtype == "float32" else "int32"
+    extra = f"{RADIUS}\ninputs: {{src: {{border: {pick(BORDERS)}}}}}\noutput: {{dtype: {result}}}"
+    return f"out = {window}", extra, dtype, pick([1, 3])
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_WINDOWS", 12))))
+@pytest.mark.parametrize("backend", COMPILED)
+def test_a_random_window_keeps_its_bits(compile_spec, as_written, backend, seed):
+    semantics, extra, dtype, channels = random_window(seed)
+    operator = compile_spec(semantics, extra, dtypes=dtype, channels=channels)
+    for size, radius in (((27, 80), 5), ((2, 16), 0)):
+        source = image(*size, channels, dtype=dtype)
+        assert_same(run(operator, backend, source, r=radius), as_written(operator, source, r=radius))
+
+
+def fetches(operator, **arguments):
+    kernels = operator.kernels(None, image(64, 64, 3), backend="emulated", **arguments)
+    return [(kernel.tile, kernel.source.count("fetch<")) for kernel in kernels]
+
+
+@pytest.mark.parametrize(("tap", "border"), [(1, "replicate"), (5, "constant")])
+@pytest.mark.parametrize("taps", ["range(-2, 3)", "range(-7, 8)"])
+def test_a_flat_sum_with_its_own_border_is_scheduled_as_a_sum_of_rows(compile_spec, tap, border, taps):
+    usual = FORMS[2].format(fold="sum", tap=TAPS[0], down=taps, across=taps)
+    other = FORMS[0].format(fold="sum", tap=TAPS[tap], down=taps, across=taps)
+    wanted = fetches(compile_spec(f"out = {usual} // 256", f"inputs: {{src: {{border: {border}}}}}"))
+    assert fetches(compile_spec(f"out = {other} // 256")) == wanted
+
+
+@pytest.mark.parametrize("operator", [ops.box_blur, ops.erode], ids=["box_blur", "erode"])
+def test_reads_grow_as_the_root_of_a_wide_windows_side(operator):
+    program = operator.check(image(8, 8, 1), ksize=99).plan.program
+    assert sum(len(program.loads(stage)) for stage in program.stages) <= 4 * 10
+
+
+def test_a_flat_sum_of_floats_is_not_regrouped(compile_spec):
+    flat = FORMS[0].format(fold="sum", tap=TAPS[0], down=RANGES[1], across=RANGES[1])
+    operator = compile_spec(f"out = {flat}", dtypes="float32")
+    assert len(operator.check(image(8, 8, 1, dtype="float32")).plan.stages) == 1
