@@ -114,11 +114,11 @@ struct Buffers {
 // Any one pixel.
 OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_1 = args.src_height_0 - y;
-    const i32 v_2 = v_1 + (-1);
-    const i32 row_3 = args.vertical_1 ? v_2 : y;
+    const i32 row_2 = v_1 + (-1);
+    const i32 row_3 = args.vertical_1 ? row_2 : y;
     const i32 v_4 = args.src_width_2 - x;
-    const i32 v_5 = v_4 + (-1);
-    const i32 column_6 = args.horizontal_3 ? v_5 : x;
+    const i32 column_5 = v_4 + (-1);
+    const i32 column_6 = args.horizontal_3 ? column_5 : x;
     const i32 v_7 = replicate<i32>(row_3, args.src_height_0);
     const i32 v_8 = replicate<i32>(column_6, args.src_width_2);
     const i64 v_9 = (i64)v_7 * args.src_row_stride_4;
@@ -140,9 +140,9 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 row_4 = v_3 + (-1);
     const i32 row_5 = args.vertical_1 ? row_4 : y;
     const i32 v_6 = replicate<i32>(row_5, args.src_height_0);
-    const i64 v_7 = (i64)y * args.out_row_stride_5;
-    const i32 v_8 = assumed(v_1);
-    const i64 v_9 = (i64)v_8;
+    const i32 v_7 = assumed(v_1);
+    const i64 v_8 = (i64)y * args.out_row_stride_5;
+    const i64 v_9 = (i64)v_7;
     const i64 v_10 = v_9 + (-16);
     const i32 v_11 = v_10 & 3;
     const i64 v_12 = v_10 & (-4);
@@ -164,7 +164,7 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const u32 v_28 = funnel(v_27, v_24, v_21);
     const u32 v_29 = fetch<u32>(pointer_to(v_15));
     const u32 v_30 = funnel(v_29, v_27, v_21);
-    const i64 v_31 = v_7 + (i64)x;
+    const i64 v_31 = v_8 + (i64)x;
     const u32 v_32 = permute(v_22, v_22, 99);
     const u32 v_33 = permute(v_22, v_22, 65);
     const u32 v_34 = permute(v_32, v_33, 21520);

@@ -335,8 +335,8 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
 
 // 4 x 8 pixels at once.
 OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
-    const i64 v_1 = (i64)y * args.out_row_stride_0;
-    const i32 v_2 = y + 1;
+    const i32 v_1 = y + 1;
+    const i64 v_2 = (i64)y * args.out_row_stride_0;
     const i32 v_3 = y + 2;
     const i32 v_4 = y + 3;
     const i32 v_5 = y + 4;
@@ -359,8 +359,8 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const Word2 v_22 = fetch<Word2>(buffers.table2_0 + v_21);
     const i64 out_23 = int64_of(v_22, 0);
     const i32 v_24 = min_of<i64>(out_23, 2147483647);
-    const i64 v_25 = v_1 + (i64)x * 4;
-    const i64 v_26 = (i64)v_2 * args.out_row_stride_0;
+    const i64 v_25 = v_2 + (i64)x * 4;
+    const i64 v_26 = (i64)v_1 * args.out_row_stride_0;
     const i64 v_27 = v_26 + (i64)x * 4;
     const i64 v_28 = (i64)v_3 * args.out_row_stride_0;
     const i64 v_29 = v_28 + (i64)x * 4;

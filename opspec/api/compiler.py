@@ -8,7 +8,7 @@ from typing import Any
 from opspec import forks
 from opspec.api import evaluator, gpu
 from opspec.api.signature import Signature
-from opspec.codegen.kernel import Kernel, Schedule, Target, Variant
+from opspec.codegen.kernel import Addressing, Kernel, Target, Variant
 from opspec.dtypes import IMAGE_DTYPES
 from opspec.errors import Code, InvalidArgument
 from opspec.layouts import is_batched, with_batch_axis
@@ -61,12 +61,12 @@ class Compiler:
             return plan, encode_plan(plan, signature.specs)
 
     def kernel(
-        self, plan: Plan, number: int, target: int, schedule: int, per_sample: bool, planar: str
+        self, plan: Plan, number: int, target: int, addressing: int, per_sample: bool, planar: str
     ) -> tuple[Kernel, bytes]:
         in_planes = frozenset(
             name for name, flag in zip(plan.stages[number].buffers, planar, strict=True) if flag == "1"
         )
-        variant = Variant(list(Target)[target], list(Schedule)[schedule], in_planes, per_sample)
+        variant = Variant(list(Target)[target], list(Addressing)[addressing], in_planes, per_sample)
         with forks.held_back():
             kernel = warm_start.kernel(plan, number, variant)
             return kernel, encode_kernel(plan, number, variant, kernel)

@@ -1,7 +1,7 @@
 """A configuration's kernels, as text to read."""
 
 from opspec.cases.configuration import Configuration
-from opspec.codegen.kernel import PRELUDE_NAME, Kernel, Schedule, Target, Variant
+from opspec.codegen.kernel import PRELUDE_NAME, Addressing, Kernel, Target, Variant
 from opspec.ir.program import Role
 from opspec.layouts import is_planar
 from opspec.plan.plan import Plan
@@ -15,7 +15,7 @@ def plan_of(configuration: Configuration) -> Plan:
     return warm_start.plan(configuration.spec.stem, configuration.links, *configuration.pixel_type, ())
 
 
-def kernels_of(configuration: Configuration, layout: str, target: Target, schedule: Schedule) -> list[Kernel]:
+def kernels_of(configuration: Configuration, layout: str, target: Target, addressing: Addressing) -> list[Kernel]:
     """Each stage's kernel for arrays in that layout. A small table's stage is never tiled."""
     plan = plan_of(configuration)
     kernels = []
@@ -24,18 +24,18 @@ def kernels_of(configuration: Configuration, layout: str, target: Target, schedu
         in_layout = [
             each.name for each in buffers if each.channels > 1 and (each.follows_layout or each.role is Role.OUTPUT)
         ]
-        if schedule.is_tiled and planned.is_worth_tiling:
-            variant = Variant(target, schedule, frozenset(in_layout if is_planar(layout) else ()))
+        if addressing.is_tiled and planned.is_worth_tiling:
+            variant = Variant(target, addressing, frozenset(in_layout if is_planar(layout) else ()))
         else:
-            variant = Variant(target, Schedule.GENERAL if schedule.is_tiled else schedule)
+            variant = Variant(target, Addressing.GENERAL if addressing.is_tiled else addressing)
         kernels.append(plan.kernel(number, variant))
     return kernels
 
 
 def kernel_file(configuration: Configuration) -> str:
     layout = configuration.layouts[0]
-    general = kernels_of(configuration, layout, Target.GPU, Schedule.GENERAL)
-    tuned = [each for each in kernels_of(configuration, layout, Target.GPU, Schedule.ALIGNED) if each not in general]
+    general = kernels_of(configuration, layout, Target.GPU, Addressing.GENERAL)
+    tuned = [each for each in kernels_of(configuration, layout, Target.GPU, Addressing.ALIGNED) if each not in general]
     shown = general + [kernel for kernel in tuned if kernel.source.count("\n") < _LONGEST_TUNED]
     header = (
         f"{KERNEL_NOTICE} from {configuration.spec.stem}.yaml. Do not edit.\n"

@@ -13,7 +13,7 @@ from opspec.artifacts.text import counted
 from opspec.authoring.doctor import diagnose
 from opspec.cases.configuration import Configuration
 from opspec.cli.common import Name, Root, emit, find_project, locate, print_table, refuse
-from opspec.codegen.kernel import Schedule, Target
+from opspec.codegen.kernel import Addressing, Target
 from opspec.errors import SpecError, suggest
 from opspec.ir.listing import listing
 from opspec.lang.checks import load_checked
@@ -49,7 +49,7 @@ def show(
     settings: Annotated[list[str] | None, typer.Option("--set", help="An option, as key=value.")] = None,
     ir: Annotated[bool, typer.Option("--ir", help="Print the IR, with ranges.")] = False,
     source: Annotated[bool, typer.Option("--source", help="Print the kernels' source.")] = False,
-    schedule: Schedule = Schedule.ALIGNED,
+    schedule: Addressing = Addressing.ALIGNED,
     target: Target = Target.GPU,
     root: Root = None,
 ) -> None:
@@ -92,7 +92,7 @@ def show(
     ]
     lines += dict.fromkeys(f"  check: {each.message}" for each in plan.program.checks)
     for number, (stage, kernel) in enumerate(zip(plan.program.stages, kernels, strict=True)):
-        lines.append(f"  kernel {number + 1}: {plan.describe(number)}; {kernel.shape}")
+        lines.append(f"  kernel {number + 1}: {plan.describe(number)}; {kernel.schedule}")
         lines += [f"    {remark}" for remark in remarks(plan.program, stage)]
     emit("\n".join(lines) + "\n", None)
 

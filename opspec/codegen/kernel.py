@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from opspec.codegen.schedules import Schedule
 from opspec.ir.graph import Graph
 from opspec.ir.nodes import NodeId
 
@@ -33,7 +34,7 @@ class Target(StrEnum):
     CPU = "cpu"
 
 
-class Schedule(StrEnum):
+class Addressing(StrEnum):
     """From the fastest to the one that takes any arrays."""
 
     ALIGNED = "aligned"  # tiles, on packed rows at the alignment that the kernel states
@@ -43,15 +44,15 @@ class Schedule(StrEnum):
 
     @property
     def is_tiled(self) -> bool:
-        return self in (Schedule.ALIGNED, Schedule.UNALIGNED)
+        return self in (Addressing.ALIGNED, Addressing.UNALIGNED)
 
 
 @dataclass(frozen=True)
 class Variant:
-    """One of a stage's few kernels. Tiled schedules take the buffers not in `planar` to be interleaved."""
+    """One of a stage's few kernels. Tiled ones take the buffers not in `planar` to be interleaved."""
 
     target: Target
-    schedule: Schedule
+    addressing: Addressing
     planar: frozenset[str] = frozenset()
     per_sample: bool = False  # each sample has its own record of arguments
 
@@ -89,12 +90,8 @@ class Kernel:
     blocks: NodeId  # per sample
     threads: int
     records_in_memory: bool
-    tile: tuple[int, int]  # pixels, rows
-    is_strip: bool = False  # a thread then takes at least that many rows, one after another
-
-    @property
-    def shape(self) -> str:
-        return f"strip {self.tile[0]} wide" if self.is_strip else f"tile {self.tile[0]} x {self.tile[1]}"
+    schedule: Schedule
+    tile: tuple[int, int]  # the pixels and the fewest rows that a thread takes
 
     def renamed(self, entry: str) -> str:
         """The text with another name for its entry and no prelude, to stand beside other kernels."""

@@ -4,8 +4,8 @@ import math
 import re
 from dataclasses import dataclass, field
 
-from opspec.codegen.body import intrinsic
-from opspec.codegen.kernel import Alignment, Schedule, Target, Variant
+from opspec.codegen.intrinsics import Intrinsic
+from opspec.codegen.kernel import Addressing, Alignment, Target, Variant
 from opspec.dtypes import Dtype, dtype_named
 from opspec.ir.expr import Builder, Expr, Operand
 from opspec.ir.nodes import INT32, Op, Range, Type
@@ -30,15 +30,15 @@ class Memory:
 
     def __post_init__(self) -> None:
         self.members = {name: f"{identifier(name)}_{place}" for place, name in enumerate(self.buffers)}
-        self.is_wide = self.variant.target is Target.GPU and self.variant.schedule.is_tiled
-        self.is_aligned = self.variant.schedule is Schedule.ALIGNED
-        self.suffix = "_bytewise" if self.variant.schedule is Schedule.BYTEWISE else ""
+        self.is_wide = self.variant.target is Target.GPU and self.variant.addressing.is_tiled
+        self.is_aligned = self.variant.addressing is Addressing.ALIGNED
+        self.suffix = "_bytewise" if self.variant.addressing is Addressing.BYTEWISE else ""
 
     def dtype(self, name: str) -> Dtype:
         return dtype_named(self.buffers[name].dtype)
 
     def is_packed(self, name: str) -> bool:
-        return self.variant.schedule.is_tiled and name not in self.strided
+        return self.variant.addressing.is_tiled and name not in self.strided
 
     def is_interleaved(self, name: str) -> bool:
         return self.is_packed(name) and name not in self.variant.planar
@@ -76,7 +76,7 @@ class Memory:
         column = self.graph.node(Op.ADDRESS, Type.INT, top, name=name, declared=ANY_OFFSET)
         stride = self.stride(name, "row")
         if self.graph.constant(row.id) is None and row.range.within(*INT32):
-            down = intrinsic(self.graph, "wide_product", row, stride, type=Type.INT, values=ANY_OFFSET)
+            down = Intrinsic.WIDE_PRODUCT.call(self.graph, row, stride, values=ANY_OFFSET)
             return self.advance(column, down, 1) + constant
         return self.advance(column, row, stride) + constant
 

@@ -111,7 +111,7 @@ ScopeLimits Plan::limits(size_t launch_buffers) const {
 Kernel::Kernel(std::string_view bytes, const Plan& plan) {
     Reader reader(bytes, "opspec kernel 1");
     variant = {reader.index(plan.stages.size()), static_cast<Target>(reader.index(2)),
-               static_cast<Schedule>(reader.index(4)), reader.flag(), reader.text()};
+               static_cast<Addressing>(reader.index(4)), reader.flag(), reader.text()};
     threads = reader.within(1, 1024);
     has_records_in_memory = reader.flag();
     record_size = reader.within(1, largest_record);

@@ -84,18 +84,18 @@ struct Plan {
 };
 
 enum class Target : uint8_t { gpu, cpu };
-enum class Schedule : uint8_t { aligned, unaligned, general, bytewise };
+enum class Addressing : uint8_t { aligned, unaligned, general, bytewise };
 
 // Which of a stage's kernels. `planar` has a '1' or a '0' for each of the stage's buffers.
 struct Variant {
     size_t stage;
     Target target;
-    Schedule schedule;
+    Addressing addressing;
     bool per_sample;
     std::string planar;
 
     bool operator==(const Variant& other) const {
-        return stage == other.stage && target == other.target && schedule == other.schedule &&
+        return stage == other.stage && target == other.target && addressing == other.addressing &&
                per_sample == other.per_sample && planar == other.planar;
     }
 };

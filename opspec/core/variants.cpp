@@ -142,10 +142,10 @@ const Kernel* find_kernel(Kernels& kernels, Variant variant) {
 const Kernel* find_tiled(const Plan& plan, Variant variant, const Extent& extent, Span<const Packing> packings,
                          Kernels& kernels) {
     for (size_t place = 0; place < packings.size(); ++place) variant.planar[place] = "01"[packings[place].is_planar];
-    variant.schedule = Schedule::aligned;
+    variant.addressing = Addressing::aligned;
     const Kernel* aligned = find_kernel(kernels, variant);
     if (!aligned || is_aligned_for(*aligned, plan, extent, packings)) return aligned;
-    variant.schedule = Schedule::unaligned;
+    variant.addressing = Addressing::unaligned;
     return find_kernel(kernels, variant);
 }
 
@@ -168,11 +168,11 @@ const Kernel& choose_kernel(const Plan& plan, size_t number, Target target, Exte
     }
     if (stage.can_flatten && rows_join(plan, extent, packings)) flatten(plan, extent, packings, arena);
 
-    Variant variant{number, target, Schedule::general, extent.per_sample, std::string(packings.size(), '0')};
+    Variant variant{number, target, Addressing::general, extent.per_sample, std::string(packings.size(), '0')};
     const auto is_usable = [&](const Images& images) { return has_aligned_elements(images, extent.entries()); };
     const Kernel* chosen = nullptr;
     if (!std::all_of(extent.buffers.begin(), extent.buffers.end(), is_usable)) {
-        variant.schedule = Schedule::bytewise;
+        variant.addressing = Addressing::bytewise;
     } else if (stage.is_worth_tiling && can_be_tiled(plan, extent, packings)) {
         chosen = find_tiled(plan, variant, extent, packings, kernels);
     }

@@ -5,7 +5,7 @@ from textwrap import indent
 
 from opspec.artifacts.kernels import plan_of
 from opspec.cases.configuration import Configuration
-from opspec.codegen.kernel import PRELUDE_NAME, Schedule, Target, Variant
+from opspec.codegen.kernel import PRELUDE_NAME, Addressing, Target, Variant
 from opspec.export import c_text
 from opspec.export.arguments import device_dtypes, option_text
 from opspec.export.c_text import braces, enumerator
@@ -71,13 +71,13 @@ class CellSources:
 
     def _kernels(self, plan: Plan, targets: Iterable[Target], per_sample: bool) -> list[str]:
         return [
-            self._kernel(plan, number, Variant(target, schedule, planar, per_sample))
+            self._kernel(plan, number, Variant(target, addressing, planar, per_sample))
             for number, planned in enumerate(plan.stages)
             for target in targets
-            for schedule, planar in self._variants(plan, planned, target)
+            for addressing, planar in self._variants(plan, planned, target)
         ]
 
-    def _variants(self, plan: Plan, planned: StagePlan, target: Target) -> Iterator[tuple[Schedule, frozenset[str]]]:
+    def _variants(self, plan: Plan, planned: StagePlan, target: Target) -> Iterator[tuple[Addressing, frozenset[str]]]:
         """Planar input to interleaved output is rare, and is left to the general kernel."""
         buffers = [each for name in planned.buffers if (each := plan.program.buffers[name]).channels > 1]
         output = frozenset(each.name for each in buffers if each.role is Role.OUTPUT)
@@ -86,10 +86,10 @@ class CellSources:
         for layout in self.configuration.layouts if planned.is_worth_tiling else ():
             choices += [inputs | output] if is_planar(layout) and inputs else [frozenset(), output]
         for planar in dict.fromkeys(choices):
-            yield Schedule.ALIGNED, planar
+            yield Addressing.ALIGNED, planar
             if target is Target.GPU:
-                yield Schedule.UNALIGNED, planar
-        yield Schedule.GENERAL, frozenset()
+                yield Addressing.UNALIGNED, planar
+        yield Addressing.GENERAL, frozenset()
 
     def _kernel(self, plan: Plan, number: int, variant: Variant) -> str:
         kernel, local = plan.kernel(number, variant), f"{variant.target}_{len(self._host_parts)}"

@@ -16,7 +16,7 @@ from opspec.cases.compare import Mismatch, mismatch
 from opspec.cases.configuration import Configuration
 from opspec.cases.examples import read_example
 from opspec.cases.pixels import KINDS, ORDINARY_MAGNITUDE, draw_image
-from opspec.codegen.kernel import Schedule, Target
+from opspec.codegen.kernel import Addressing, Target
 from opspec.dtypes import Array, dtype_named
 from opspec.ir.nodes import Op
 from opspec.ir.program import ParamSlot
@@ -167,7 +167,7 @@ def _extra_count(configuration: Configuration) -> int:
 
 
 def _edge_sizes(configuration: Configuration) -> list[tuple[int, int]]:
-    kernels = kernels_of(configuration, configuration.layouts[0], Target.GPU, Schedule.ALIGNED)
+    kernels = kernels_of(configuration, configuration.layouts[0], Target.GPU, Addressing.ALIGNED)
     sizes = [(1, 1), (2, 3), (1, 9), (11, 1)]
     for (width, height), threads in dict.fromkeys((each.tile, each.threads) for each in kernels if each.tile != (1, 1)):
         sizes += [(max(height + step, 1), max(count * width + step, 1)) for count in (1, 3) for step in (-1, 0, 1)]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opspec.codegen.kernel import MAX_TILED_AREA, MAX_TILED_SIDE, Alignment, Kernel, Schedule, Target, Variant
+from opspec.codegen.kernel import MAX_TILED_AREA, MAX_TILED_SIDE, Addressing, Alignment, Kernel, Target, Variant
 from opspec.errors import Code as Rule
 from opspec.ir.nodes import NodeId, float_bits
 from opspec.ir.program import Buffer, Kind, ParamSlot, Stage
@@ -134,7 +134,9 @@ class _PlanWriter:
 
 def encode_kernel(plan: Plan, number: int, variant: Variant, kernel: Kernel) -> bytes:
     writer = Writer("opspec kernel 1")
-    writer.words(number, list(Target).index(variant.target), list(Schedule).index(variant.schedule), variant.per_sample)
+    writer.words(
+        number, list(Target).index(variant.target), list(Addressing).index(variant.addressing), variant.per_sample
+    )
     writer.texts("".join("01"[name in variant.planar] for name in kernel.buffers))
     record = kernel.record_dtype
     writer.words(kernel.threads, kernel.records_in_memory, record.itemsize)

@@ -3,21 +3,11 @@
 from dataclasses import dataclass
 from threading import Lock
 
-from opspec.codegen.cpu.reduction import is_total, schedule_total
-from opspec.codegen.cpu.schedule import schedule_cpu
-from opspec.codegen.emit.writer import KernelWriter, Launch, buffers_of
-from opspec.codegen.gpu.reduction import schedule_reduction, schedule_scan
-from opspec.codegen.gpu.schedule import schedule_gpu
-from opspec.codegen.kernel import Kernel, Target, Variant
+from opspec.codegen.emit.writer import KernelWriter, buffers_of
+from opspec.codegen.kernel import Kernel, Variant
 from opspec.codegen.memory import identifier
 from opspec.ir.program import Kind, Program, Role, Stage
-
-_SCHEDULES = {
-    Kind.MAP: schedule_gpu,
-    Kind.SCAN: schedule_scan,
-    Kind.SUM: schedule_reduction,
-    Kind.MAXIMUM: schedule_reduction,
-}
+from opspec.plan import scheduling
 
 
 @dataclass(frozen=True)
@@ -75,21 +65,12 @@ class Plan:
     def _write(self, number: int, variant: Variant) -> Kernel:
         stage = self.stages[number].stage
         writer = KernelWriter(self.program, stage, variant)
-        launch = _schedule(writer)
-        marks = {variant.schedule.value: True, "planar": variant.planar, "per_sample": variant.per_sample}
+        schedule = scheduling.choose(writer)
+        launch = scheduling.write(writer, schedule)
+        marks = {variant.addressing.value: True, "planar": variant.planar, "per_sample": variant.per_sample}
         traits = [trait for trait, holds in marks.items() if holds]
         title = f"{self.name}, kernel {number + 1} of {len(self.stages)} ({', '.join(traits)}): {self.describe(number)}"
-        return writer.finish(title, "_".join([self.name, *traits, str(number + 1)]), launch)
-
-
-def _schedule(writer: KernelWriter) -> Launch:
-    """Where the CPU has no schedule of its own, it runs the GPU's."""
-    if writer.variant.target is Target.CPU:
-        if writer.stage.kind is Kind.MAP:
-            return schedule_cpu(writer)
-        if is_total(writer):
-            return schedule_total(writer)
-    return _SCHEDULES[writer.stage.kind](writer)
+        return writer.finish(title, "_".join([self.name, *traits, str(number + 1)]), schedule, launch)
 
 
 def _made_from_images(program: Program) -> set[str]:

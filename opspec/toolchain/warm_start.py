@@ -60,7 +60,7 @@ def _program(links: tuple[Link, ...], dtype: str, channels: int, on_device: tupl
 def kernel(plan: Plan, number: int, variant: Variant) -> Kernel:
     if _bypasses or (number, variant) in plan.kernels:
         return plan.kernel(number, variant)
-    form = variant.target, variant.schedule, sorted(variant.planar), variant.per_sample
+    form = variant.target, variant.addressing, sorted(variant.planar), variant.per_sample
 
     def written() -> bytes:
         # A copy, because another thread may fill a cached property of the plan's own while it is being pickled.

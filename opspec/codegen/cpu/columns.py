@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from opspec.codegen.body import Body, Effect
-from opspec.codegen.cpu.loads import LOADED
 from opspec.codegen.cpu.loop import Loop
+from opspec.codegen.cpu.vector_functions import NAMESPACE, Vec
 from opspec.codegen.cpu.vectorise import fits_lane
-from opspec.codegen.cpu.vectors import NAMESPACE, Vectors, verbatim
+from opspec.codegen.cpu.vectors import Vectors, verbatim
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.codegen.memory import identifier
 from opspec.ir.expr import Expr
@@ -42,7 +42,7 @@ class Columns:
         return kept if len(self.arrays.keys() | kept) <= _MOST_ARRAYS else []
 
     def load(self, vectors: Vectors, index: NodeId) -> Expr:
-        return vectors.call("load", verbatim(vectors.graph, f"columns.{self._name(index)}"), self._place())
+        return vectors.call(Vec.LOAD, verbatim(vectors.graph, f"columns.{self._name(index)}"), self._place())
 
     def keep(self, indices: list[NodeId]) -> None:
         self.arrays.update((index, self._name(index)) for index in indices)
@@ -72,5 +72,5 @@ class Columns:
 def _is_arithmetic(node: Node) -> bool:
     """An index into memory may rely on a run's guards, which have not been tested when the arrays are filled."""
     if node.op is Op.INTRINSIC:
-        return node.name != LOADED and not node.name.startswith(NAMESPACE)
+        return not node.name.startswith(NAMESPACE)
     return node.op not in (Op.LOAD, Op.PARAM, Op.PICK, Op.INDEX)

@@ -3,16 +3,15 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from opspec.codegen.body import intrinsic
 from opspec.codegen.cpu.loop import Loop
-from opspec.codegen.cpu.vectors import HALF_BYTES, LANES, NAMESPACE, Byte, Vectors, verbatim
+from opspec.codegen.cpu.vector_functions import Vec
+from opspec.codegen.cpu.vectors import HALF_BYTES, LANES, Byte, Vectors, verbatim
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type
 
 PERIOD = 4  # a pattern such as `x // 2` holds from a column that is a multiple of this
-LOADED = "loaded"  # (x, number): stands for one of `VectorLoads.loaded`
-ELEMENT = "element"  # (word, byte, size): some of a gathered word's bytes
+_STORED_AS_READ = ("uint8", "uint16", "int32", "float32")
 _ANY_INT = Range(*INT32)
 _WIDEST_STEP = 32  # in bytes: pixels further apart are gathered
 
@@ -43,14 +42,15 @@ class VectorLoads:
                 return None
             if index in shuffled:
                 self.loaded.append(shuffled[index])
-                bits = intrinsic(self.graph, LOADED, self.loop.x, len(self.loaded) - 1, type=Type.INT, values=_ANY_INT)
+                bits = Vec.LOADED.scalar(self.graph, self.loop.x, len(self.loaded) - 1, type=Type.INT, values=_ANY_INT)
             elif (gathered := self._gathered(node)) is not None:
                 bits = gathered
             else:
                 return None
             assert node.declared is not None
-            decoder = f"{NAMESPACE}from_{self.memory.dtype(node.name).name}"
-            return intrinsic(self.graph, decoder, bits, type=node.type, values=node.declared).id
+            dtype = self.memory.dtype(node.name).name
+            decoder = Vec.AS_READ if dtype in _STORED_AS_READ else Vec[f"FROM_{dtype.upper()}"]
+            return decoder.scalar(self.graph, bits, type=node.type, values=node.declared).id
 
         return self.graph.rewrite(self.loop.values, rule)
 
@@ -122,17 +122,17 @@ class VectorLoads:
             stride = memory.stride(name, "row")
             self.guards[(stride.maximum(-stride) * height + row_bytes <= MAX_SIZE).id] = None
             start = memory.row_offset(name, graph.convert(0), load.number)
-            offset = self._wrapping("add_i32", self._wrapping("mul_i32", row.clamp(0, MAX_SIZE), stride), in_row)
+            offset = self._wrapping(Vec.ADD_I32, self._wrapping(Vec.MUL_I32, row.clamp(0, MAX_SIZE), stride), in_row)
         else:
             start, offset = memory.row_offset(name, row, load.number), in_row
-        word = self._wrapping("gather", self._pointer(name), start, offset)
+        word = self._wrapping(Vec.GATHER, self._pointer(name), start, offset)
         if size < 4:  # the row's last pixels lie further up in its last word
             word >>= ((pixel - in_row) & 3) << 3
         operands = word, place - first, memory.dtype(name).size
-        return intrinsic(graph, ELEMENT, *operands, type=Type.INT, values=_ANY_INT)
+        return Vec.ELEMENT.scalar(graph, *operands, type=Type.INT, values=_ANY_INT)
 
-    def _wrapping(self, function: str, *operands: Expr) -> Expr:
-        return intrinsic(self.graph, NAMESPACE + function, *operands, type=Type.INT, values=_ANY_INT)
+    def _wrapping(self, function: Vec, *operands: Expr) -> Expr:
+        return function.scalar(self.graph, *operands, type=Type.INT, values=_ANY_INT)
 
 
 class _Windows:
@@ -169,5 +169,6 @@ class _Windows:
 
     def _load(self, low: int, high: int) -> Expr:
         if self.width == HALF_BYTES == high - low:
-            return self.vectors.call("load", self.pointer, self.start + low)
-        return self.vectors.call(f"load_halves<{self.width}>", self.pointer, self.start + low, self.start + high)
+            return self.vectors.call(Vec.LOAD, self.pointer, self.start + low)
+        starts = self.start + low, self.start + high
+        return self.vectors.call(Vec.LOAD_HALVES, self.pointer, *starts, template=str(self.width))

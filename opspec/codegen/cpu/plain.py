@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from opspec.codegen.body import Body, intrinsic
+from opspec.codegen.body import Body
 from opspec.codegen.cpu.loop import Loop
-from opspec.codegen.emit.record import C_TYPES, holding
+from opspec.codegen.emit.record import holding
+from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.kernel import Target
 from opspec.codegen.lower.cheaper_instructions import reduce_strength
 from opspec.codegen.lower.loads import lower_loads
@@ -34,7 +35,7 @@ def lower_scalars(memory: Memory, roots: list[NodeId]) -> list[NodeId]:
         negation, constant = (graph[operand] for operand in node.operands)
         if negation.node.op is not Op.NEG or constant.node.op is not Op.CONST or not negation.range.within(-65535, 0):
             return None
-        return intrinsic(graph, "difference", constant, -negation, type=Type.INT, values=graph.ranges[index]).id
+        return Intrinsic.DIFFERENCE.call(graph, constant, -negation, values=graph.ranges[index]).id
 
     return graph.rewrite(reduce_strength(graph, lower_loads(memory, roots, set()), Target.CPU), as_difference)
 
@@ -83,7 +84,7 @@ def _with_narrow_arguments(loop: Loop) -> list[NodeId]:
 def _narrowed(value: Expr) -> Expr:
     if _dtype(value) not in _NARROW_DTYPES or value.node.op is Op.CONST:
         return value
-    return intrinsic(value.builder, f"narrowed<{C_TYPES[_dtype(value)]}>", value, type=Type.INT, values=value.range)
+    return Intrinsic[f"NARROWED_{_dtype(value).upper()}"].call(value.builder, value, values=value.range)
 
 
 def _masked(condition: Expr, if_true: Expr, if_false: Expr) -> Expr:

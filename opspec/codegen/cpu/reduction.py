@@ -1,4 +1,4 @@
-"""The CPU's schedule for a whole image's sum or maximum: folds along rows, which the compiler vectorises."""
+"""Lowers `Total`: folds along rows, which the compiler vectorises."""
 
 from opspec.codegen.body import Body, Effect
 from opspec.codegen.cpu.plain import lower_scalars
@@ -13,14 +13,14 @@ _LONGEST_RUN = 4096  # a sum of so many 16-bit terms fits 32 bits
 def is_total(writer: KernelWriter) -> bool:
     """Whether the stage reduces all its positions to one entry, of terms that are not huge."""
     stage, graph = writer.stage, writer.program.graph
-    if stage.kind not in (Kind.SUM, Kind.MAXIMUM) or not writer.variant.schedule.is_tiled:
+    if stage.kind not in (Kind.SUM, Kind.MAXIMUM) or not writer.variant.addressing.is_tiled:
         return False
     (table,) = (writer.memory.buffers[name] for name in stage.stores)
     is_one_entry = graph.constant(table.height) == graph.constant(table.width) == 1
     return is_one_entry and all(graph.ranges[value].within(*INT32) for value in stage.values)
 
 
-def schedule_total(writer: KernelWriter) -> Launch:
+def write_total(writer: KernelWriter) -> Launch:
     (name,) = writer.stage.stores
     channels = writer.memory.buffers[name].channels
     is_sum = writer.stage.kind is Kind.SUM

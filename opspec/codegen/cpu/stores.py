@@ -1,6 +1,7 @@
 """Stores of eight pixels: their channels are interleaved by shuffles, and saturated by packing where they are bytes."""
 
 from opspec.codegen.body import Effect
+from opspec.codegen.cpu.vector_functions import Vec
 from opspec.codegen.cpu.vectorise import Vectoriser, fits_lane, rounded_float
 from opspec.codegen.cpu.vectors import HALF_BYTES, LANES, Byte, sources
 from opspec.dtypes import Dtype
@@ -43,7 +44,7 @@ def _fields(vectoriser: Vectoriser, values: list[Expr], dtype: Dtype) -> list[li
     fields: list[list[list[Byte]]] = []
     for first in range(0, len(values), _PACKED):
         group = unclamped[first : first + _PACKED]
-        packed = vectors.call("pack_bytes", *(group * _PACKED)[:_PACKED])
+        packed = vectors.call(Vec.PACK_BYTES, *(group * _PACKED)[:_PACKED])
         fields += [[[(packed, 4 * channel + lane % 4)] for lane in range(LANES)] for channel in range(len(group))]
     return fields
 
@@ -53,7 +54,7 @@ def _bits(vectoriser: Vectoriser, value: Expr, dtype: Dtype) -> Expr:
         return vectoriser.vector(value)
     if value.node.op is Op.NARROW and value.node.name == dtype.name:
         value = _operand(vectoriser, value) or value  # the store rounds it anyway
-    return vectoriser.vectors.call(f"{dtype.name}_bits", vectoriser.vector(value))
+    return vectoriser.vectors.call(Vec[f"{dtype.name.upper()}_BITS"], vectoriser.vector(value))
 
 
 def _before_saturation(vectoriser: Vectoriser, value: Expr) -> Expr:
@@ -63,7 +64,7 @@ def _before_saturation(vectoriser: Vectoriser, value: Expr) -> Expr:
             value = _operand(vectoriser, value) or value
     unrounded = rounded_float(value)
     if unrounded and vectoriser.has(unrounded) and (unrounded.range.nan or unrounded.range.high >= 2**31):
-        return vectoriser.vectors.call("nearest_unsigned", vectoriser.vector(unrounded))
+        return vectoriser.vectors.call(Vec.NEAREST_UNSIGNED, vectoriser.vector(unrounded))
     return vectoriser.vector(value)
 
 

@@ -1,20 +1,22 @@
 """Per-pixel IR to vectors of eight pixels. What has no vector form is computed lane by lane."""
 
-from opspec.codegen.body import ANY_WORD, intrinsic
-from opspec.codegen.cpu.loads import ELEMENT, LOADED
 from opspec.codegen.cpu.loop import Loop
-from opspec.codegen.cpu.vectors import LANES, NAMESPACE, Vectors, sources, verbatim
+from opspec.codegen.cpu.vector_functions import NAMESPACE, Vec
+from opspec.codegen.cpu.vectors import LANES, Vectors, sources, verbatim
 from opspec.codegen.emit.record import Record
+from opspec.codegen.intrinsics import ANY_WORD, Intrinsic
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import FOLDS, INT32, MAX_SIZE, ROUNDINGS, Node, NodeId, Op, Range, Type
 
-_KINDS = {Type.BOOL: "bool", Type.INT: "i32", Type.F32: "f32"}
+_KINDS = {Type.BOOL: "BOOL", Type.INT: "I32", Type.F32: "F32"}
 _SHARED_OPS = {Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.LESS, Op.LESS_EQUAL, Op.EQUAL}
 _INTEGER_OPS = {*_SHARED_OPS, Op.AND, Op.OR, Op.XOR, Op.NOT, Op.INSIDE}
 _FLOAT_OPS = {*_SHARED_OPS, Op.DIV, Op.MAX_OR_NAN, Op.FRACTION, Op.SQRT, Op.FMA}
-_STORED_AS_READ = {f"{NAMESPACE}from_{dtype}" for dtype in ("uint8", "uint16", "int32", "float32")}
 _INT16 = (-(2**15), 2**15 - 1)
-_HIDDEN_ROUND = "round_to_int"
+
+
+def _for_lanes(operation: str, type: Type) -> Vec:
+    return Vec[f"{operation}_{_KINDS[type]}"]
 
 
 def fits_lane(value: Expr) -> bool:
@@ -39,17 +41,15 @@ def with_roundings_hidden(loop: Loop, roots: list[NodeId]) -> list[NodeId]:
     def rule(index: NodeId, node: Node) -> NodeId | None:
         if node.op is not Op.ROUND or not loop.moves(index):
             return None
-        return loop.graph.make(node._replace(op=Op.INTRINSIC, name=_HIDDEN_ROUND, declared=loop.graph.ranges[index]))
+        return Intrinsic.ROUND_TO_INT.call(loop.graph, loop.graph[node.operands[0]], values=loop.graph.ranges[index]).id
 
     return loop.graph.rewrite(roots, rule)
 
 
 def rounded_float(value: Expr) -> Expr | None:
     """The f32 of which the value is the nearest integer."""
-    if value.node.op is not Op.INTRINSIC or value.node.name != _HIDDEN_ROUND:
-        return None
-    operand = value.builder[value.node.operands[0]]
-    return operand if operand.type is Type.F32 else None
+    operands = Intrinsic.ROUND_TO_INT.operands_in(value)
+    return operands[0] if operands and operands[0].type is Type.F32 else None
 
 
 class Vectoriser:
@@ -61,7 +61,7 @@ class Vectoriser:
         self.loop, self.graph, self.vectors, self.record, self.loaded = loop, loop.graph, vectors, record, loaded
         self._vectors = dict(ready)
         self._lanes: dict[NodeId, list[Expr]] = {loop.x.id: [loop.x + lane for lane in range(LANES)]}
-        self._vectors[loop.x.id] = vectors.call("count_from", loop.x)
+        self._vectors[loop.x.id] = vectors.call(Vec.COUNT_FROM, loop.x)
         self._ragged: dict[NodeId, tuple[Expr, Expr]] = {}  # by counter: the shared one, and which lanes still count
         self.lane_by_lane = 0  # how many nodes had no vector form
         for index in self.graph.cone(loop.values, self._vectors):
@@ -74,9 +74,9 @@ class Vectoriser:
 
     def vector(self, value: Expr) -> Expr:
         if not self.loop.moves(value.id):
-            return self.vectors.call(f"all_{_KINDS[value.type]}", value)
+            return self.vectors.call(_for_lanes("ALL", value.type), value)
         if value.id not in self._vectors:
-            self._vectors[value.id] = self.vectors.call(f"of_{_KINDS[value.type]}", *self._lanes[value.id])
+            self._vectors[value.id] = self.vectors.call(_for_lanes("OF", value.type), *self._lanes[value.id])
         return self._vectors[value.id]
 
     def _lane(self, value: Expr, lane: int) -> Expr:
@@ -84,8 +84,8 @@ class Vectoriser:
             return value
         if value.id in self._lanes:
             return self._lanes[value.id][lane]
-        name = f"{NAMESPACE}lane_{_KINDS[value.type]}"
-        return intrinsic(self.graph, name, self.vector(value), lane, type=value.type, values=value.range)
+        lane_of = _for_lanes("LANE", value.type)
+        return lane_of.scalar(self.graph, self.vector(value), lane, type=value.type, values=value.range)
 
     def _translate(self, value: Expr) -> None:
         graph, node = self.graph, value.node
@@ -110,14 +110,14 @@ class Vectoriser:
         """All lanes take as many turns as the longest needs. One that is done repeats its last, to no effect."""
         graph, call = self.graph, self.vectors.call
         lowest = int(counter.range.low)
-        length = call("sub_i32", self._call("max_i32", begin, end), self.vector(begin))
-        longest = intrinsic(graph, f"{NAMESPACE}largest", length, type=Type.INT, values=Range(0, MAX_SIZE))
+        length = call(Vec.SUB_I32, self._call(Vec.MAX_I32, begin, end), self.vector(begin))
+        longest = Vec.LARGEST.scalar(graph, length, type=Type.INT, values=Range(0, MAX_SIZE))
         turn = graph.node(Op.INDEX, Type.INT, graph.convert(0), longest, number=counter.node.number).named("turn")
-        last = call("sub_i32", self._call("max_i32", end, graph.convert(lowest + 1)), call("all_i32", 1))
-        first = call("min_i32", self.vector(begin), last)
-        steps = call("min_i32", call("all_i32", turn), call("sub_i32", last, first))
-        self._vectors[counter.id] = call("add_i32", first, steps)
-        self._ragged[counter.id] = turn, call("less_i32", call("all_i32", turn), length)
+        last = call(Vec.SUB_I32, self._call(Vec.MAX_I32, end, graph.convert(lowest + 1)), call(Vec.ALL_I32, 1))
+        first = call(Vec.MIN_I32, self.vector(begin), last)
+        steps = call(Vec.MIN_I32, call(Vec.ALL_I32, turn), call(Vec.SUB_I32, last, first))
+        self._vectors[counter.id] = call(Vec.ADD_I32, first, steps)
+        self._ragged[counter.id] = turn, call(Vec.LESS_I32, call(Vec.ALL_I32, turn), length)
 
     def _fold(self, fold: Expr, counter: Expr, initial: Expr, *terms: Expr) -> None:
         graph, op = self.graph, fold.node.op
@@ -125,39 +125,39 @@ class Vectoriser:
         if counter.id in self._ragged:
             counter, is_active = self._ragged[counter.id]
             neutral = self.vector(graph.convert(-0.0, fold.type) if op is Op.FOLD_ADD else initial)
-            vectors = [self.vectors.call("select", is_active, vector, neutral) for vector in vectors]
+            vectors = [self.vectors.call(Vec.SELECT, is_active, vector, neutral) for vector in vectors]
 
         def folded(function: str, start: Expr) -> Expr:
-            return graph.node(op, Type.WORD8, counter, start, *vectors, name=NAMESPACE + function, declared=ANY_WORD)
+            return graph.node(op, Type.WORD8, counter, start, *vectors, name=function, declared=ANY_WORD)
 
         if fits_lane(fold):
-            self._vectors[fold.id] = folded(f"{FOLDS[op].name.lower()}_{_KINDS[fold.type]}", self.vector(initial))
+            self._vectors[fold.id] = folded(_for_lanes(FOLDS[op].name, fold.type).value, self.vector(initial))
             return
         zero = self.vector(graph.convert(0))
-        halves = [folded(f"add_wide<{parity}>", zero) for parity in (0, 1)]
+        halves = [folded(f"{Vec.ADD_WIDE}<{parity}>", zero) for parity in (0, 1)]
         sums = (
-            intrinsic(graph, f"{NAMESPACE}lane_i64", halves[lane % 2], lane // 2, type=Type.INT, values=fold.range)
+            Vec.LANE_I64.scalar(graph, halves[lane % 2], lane // 2, type=Type.INT, values=fold.range)
             for lane in range(LANES)
         )
         self._lanes[fold.id] = list(sums)
 
-    def _call(self, function: str, *operands: Expr) -> Expr:
+    def _call(self, function: Vec, *operands: Expr) -> Expr:
         return self.vectors.call(function, *map(self.vector, operands))
 
     def _of_intrinsic(self, value: Expr, operands: list[Expr]) -> Expr | None:
         name = value.node.name
-        if name == LOADED:
+        if name == Vec.LOADED:
             return self.loaded[operands[1].node.number]
-        if name == ELEMENT:
+        if name == Vec.ELEMENT:
             word, first, size = operands
             return self.vectors.from_fields(self.vectors.field(self.vector(word), first.node.number, size.node.number))
-        if name in _STORED_AS_READ:
+        if name == Vec.AS_READ:
             return self.vector(operands[0])
-        if name == f"{NAMESPACE}gather":
+        if name == Vec.GATHER:
             pointer, start, offset = operands
-            return self.vectors.call("gather", pointer, start, self.vector(offset))
+            return self.vectors.call(Vec.GATHER, pointer, start, self.vector(offset))
         if name.startswith(NAMESPACE):
-            return self._call(name.removeprefix(NAMESPACE), *operands)
+            return self._call(Vec(name), *operands)
         unrounded = rounded_float(value)
         return unrounded and self._rounded(Op.ROUND, unrounded)
 
@@ -165,16 +165,17 @@ class Vectoriser:
         node = value.node
         match node.op:
             case Op.SELECT:
-                return self._call("select", *operands)
+                return self._call(Vec.SELECT, *operands)
             case Op.CAST:
                 return self._cast(operands[0], node.type)
             case Op.PARAM | Op.PICK if node.type is not Type.BOOL:
                 table = verbatim(self.graph, self.record.table(node))
-                return self.vectors.call("look_up", table, self.vector(operands[0]))
+                return self.vectors.call(Vec.LOOK_UP, table, self.vector(operands[0]))
             case Op.NARROW:
-                return self.vectors.call(f"from_{node.name}", self._call(f"{node.name}_bits", *operands))
+                dtype = node.name.upper()
+                return self.vectors.call(Vec[f"FROM_{dtype}"], self._call(Vec[f"{dtype}_BITS"], *operands))
             case Op.BORDER if node.name == "replicate":
-                return self._call("replicate", *operands)
+                return self._call(Vec.REPLICATE, *operands)
         if operands[0].type is Type.F32:
             return self._of_floats(node.op, operands)
         return self._of_integers(node.op, operands)
@@ -182,13 +183,13 @@ class Vectoriser:
     def _cast(self, value: Expr, type: Type) -> Expr | None:
         if type is Type.BOOL or value.type is Type.F32:
             return None
-        whole = self._call("neg_i32", value) if value.type is Type.BOOL else self.vector(value)
-        return self.vectors.call("to_f32", whole) if type is Type.F32 else whole
+        whole = self._call(Vec.NEG_I32, value) if value.type is Type.BOOL else self.vector(value)
+        return self.vectors.call(Vec.TO_F32, whole) if type is Type.F32 else whole
 
     def _rounded(self, op: Op, value: Expr) -> Expr:
-        vector = self.vector(value) if op is Op.ROUND else self._call(f"{op.name.lower()}_f32", value)
+        vector = self.vector(value) if op is Op.ROUND else self._call(_for_lanes(op.name, Type.F32), value)
         fits = not value.range.nan and value.range.within(*INT32)
-        return self.vectors.call("nearest" if fits else "nearest_saturated", vector)
+        return self.vectors.call(Vec.NEAREST if fits else Vec.NEAREST_SATURATED, vector)
 
     def _of_floats(self, op: Op, operands: list[Expr]) -> Expr | None:
         if op in ROUNDINGS:
@@ -196,20 +197,20 @@ class Vectoriser:
         if op in (Op.MIN, Op.MAX):
             for value, limit in (operands, operands[::-1]):
                 if not limit.range.nan and not limit.range.low <= 0 <= limit.range.high:  # so no -0 can meet a +0
-                    return self._call("at_most" if op is Op.MIN else "at_least", value, limit)
-        return self._call(f"{op.name.lower()}_f32", *operands) if op in _FLOAT_OPS else None
+                    return self._call(Vec.AT_MOST if op is Op.MIN else Vec.AT_LEAST, value, limit)
+        return self._call(_for_lanes(op.name, Type.F32), *operands) if op in _FLOAT_OPS else None
 
     def _of_integers(self, op: Op, operands: list[Expr]) -> Expr | None:
         are_short = all(each.range.within(*_INT16) for each in operands)
         if op is Op.MUL and are_short and any(each.range.low >= 0 for each in operands):
-            return self._call("dot", *operands)  # one operand's upper halves are 0, so they add nothing
+            return self._call(Vec.DOT, *operands)  # one operand's upper halves are 0, so they add nothing
         if op is Op.ADD and (paired := self._two_products(*operands)):
             return paired
         if op in (Op.SHIFT_LEFT, Op.SHIFT_RIGHT) and operands[1].range.within(0, 31):
-            return self._call(f"{op.name.lower()}_i32", *operands)
+            return self._call(_for_lanes(op.name, Type.INT), *operands)
         if op is Op.INSIDE and operands[1].range.low < 0:
             return None
-        return self._call(f"{op.name.lower()}_i32", *operands) if op in _INTEGER_OPS else None
+        return self._call(_for_lanes(op.name, Type.INT), *operands) if op in _INTEGER_OPS else None
 
     def _two_products(self, first: Expr, second: Expr) -> Expr | None:
         """One instruction weights and adds two elements, if one shuffle brings them side by side."""
@@ -222,7 +223,7 @@ class Vectoriser:
         if len(sources([byte for pair in pairs for byte in pair])) > 1:
             return None
         weights = (a_weight & 0xFFFF) + b_weight * 0x10000
-        return self.vectors.call("dot", self.vectors.from_fields(pairs), self.vector(weights))
+        return self.vectors.call(Vec.DOT, self.vectors.from_fields(pairs), self.vector(weights))
 
     def _element_and_weight(self, product: Expr) -> tuple[Expr, Expr] | None:
         factors = [self.graph[operand] for operand in product.node.operands]

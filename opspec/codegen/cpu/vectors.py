@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import TypeAlias
 
-from opspec.codegen.body import intrinsic
+from opspec.codegen.cpu.vector_functions import Vec
 from opspec.ir.expr import Builder, Expr, Operand
-from opspec.ir.nodes import NodeId, Type
+from opspec.ir.nodes import NodeId
 
 LANES = 8
 HALF_BYTES = 16
-NAMESPACE = "vec::"
 _ZERO = 0x80
 
 Byte: TypeAlias = tuple[Expr, int] | None
@@ -22,8 +21,8 @@ class Vectors:
         self.graph = graph
         self._origins: dict[NodeId, list[Byte]] = {}
 
-    def call(self, name: str, *operands: Operand) -> Expr:
-        return intrinsic(self.graph, NAMESPACE + name, *operands, type=Type.WORD8)
+    def call(self, function: Vec, *operands: Operand, template: str = "") -> Expr:
+        return function.call(self.graph, *operands, template=template)
 
     def bytes_of(self, vector: Expr) -> list[Byte]:
         """Where the 32 bytes lay before any shuffle."""
@@ -44,7 +43,7 @@ class Vectors:
             self._shuffled(source, [byte[1] if byte and byte[0] == source else _ZERO for byte in wanted])
             for source in sources(wanted)
         ]
-        result = reduce(lambda a, b: self.call("or_i32", a, b), parts or [self.call("all_i32", 0)])
+        result = reduce(lambda a, b: self.call(Vec.OR_I32, a, b), parts or [self.call(Vec.ALL_I32, 0)])
         self._origins[result.id] = wanted
         return result
 
@@ -52,7 +51,7 @@ class Vectors:
         if places == [*range(HALF_BYTES)] * 2:
             return source
         numbers = (int.from_bytes(places[first : first + 8], "little") for first in range(0, len(places), 8))
-        return self.call(f"shuffle<{', '.join(f'{number:#018x}' for number in numbers)}>", source)
+        return self.call(Vec.SHUFFLE, source, template=", ".join(f"{number:#018x}" for number in numbers))
 
 
 def sources(wanted: Sequence[Byte]) -> list[Expr]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from textwrap import dedent, indent
+from typing import Any, TypeVar
 
 from opspec.codegen.analysis.access import Pixel
 from opspec.codegen.body import Body, Effect
@@ -16,10 +17,12 @@ from opspec.codegen.lower.sorting_networks import expand_ranks
 from opspec.codegen.lower.stores import store_row
 from opspec.codegen.lower.tile import Tile
 from opspec.codegen.memory import Memory
+from opspec.codegen.schedules import Schedule
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import MAX_SIZE, NodeId
 from opspec.ir.program import Program, Stage, symbol_name
 
+_Fact = TypeVar("_Fact")
 PARAMETERS = "const Args& args, const Buffers& buffers"
 Writes = Callable[[Expr, Expr, list[list[Expr]]], list[Effect]]
 """What to do with a row of a tile, given its first position and each pixel's values."""
@@ -32,7 +35,6 @@ class Launch:
     blocks: Expr
     threads: int
     tile: tuple[int, int] = (1, 1)
-    is_strip: bool = False
 
 
 def buffers_of(program: Program, stage: Stage) -> list[str]:
@@ -52,7 +54,7 @@ class KernelWriter:
         self.program, self.stage, self.variant = program, stage, variant
         graph = self.graph = Builder()
         # Smaller positions keep a tile's index arithmetic in 32 bits.
-        self.largest_side = MAX_TILED_SIDE if variant.schedule.is_tiled else MAX_SIZE
+        self.largest_side = MAX_TILED_SIDE if variant.addressing.is_tiled else MAX_SIZE
         y, x = (graph.variable(name, self.largest_side - 1) for name in ("y", "x"))
         positions = {program.y.id: y.id, program.x.id: x.id}
         copied = graph.copy(program.graph, [*stage.values, *stage.tile], lambda index, _: positions.get(index))
@@ -66,6 +68,14 @@ class KernelWriter:
         self.memory = Memory(graph, variant, buffers, strided=frozenset(program.params))
         self.record = Record(graph, program.params)
         self._functions: list[str] = []
+        self._facts: dict[object, Any] = {}
+
+    def once(self, analysis: Callable[["KernelWriter"], _Fact]) -> _Fact:
+        """What both the choice of a schedule and its lowering need to know."""
+        if analysis not in self._facts:
+            self._facts[analysis] = analysis(self)
+        fact: _Fact = self._facts[analysis]
+        return fact
 
     def arg(self, value: Expr, label: str) -> str:
         """The text for a value that the prologue computes."""
@@ -137,7 +147,7 @@ class KernelWriter:
     def add_text(self, text: str) -> None:
         self._functions.append(dedent(text).strip())
 
-    def finish(self, title: str, entry: str, launch: Launch) -> Kernel:
+    def finish(self, title: str, entry: str, schedule: Schedule, launch: Launch) -> Kernel:
         """Wrap the functions, the last of which is `run_block`."""
         run = self._run(launch.blocks, self.variant.per_sample)
         in_memory = self.variant.per_sample or self.record.needs_memory
@@ -165,7 +175,7 @@ class KernelWriter:
             threads=launch.threads,
             records_in_memory=in_memory,
             tile=launch.tile,
-            is_strip=launch.is_strip,
+            schedule=schedule,
         )
 
     def _pointers(self) -> list[str]:

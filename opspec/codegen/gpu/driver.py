@@ -1,4 +1,4 @@
-"""Handing out a stage's tiles to threads, and the columns that they leave to single pixels."""
+"""Handing out a stage's pixels or tiles to threads, and the columns that tiles leave to single pixels."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.ir.expr import Expr
 
 THREADS = 128
+POSITION = "i32 y, i32 x"
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,25 @@ class Grid:
 
 def margin_for(reach: int, width: int) -> int:
     return -(-reach // width) * width
+
+
+def add_pixel(writer: KernelWriter) -> None:
+    writer.add_body("pixel", POSITION, writer.pixel_body(writer.store), "Any one pixel.")
+
+
+def write_pixels(writer: KernelWriter) -> Launch:
+    add_pixel(writer)
+    area = writer.height * writer.width
+    width = writer.arg(writer.width, "width")
+    writer.add_text(f"""
+        OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
+            OPSPEC_THREADS({THREADS}) {{
+                const i64 index = block * {THREADS} + thread;
+                if (index >= {writer.arg(area, "area")}) return;
+                pixel(args, buffers, (u64)index / {width}, (u64)index % {width});
+            }}
+        }}""")
+    return Launch(area.ceil_div(THREADS), THREADS)
 
 
 def write_driver(writer: KernelWriter, grid: Grid, attempts: str, can_decline: bool) -> Launch:

@@ -1,14 +1,15 @@
-"""Schedules for reductions and running sums. Their phases are explicit, so the host can run each as a loop."""
+"""Lowers `Reduction` and `Scan`. Their phases are explicit, so the host can run each as a loop."""
 
 from dataclasses import dataclass
 from functools import reduce
 
 from opspec.codegen.analysis.access import find_borders
-from opspec.codegen.body import Effect
+from opspec.codegen.body import Body, Effect
 from opspec.codegen.emit.record import C_TYPES
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch, Writes
 from opspec.codegen.kernel import Target
 from opspec.codegen.lower.tile import Tile
+from opspec.codegen.schedules import Reduction
 from opspec.ir.expr import Expr
 from opspec.ir.program import Kind
 
@@ -17,7 +18,6 @@ _BLOCK_PIXELS = 65_536
 _BLOCKS_TO_FILL_GPU = 1500
 _SHARED_COUNTERS = 8192
 _BANKS = 32
-_TILE_NODES = 800
 
 
 @dataclass(frozen=True)
@@ -31,20 +31,18 @@ class _Sink:
     flush: str
 
 
-def schedule_reduction(writer: KernelWriter) -> Launch:
+def single_position(writer: KernelWriter) -> Body:
+    return writer.pixel_body(writer.once(_sink).writes)
+
+
+def write_reduction(writer: KernelWriter, reduction: Reduction) -> Launch:
     graph, (name,) = writer.graph, writer.stage.stores
-    threads = _THREADS if writer.variant.target is Target.GPU else 1
-    sink = _sink(writer, name, threads)
+    threads, sink = _threads(writer), writer.once(_sink)
     parameters = f"{sink.pointer} bins, i32 y, i32 x"
-    single = writer.pixel_body(sink.writes)
-    writer.add_body("pixel", parameters, single, "Any one position's contribution.")
+    writer.add_body("pixel", parameters, writer.once(single_position), "Any one position's contribution.")
     tile_height, tile_width = writer.region
-    width, attempt = 1, "false"
-    if writer.variant.schedule.is_tiled:
-        channels = writer.memory.buffers[name].channels
-        width = next(
-            n for n in (16, 8, 4, 2, 1) if n == 1 or (n * channels <= 32 and n * writer.size(single) <= _TILE_NODES)
-        )
+    width, attempt = reduction.width, "false"
+    if writer.variant.addressing.is_tiled:
         starts_at_zero = writer.stage.tile[1] == writer.stage.width
         x = graph.variable("x", writer.largest_side - 1, multiple=width if starts_at_zero else 1)
         slack = writer.word_slack()
@@ -58,9 +56,11 @@ def schedule_reduction(writer: KernelWriter) -> Launch:
     chunks = groups.ceil_div(_block_pixels(writer) // width)
     per_block = writer.arg(groups.ceil_div(chunks.maximum(1)), "block_groups")
     grid_width = writer.width // tile_width
-    index = "u32" if writer.variant.schedule.is_tiled else "u64"
+    index = "u32" if writer.variant.addressing.is_tiled else "u64"
     across, columns = writer.arg(groups_across, "groups_across"), writer.arg(tile_width, "tile_width")
-    row = writer.quotient("group", groups_across, "across") if writer.variant.schedule.is_tiled else f"group / {across}"
+    row = (
+        writer.quotient("group", groups_across, "across") if writer.variant.addressing.is_tiled else f"group / {across}"
+    )
     writer.add_text(f"""
         OPSPEC_FN void gather({PARAMETERS}, {sink.pointer} bins, i64 region, i64 chunk, u32 thread) {{
             const i32 top = region / {writer.arg(grid_width, "grid_width")} * {writer.arg(tile_height, "tile_height")};
@@ -101,7 +101,12 @@ def _row(writer: KernelWriter, name: str, row: str) -> str:
     return f"buffers.{writer.memory.members[name]} + (i64){row} * {writer.arg(writer.memory.stride(name, 'row'), '')}"
 
 
-def _sink(writer: KernelWriter, name: str, threads: int) -> _Sink:
+def _threads(writer: KernelWriter) -> int:
+    return _THREADS if writer.variant.target is Target.GPU else 1
+
+
+def _sink(writer: KernelWriter) -> _Sink:
+    (name,), threads = writer.stage.stores, _threads(writer)
     buffer = writer.memory.buffers[name]
     channels = buffer.channels
     counters = int(writer.program.graph.constant(buffer.width) or 0) * channels
@@ -160,7 +165,7 @@ def _sink(writer: KernelWriter, name: str, threads: int) -> _Sink:
     )
 
 
-def schedule_scan(writer: KernelWriter) -> Launch:
+def write_scan(writer: KernelWriter) -> Launch:
     """A block takes a row. Each thread sums a stretch of it, then goes over that again from the sum of those before."""
     (name,) = writer.stage.stores
     buffer = writer.memory.buffers[name]

@@ -1,46 +1,32 @@
-"""A resampler's schedule: a thread walks down a strip, and keeps what it has made of the last few source rows."""
-
-from dataclasses import dataclass, replace
+"""Lowers `Strips`: a thread walks down a strip, and keeps what it has made of the last few source rows."""
 
 from opspec.codegen.analysis.access import Pixel, find_borders
 from opspec.codegen.analysis.row_window import RowWindow, row_window
 from opspec.codegen.body import Body, Effect
 from opspec.codegen.emit.record import C_TYPES, holding
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
-from opspec.codegen.gpu.driver import Grid, margin_for, write_driver
+from opspec.codegen.gpu.driver import Grid, add_pixel, margin_for, write_driver
 from opspec.codegen.kernel import Target
 from opspec.codegen.lower.cheaper_instructions import reduce_strength
 from opspec.codegen.lower.tile import Tile
+from opspec.codegen.schedules import Strips
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import NodeId, Op, Type
 from opspec.ir.ranges import hull
 
-_MOST_KEPT = 64  # registers
-_MOST_NODES = 1500
 _SHORTEST, _LONGEST = 4, 64
 _THREADS_TO_FILL_GPU = 200_000
 _UNUSED = "[[maybe_unused]]"  # an exported library builds with warnings on
 
 
-@dataclass(frozen=True)
-class Strips:
-    window: RowWindow
-    width: int
-
-
-def choose_strips(writer: KernelWriter) -> Strips | None:
-    window = row_window(writer.pixel)
-    if window is None:
-        return None
-    kept = window.rows * len(window.reduced.values)
-    fitting = (
-        width for width in (4, 2, 1) if width * kept <= _MOST_KEPT and width * window.reduced.work <= _MOST_NODES
-    )
-    return next((Strips(window, width) for width in fitting), None)
+def window_of(writer: KernelWriter) -> RowWindow | None:
+    return row_window(writer.pixel)
 
 
 def write_strips(writer: KernelWriter, strips: Strips) -> Launch:
-    graph, window, width = writer.graph, strips.window, strips.width
+    add_pixel(writer)
+    graph, window, width = writer.graph, writer.once(window_of), strips.width
+    assert window
     reduced, rows, count = window.reduced, window.rows, width * len(window.reduced.values)
     element, position = _c_type(graph, reduced.values), _c_type(graph, [reduced.y])
     x = graph.variable("x", writer.largest_side - 1, multiple=width)
@@ -55,7 +41,9 @@ def write_strips(writer: KernelWriter, strips: Strips) -> Launch:
     first = Body((Effect("first = {};", tuple(reduce_strength(graph, [window.first], Target.GPU))),))
     writer.add_body("find_first", f"{position}& first, i32 y", first, "The first source row that a row needs.")
     parameters = f"const {element} (&window)[{rows}][{count}], i32 y, i32 x"
-    writer.add_body("combine", parameters, _combined(writer, strips, x), f"{width} pixels, from their source rows.")
+    writer.add_body(
+        "combine", parameters, _combined(writer, window, width, x), f"{width} pixels, from their source rows."
+    )
 
     strips_to_fill = (writer.height * writer.width).minimum(2**31) * writer.samples // (width * _THREADS_TO_FILL_GPU)
     height = strips_to_fill.minimum(writer.height).clamp(_SHORTEST, _LONGEST)
@@ -81,7 +69,7 @@ def write_strips(writer: KernelWriter, strips: Strips) -> Launch:
             }}
         }}""")
     grid = Grid(width, height, margin_for(borders.reach + slack, width), graph.convert(0))
-    return replace(write_driver(writer, grid, "strip(args, buffers, y, x)", can_decline=False), is_strip=True)
+    return write_driver(writer, grid, "strip(args, buffers, y, x)", can_decline=False)
 
 
 def _c_type(graph: Builder, values: list[NodeId]) -> str:
@@ -124,10 +112,10 @@ def _keep(row: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
     return [Effect(f"kept[{place}] = {{}};", (value.id,)) for place, value in enumerate(values)]
 
 
-def _combined(writer: KernelWriter, strips: Strips, x: Expr) -> Body:
-    graph, pixel, window = writer.graph, writer.pixel, strips.window
+def _combined(writer: KernelWriter, window: RowWindow, width: int, x: Expr) -> Body:
+    graph, pixel = writer.graph, writer.pixel
     values = []
-    for column in range(strips.width):
+    for column in range(width):
         known = {pixel.x: (x + column).id}
         for index, (row, place) in window.uses.items():
             name = f"window[{row}][{column * len(window.reduced.values) + place}]"

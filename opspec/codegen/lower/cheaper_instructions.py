@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from opspec.codegen.body import intrinsic, operands_of
+from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.kernel import Target
 from opspec.codegen.lower import dot_products, narrow_positions
 from opspec.codegen.lower.integer_sums import regroup_sums
@@ -14,6 +14,7 @@ from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type
 
 _SMALL = 2**22
 _LONGEST_SELECT_CHAIN = 4
+_TO_FLOAT = {Intrinsic.UINT8_OF: Intrinsic.UINT8_TO_F32, Intrinsic.UINT16_OF: Intrinsic.UINT16_TO_F32}
 
 
 def reduce_strength(graph: Builder, roots: list[NodeId], target: Target) -> list[NodeId]:
@@ -50,7 +51,8 @@ def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
         case Op.MIN | Op.MAX if node.type is Type.INT:
             return _clamp_before_rounding(node.op, *operands) or _clamp_from_zero(node.op, operands, target)
         case Op.FRACTION if not operands[0].range.nan and operands[0].range.within(-(2**100), 2**100):
-            return intrinsic(operands[0].builder, "finite_fraction", *operands, type=node.type, values=Range(0, 1))
+            fraction = Intrinsic[f"FINITE_FRACTION_{node.type.name}"]
+            return fraction.call(operands[0].builder, *operands, values=Range(0, 1))
         case Op.AND if node.type is Type.BOOL and target is Target.GPU:
             return narrow_positions.interval_test(*operands) or narrow_positions.interval_test(*operands[::-1])
         case Op.BORDER if node.name == "replicate" and target is Target.GPU:
@@ -73,14 +75,14 @@ def _quotient(value: Expr, divisor: Expr, target: Target) -> Expr | None:
     largest = int(value.range.high)
     bounds = Range(value.range.low // high, largest // low)
     if low != high:
-        return intrinsic(graph, "divide_by_magic", value, *magic_divisor(divisor), type=Type.INT, values=bounds)
+        return Intrinsic.DIVIDE_BY_MAGIC.call(graph, value, *magic_divisor(divisor), values=bounds)
     for shift in range(33):
         multiplier = -(-(1 << shift) // low)
         is_exact = (multiplier * low - (1 << shift)) * largest < 1 << shift
         if is_exact and largest * multiplier <= MAX_SIZE:
             return value * multiplier >> shift
         if is_exact and shift == 32 and target is Target.GPU:
-            return intrinsic(graph, "multiply_high", value, multiplier, type=Type.INT, values=bounds)
+            return Intrinsic.MULTIPLY_HIGH.call(graph, value, multiplier, values=bounds)
     return None
 
 
@@ -94,7 +96,7 @@ def _with_wide_products(fold: Node, operands: list[Expr]) -> Expr | None:
     if not all(each.range.within(*INT32) for each in (term, *factors)):
         return None
     past_32_bits = Range(term.range.low, INT32[1] + 1)  # which is what makes the renderer hold it in 64
-    wide = intrinsic(graph, "wide_product", *factors, type=Type.INT, values=past_32_bits)
+    wide = Intrinsic.WIDE_PRODUCT.call(graph, *factors, values=past_32_bits)
     return graph.node(fold.op, fold.type, counter, initial, wide, declared=graph.range_of(fold))
 
 
@@ -109,9 +111,9 @@ def _round_small(value: Expr) -> Expr | None:
     graph = value.builder
     bounds = Range(round(value.range.low), round(value.range.high))
     if bounds.within(0, 65535):  # a store takes the low bits as they are
-        bits = intrinsic(graph, "rounded_bits", value)
-        return intrinsic(graph, "uint16_of", bits, 0, type=Type.INT, values=bounds)
-    return intrinsic(graph, "round_small", value, type=Type.INT, values=bounds)
+        bits = Intrinsic.ROUNDED_BITS.call(graph, value)
+        return Intrinsic.UINT16_OF.call(graph, bits, 0, values=bounds)
+    return Intrinsic.ROUND_SMALL.call(graph, value, values=bounds)
 
 
 def _clamp_before_rounding(op: Op, rounded: Expr, limit: Expr) -> Expr | None:
@@ -125,9 +127,9 @@ def _clamp_before_rounding(op: Op, rounded: Expr, limit: Expr) -> Expr | None:
     low, high, nan = value.range
     if nan and (op, bound) != (Op.MAX, 0):  # there NaN becomes 0 by itself
         value, low, high = value.equals(value).select(value, 0.0), min(low, 0), max(high, 0)
-    choose, name = (max, "at_least") if op is Op.MAX else (min, "at_most")
+    choose, clamp = (max, Intrinsic.AT_LEAST) if op is Op.MAX else (min, Intrinsic.AT_MOST)
     bounds = Range(choose(low, bound), choose(high, bound))
-    clamped = intrinsic(graph, name, value, float(bound), type=Type.F32, values=bounds)
+    clamped = clamp.call(graph, value, float(bound), values=bounds)
     return _round_small(clamped) or graph.rounded(Op.ROUND, clamped)
 
 
@@ -143,7 +145,7 @@ def _clamp_from_zero(op: Op, operands: list[Expr], target: Target) -> Expr | Non
     if graph.constant(floor.id) != 0 or not value.range.within(*INT32) or not limit.range.within(0, MAX_SIZE):
         return None
     bounds = Range(0, min(inner.range.high, limit.range.high))
-    return intrinsic(graph, "clamp_from_zero", value, limit, type=Type.INT, values=bounds)
+    return Intrinsic.CLAMP_FROM_ZERO.call(graph, value, limit, values=bounds)
 
 
 def _saturating_shift(shifted: Expr) -> Expr | None:
@@ -152,7 +154,7 @@ def _saturating_shift(shifted: Expr) -> Expr | None:
     if shifted.node.op is not Op.SHIFT_RIGHT or not 2 <= (graph.constant(shifted.node.operands[1]) or 0) <= 31:
         return None
     operands = (graph[operand] for operand in shifted.node.operands)
-    return intrinsic(graph, "saturating_shift", *operands, type=Type.INT, values=Range(*INT32))
+    return Intrinsic.SATURATING_SHIFT.call(graph, *operands, values=Range(*INT32))
 
 
 def _select_chain(index: Expr, items: list[Expr]) -> Expr | None:
@@ -166,10 +168,10 @@ def _select_chain(index: Expr, items: list[Expr]) -> Expr | None:
 
 
 def _element_to_float(value: Expr) -> Expr | None:
-    for dtype in ("uint8", "uint16"):
-        operands = operands_of(value, f"{dtype}_of")
+    for element, to_float in _TO_FLOAT.items():
+        operands = element.operands_in(value)
         if operands and not (operands[0].node.op is Op.FETCH and operands[0].node.number == 1):  # a lone byte is ready
-            return intrinsic(value.builder, f"{dtype}_to_f32", *operands, type=Type.F32, values=value.range)
+            return to_float.call(value.builder, *operands, values=value.range)
     return None
 
 
@@ -177,7 +179,7 @@ def _divide_by_constant(value: Expr, divisor: Expr) -> Expr | None:
     graph = value.builder
     constant = graph.constant(divisor.id)
     is_cast = value.node.op is Op.CAST and graph[value.node.operands[0]].type is Type.INT
-    is_whole = is_cast or operands_of(value, "uint8_to_f32") or operands_of(value, "uint16_to_f32")
+    is_whole = is_cast or any(to_float.operands_in(value) for to_float in _TO_FLOAT.values())
     if not constant or not is_whole or not value.range.within(-65536, 65536):
         return None
     parts = _exact_reciprocal(constant, int(value.range.low), int(value.range.high))

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from itertools import combinations
 from typing import NamedTuple
 
-from opspec.codegen.body import intrinsic, operands_of
+from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.lower.permutes import permute_unshifted
 from opspec.ir.expr import Builder, Expr
-from opspec.ir.nodes import NodeId, Op, Range, Type
+from opspec.ir.nodes import NodeId, Op, Range
 
-_NAMES = ("dot_low", "dot_high")
+_BY_HALF = (Intrinsic.DOT_LOW, Intrinsic.DOT_HIGH)
 _HIGH_HALF = 1 << 16
 _RECENT_PERMUTES = 8  # only these are searched for a free half
 
@@ -109,13 +109,13 @@ class Dots:
             (4 * words.index(each.word) + each.place) << 4 * place for place, each in enumerate((held * 2)[:4])
         )
         operands = made[words[0]], made[words[-1]], self.graph.convert(selector)
-        permuted = permute_unshifted(*operands) or intrinsic(self.graph, "permute", *operands)
+        permuted = permute_unshifted(*operands) or Intrinsic.PERMUTE.call(self.graph, *operands)
         return permuted, 0 if held[:2] == [a, b] else 1
 
 
 def _product(term: Expr) -> _Product | None:
     factors = weighted(term)
-    source = operands_of(factors[0], "uint8_of") if factors else None
+    source = Intrinsic.UINT8_OF.operands_in(factors[0]) if factors else None
     if not factors or not source or not factors[1].range.within(0, _HIGH_HALF - 1):
         return None
     return _Product(_Byte(source[0].id, source[1].node.number), factors[1].id, term.id)
@@ -131,4 +131,4 @@ def _dot_of_one(word: Expr, place: int, weight: Expr, total: Expr) -> Expr:
 
 def _dot(half: int, weights: Expr, word: Expr, total: Expr, most_weight: float) -> Expr:
     values = Range(total.range.low, total.range.high + 255 * most_weight)
-    return intrinsic(word.builder, _NAMES[half], weights, word, total, type=Type.INT, values=values)
+    return _BY_HALF[half].call(word.builder, weights, word, total, values=values)

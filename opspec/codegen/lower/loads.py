@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from opspec.codegen.body import ANY_WORD, intrinsic
+from opspec.codegen.intrinsics import ANY_WORD, Intrinsic
 from opspec.codegen.lower import pixel_pairs
 from opspec.codegen.memory import WIDEST_ACCESS, Memory
 from opspec.ir.expr import Expr
@@ -37,9 +37,8 @@ def lower_loads(memory: Memory, roots: list[NodeId], guarded_columns: set[NodeId
         merged = _merged(memory, runs[index], graph.nodes[index], row, column) if index in runs else None
         word, byte = merged or (_element(memory, node, row, column), 0)
         assert node.declared is not None
-        return intrinsic(
-            graph, f"{memory.dtype(node.name).name}_of", word, byte // size, type=node.type, values=node.declared
-        ).id
+        element_of = Intrinsic[f"{memory.dtype(node.name).name.upper()}_OF"]
+        return element_of.call(graph, word, byte // size, values=node.declared).id
 
     return graph.rewrite(roots, rule)
 
@@ -107,7 +106,7 @@ def _from_chunk(memory: Memory, run: _Run, address: _Address, base: Expr, place:
     passes_last_pixel = start + width > (run.places[-1] // pixel_bytes + 1) * pixel_bytes
     memory.require(run.name, width, whole_rows=passes_last_pixel)
     chunk = _fetch(address(memory.advance(0, base, pixel_bytes) + start), width)
-    word = intrinsic(memory.graph, "word_of", chunk, (place - start) // 4) if width > 4 else chunk
+    word = Intrinsic.WORD_OF.call(memory.graph, chunk, (place - start) // 4) if width > 4 else chunk
     return word, (place - start) % 4
 
 
@@ -129,7 +128,7 @@ def _from_shifted_words(memory: Memory, run: _Run, address: _Address, base: Expr
         return _fetch(start + 4 * number, 4, is_needed) if is_needed.range.high else graph.convert(0)
 
     number, byte = divmod(place - first, 4)
-    return intrinsic(graph, "funnel", word(number), word(number + 1), misalignment * 8), byte
+    return Intrinsic.FUNNEL.call(graph, word(number), word(number + 1), misalignment * 8), byte
 
 
 def _fetch(offset: Expr, size: int, condition: Expr | None = None, name: str = "") -> Expr:

@@ -4,7 +4,7 @@ A position moved by an argument, such as a column of a crop, may need 64 bits. M
 not, and the prologue does that once.
 """
 
-from opspec.codegen.body import intrinsic
+from opspec.codegen.intrinsics import Intrinsic
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import INT32, MAX_SIZE, Op, Range, Type
 
@@ -24,7 +24,7 @@ def interval_test(above: Expr, below: Expr) -> Expr | None:
         low, high = ((bound - distance).clamp(*INT32) for bound in (low, high))
     if not value.range.within(*INT32):
         return None
-    return intrinsic(graph, "in_interval", value, low, (high - low).maximum(0), type=Type.BOOL, values=Range(0, 1))
+    return Intrinsic.IN_INTERVAL.call(graph, value, low, (high - low).maximum(0), values=Range(0, 1))
 
 
 def replicated(position: Expr, size: Expr) -> Expr | None:
@@ -36,7 +36,7 @@ def replicated(position: Expr, size: Expr) -> Expr | None:
     distance = distance.maximum(-MAX_SIZE)  # from there down, every position is before the image
     bounds = -distance, (size - 1 - distance).minimum(MAX_SIZE)
     inside = Range(0, max(size.range.high - 1, 0))
-    return intrinsic(graph, "clamped_distance", start, *bounds, type=Type.INT, values=inside)
+    return Intrinsic.CLAMPED_DISTANCE.call(graph, start, *bounds, values=inside)
 
 
 def _as_moved(position: Expr) -> tuple[Expr, Expr] | None:

@@ -1,6 +1,6 @@
 """A permute of realigned words as one permute of the words as they were loaded, by a selector that does the shift."""
 
-from opspec.codegen.body import intrinsic, operands_of
+from opspec.codegen.intrinsics import Intrinsic
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import Op
 
@@ -10,7 +10,7 @@ _EVERY_PLACE = 0x1111
 def permute_unshifted(low: Expr, high: Expr, selector: Expr) -> Expr | None:
     """It applies to a run of up to six bytes, such as two RGB pixels, where the shifts would double the work."""
     graph = low.builder
-    first, second = operands_of(low, "funnel"), operands_of(high, "funnel")
+    first, second = Intrinsic.FUNNEL.operands_in(low), Intrinsic.FUNNEL.operands_in(high)
     if not first or not second or selector.node.op is not Op.CONST or first[2].node.op is not Op.MUL:
         return None
     word, next_word, bits = first
@@ -18,10 +18,10 @@ def permute_unshifted(low: Expr, high: Expr, selector: Expr) -> Expr | None:
     places = [selector.node.number >> 4 * position & 7 for position in range(4)]
     moved = misalignment * _EVERY_PLACE + selector
     if low == high:
-        return intrinsic(graph, "permute", word, next_word, moved) if max(places) < 4 else None
+        return Intrinsic.PERMUTE.call(graph, word, next_word, moved) if max(places) < 4 else None
     if second[0] != next_word or second[2] != bits or min(places) < 1 or max(places) > 5:
         return None
     # Only at the last misalignment is the third word needed, and then the first is not.
     is_loaded = second[1].node.op is not Op.CONST  # a run that never reaches it has 0 in its place
     outer = (misalignment > 2).select(second[1], word) if is_loaded else word
-    return intrinsic(graph, "permute", outer, next_word, moved & 0x7777)
+    return Intrinsic.PERMUTE.call(graph, outer, next_word, moved & 0x7777)

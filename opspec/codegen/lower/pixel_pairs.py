@@ -1,12 +1,17 @@
 """Two neighbouring pixels in the two 16-bit halves of one register, where ranges prove that they fit."""
 
 from opspec.codegen.analysis.access import Pixel
-from opspec.codegen.body import intrinsic, operands_of
+from opspec.codegen.intrinsics import Intrinsic
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import Node, NodeId, Op, Type
 
-_BOTH_PAIRED = {Op.ADD: "add_lanes", Op.SUB: "subtract_lanes", Op.MIN: "min_lanes", Op.MAX: "max_lanes"}
-_FIRST_PAIRED = {Op.MUL: "multiply_lanes", Op.SHIFT_RIGHT: "shift_lanes"}
+_BOTH_PAIRED = {
+    Op.ADD: Intrinsic.ADD_LANES,
+    Op.SUB: Intrinsic.SUBTRACT_LANES,
+    Op.MIN: Intrinsic.MIN_LANES,
+    Op.MAX: Intrinsic.MAX_LANES,
+}
+_FIRST_PAIRED = {Op.MUL: Intrinsic.MULTIPLY_LANES, Op.SHIFT_RIGHT: Intrinsic.SHIFT_LANES}
 
 
 def pairable(pixel: Pixel) -> frozenset[NodeId]:
@@ -38,35 +43,37 @@ def compute_pair(graph: Builder, index: NodeId, left: dict[NodeId, NodeId], righ
         a, b = b, a
     first = _paired(graph[left[a]], graph[right[a]])
     if node.op in _FIRST_PAIRED:
-        word = intrinsic(graph, _FIRST_PAIRED[node.op], first, graph[b])
+        word = _FIRST_PAIRED[node.op].call(graph, first, graph[b])
     else:
-        word = intrinsic(graph, _BOTH_PAIRED[node.op], first, _paired(graph[left[b]], graph[right[b]]))
+        word = _BOTH_PAIRED[node.op].call(graph, first, _paired(graph[left[b]], graph[right[b]]))
     for place, side in enumerate((left, right)):
-        side[index] = intrinsic(graph, "uint16_of", word, place, type=Type.INT, values=graph.ranges[index]).id
+        side[index] = Intrinsic.UINT16_OF.call(graph, word, place, values=graph.ranges[index]).id
 
 
 def _paired(low: Expr, high: Expr) -> Expr:
     graph = low.builder
     if low == high:
-        return intrinsic(graph, "both_lanes", low)
-    halves = operands_of(low, "uint16_of"), operands_of(high, "uint16_of")
+        return Intrinsic.BOTH_LANES.call(graph, low)
+    halves = Intrinsic.UINT16_OF.operands_in(low), Intrinsic.UINT16_OF.operands_in(high)
     if halves[0] and halves[1] and halves[0][0] == halves[1][0]:
         return halves[0][0]
-    return intrinsic(graph, "pair_lanes", low, high)
+    return Intrinsic.PAIR_LANES.call(graph, low, high)
 
 
 def pair_from_words(graph: Builder, node: Node) -> NodeId | None:
     """Once loads are words, pick both lanes' bytes out of them with one permute."""
-    if node.op is not Op.INTRINSIC or node.name != "pair_lanes":
+    if node.op is not Op.INTRINSIC or node.name != Intrinsic.PAIR_LANES.function:
         return None
-    low, high = (operands_of(graph[operand], "uint8_of") for operand in node.operands)
+    low, high = (Intrinsic.UINT8_OF.operands_in(graph[operand]) for operand in node.operands)
     if not low or not high:
         return None
     low_place, high_place = low[1].node.number, high[1].node.number
     if low[0] == high[0]:
-        return intrinsic(graph, "permute", low[0], 0, 0x4040 | high_place << 8 | low_place).id
+        return Intrinsic.PERMUTE.call(graph, low[0], 0, 0x4040 | high_place << 8 | low_place).id
     # A permute has no zero of its own to fill with, so spread one word first; neighbours share that.
     spread = (
-        intrinsic(graph, "permute", high[0], 0, 0x4341) if high_place % 2 else intrinsic(graph, "even_bytes", high[0])
+        Intrinsic.PERMUTE.call(graph, high[0], 0, 0x4341)
+        if high_place % 2
+        else Intrinsic.EVEN_BYTES.call(graph, high[0])
     )
-    return intrinsic(graph, "permute", low[0], spread, 0x5050 | (4 + high_place // 2 * 2) << 8 | low_place).id
+    return Intrinsic.PERMUTE.call(graph, low[0], spread, 0x5050 | (4 + high_place // 2 * 2) << 8 | low_place).id

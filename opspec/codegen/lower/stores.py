@@ -1,12 +1,14 @@
 """A row of a tile's pixels to stores, as wide as its alignment allows."""
 
-from opspec.codegen.body import Effect, intrinsic, operands_of
+from opspec.codegen.body import Effect
+from opspec.codegen.intrinsics import ANY_WORD, Intrinsic
 from opspec.codegen.memory import Memory
 from opspec.dtypes import Dtype
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import INT32, INT64, Op, Range, Type
+from opspec.ir.nodes import INT32, INT64, Op, Range
 
 _UNSIGNED = {1: "u8", 2: "u16", 4: "u32", 8: "u64"}
+_ELEMENT_BYTES = {Intrinsic.UINT8_OF: 1, Intrinsic.INT8_OF: 1, Intrinsic.UINT16_OF: 2, Intrinsic.INT16_OF: 2}
 
 
 def store_row(memory: Memory, name: str, row: Expr, column: Expr, pixels: list[list[Expr]]) -> list[Effect]:
@@ -46,9 +48,8 @@ def _bits(value: Expr, dtype: Dtype) -> Expr:
         return value
     if value.node.op is Op.NARROW and value.node.name == dtype.name:
         value = value.builder[value.node.operands[0]]  # the store rounds it anyway
-    if dtype.size == 8:
-        return intrinsic(value.builder, "f64_bits", value, type=Type.INT, values=Range(*INT64))
-    return intrinsic(value.builder, "f32_bits" if dtype.size == 4 else f"{dtype.name}_bits", value)
+    values = Range(*INT64) if dtype.size == 8 else ANY_WORD
+    return Intrinsic[f"{dtype.name.upper()}_BITS"].call(value.builder, value, values=values)
 
 
 def _words(bits: list[Expr], dtype: Dtype) -> list[Expr]:
@@ -62,25 +63,25 @@ def _saturated_word(values: list[Expr], dtype: Dtype) -> Expr | None:
     unclamped = [_unclamped(value) for value in values]
     if dtype.name != "uint8" or sum(before != after for before, after in zip(unclamped, values, strict=True)) < 2:
         return None
-    return intrinsic(values[0].builder, "saturated_bytes", *unclamped)
+    return Intrinsic.SATURATED_BYTES.call(values[0].builder, *unclamped)
 
 
 def _unclamped(value: Expr) -> Expr:
     """What gives the value when it is clamped to a byte."""
     graph = value.builder
-    operands = operands_of(value, "clamp_from_zero")
+    operands = Intrinsic.CLAMP_FROM_ZERO.operands_in(value)
     if value.node.op is Op.MIN and value.range.low >= 0:
         operands = [graph[operand] for operand in value.node.operands]
     if operands and graph.constant(operands[1].id) == 255 and operands[0].range.within(*INT32):
         return operands[0]
-    low_half = operands_of(value, "uint16_of")
-    rounded = low_half and operands_of(low_half[0], "rounded_bits")
-    below = _limited(rounded[0], "at_most", 255) if rounded else None
-    return graph.rounded(Op.ROUND, _limited(below, "at_least", 0) or below) if below else value
+    low_half = Intrinsic.UINT16_OF.operands_in(value)
+    rounded = low_half and Intrinsic.ROUNDED_BITS.operands_in(low_half[0])
+    below = _limited(rounded[0], Intrinsic.AT_MOST, 255) if rounded else None
+    return graph.rounded(Op.ROUND, _limited(below, Intrinsic.AT_LEAST, 0) or below) if below else value
 
 
-def _limited(value: Expr, function: str, limit: int) -> Expr | None:
-    operands = operands_of(value, function)
+def _limited(value: Expr, clamp: Intrinsic, limit: int) -> Expr | None:
+    operands = clamp.operands_in(value)
     return operands[0] if operands and value.builder.constant(operands[1].id) == limit else None
 
 
@@ -92,14 +93,14 @@ def _permuted_word(bits: list[Expr], size: int) -> Expr:
         for (low, low_byte), (high, high_byte) in zip(parts[::2], parts[1::2], strict=True):
             places = [*range(low_byte, low_byte + size), *range(4 + high_byte, 4 + high_byte + size)]
             selector = sum(place << 4 * position for position, place in enumerate(places))
-            joined.append((intrinsic(low.builder, "permute", low, high, selector), 0))
+            joined.append((Intrinsic.PERMUTE.call(low.builder, low, high, selector), 0))
         parts, size = joined, size * 2
     return parts[0][0]
 
 
 def _source(value: Expr, size: int) -> tuple[Expr, int]:
     """The word that the element was taken out of, and its first byte there."""
-    for name, width in (("uint8_of", 1), ("int8_of", 1), ("uint16_of", 2), ("int16_of", 2)):
-        if width >= size and (operands := operands_of(value, name)):
+    for element_of, width in _ELEMENT_BYTES.items():
+        if width >= size and (operands := element_of.operands_in(value)):
             return operands[0], operands[1].node.number * width
     return value, 0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from opspec.codegen.analysis.access import Borders, Pixel, sweep_of
-from opspec.codegen.body import intrinsic
+from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.kernel import MAX_TILED_SIDE
 from opspec.codegen.lower import pixel_pairs
 from opspec.ir.expr import Expr
@@ -79,11 +79,11 @@ class Tile:
         self._offsets.setdefault((base, size, is_idle), []).append(offset)
         if not is_idle:
             inside = Range(0, MAX_SIZE - 1)
-            return intrinsic(graph, f"{node.name}_near", graph[position], graph[size], type=Type.INT, values=inside).id
+            return Intrinsic[f"{node.name.upper()}_NEAR"].call(graph, graph[position], graph[size], values=inside).id
         if node.op is Op.INSIDE:
             return graph.number(True, Type.BOOL)
         if self.narrows and not graph.ranges[base].within(_GUARDED_RANGE.low, _GUARDED_RANGE.high):
-            base = graph.make(Node(Op.INTRINSIC, Type.INT, (base,), "assumed", graph.multiples[base], _GUARDED_RANGE))
+            base = Intrinsic.ASSUMED.call(graph, graph[base], values=_GUARDED_RANGE, multiple=graph.multiples[base]).id
         self.guarded_columns.add(base)
         return (graph[base] + offset).id
 

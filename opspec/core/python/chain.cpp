@@ -46,7 +46,7 @@ const Kernel* CompiledPlan::find(const Variant& variant) {
         if (kernel->variant == variant) return kernel.get();
     }
     const Ref made = call_method(compiler_, "kernel", object_, variant.stage, static_cast<int>(variant.target),
-                                 static_cast<int>(variant.schedule), variant.per_sample, variant.planar);
+                                 static_cast<int>(variant.addressing), variant.per_sample, variant.planar);
     auto kernel = std::make_unique<Written>(to_bytes(item(made, 1)), plan_);
     Reader::expect(kernel->variant == variant, "a kernel is not the one that was asked for");
     kernel->object = Ref::borrow(item(made, 0));

@@ -3,7 +3,7 @@
 from opspec.artifacts.kernels import kernels_of
 from opspec.artifacts.text import counted
 from opspec.cases.benchmarks import bench_cases
-from opspec.codegen.kernel import Kernel, Schedule, Target
+from opspec.codegen.kernel import Addressing, Kernel, Target
 from opspec.gate.checks.base import check
 from opspec.gate.checks.gold import CORRECTNESS
 from opspec.gate.faults import OUR_BUG
@@ -46,8 +46,8 @@ def _tuned_kernels(subject: Subject) -> dict[Kernel, str]:
     for number, configuration in enumerate(subject.compiled):
         layouts = configuration.layouts
         for layout in layouts if configuration.has_default_options else [layouts[number % len(layouts)]]:
-            for schedule in list(Schedule) if number == 0 else [Schedule.ALIGNED]:
-                for kernel in kernels_of(configuration, layout, Target.GPU, schedule):
+            for addressing in list(Addressing) if number == 0 else [Addressing.ALIGNED]:
+                for kernel in kernels_of(configuration, layout, Target.GPU, addressing):
                     kernels.setdefault(kernel, f"{configuration} {layout}")
     return kernels
 

@@ -5,7 +5,7 @@ import ast
 from opspec.artifacts.generate import OPERATOR_FILES
 from opspec.artifacts.kernels import kernels_of
 from opspec.artifacts.text import counted
-from opspec.codegen.kernel import Schedule, Target
+from opspec.codegen.kernel import Addressing, Target
 from opspec.files import resolved
 from opspec.gate.checks.base import check
 from opspec.gate.checks.spec import TODO
@@ -73,7 +73,7 @@ def builds(subject: Subject) -> Outcome:
     if not subject.configurations:
         return gap("`requires` refuses every call")
     first = subject.configurations[0]
-    kernels = kernels_of(first, first.layouts[0], Target.GPU, Schedule.GENERAL)
+    kernels = kernels_of(first, first.layouts[0], Target.GPU, Addressing.GENERAL)
     subject.build(kernels, "emulated" if cxx.find_compiler() and subject.request.backend != "cuda" else "cuda")
     return passed(f"built {counted(len(kernels), 'kernel')} for {first}")
 

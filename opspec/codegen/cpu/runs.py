@@ -1,29 +1,24 @@
-"""The CPU's schedule for a stage that writes every position: blocks of rows, each row cut into guarded runs."""
+"""Lowers `Runs`: blocks of rows, each row cut into guarded runs."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from opspec.codegen.analysis.access import Borders, Pixel, find_borders
-from opspec.codegen.analysis.cases import uniform_cases
 from opspec.codegen.body import Body
 from opspec.codegen.cpu.columns import BLOCK_COLUMNS, Columns
 from opspec.codegen.cpu.loads import PERIOD
 from opspec.codegen.cpu.lookup import as_lookup
-from opspec.codegen.cpu.loop import Loop, over_elements
-from opspec.codegen.cpu.plain import lower_scalars, plain_body, suits_compiler
-from opspec.codegen.cpu.regions import columns_inside, intersection, split_at_rectangle, with_columns_rounded_down
+from opspec.codegen.cpu.loop import over_elements
+from opspec.codegen.cpu.plain import lower_scalars, plain_body
+from opspec.codegen.cpu.row_cases import RowCases
 from opspec.codegen.cpu.vector_body import VectorBody, vector_body
 from opspec.codegen.cpu.vectors import LANES
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
-from opspec.codegen.lower.integer_sums import factor_sums
-from opspec.codegen.lower.tile import Tile
-from opspec.ir.expr import Expr
-from opspec.ir.nodes import FOLDS, NodeId, Op, Type
+from opspec.codegen.schedules import RunLoop, Runs
+from opspec.ir.nodes import NodeId
 
 _BLOCK_PIXELS = 32_768
-_GUARDED_RUN = 512
+_GUARDED_RUN = 512  # where nobody knows where the guards fail, they should fail for few pixels
 _LONGEST_INLINED = 600  # nodes: inlining more would triple the time to allocate registers
-_NODE_BUDGET = 520  # the compiler's time grows faster than the loop
 
 
 @dataclass(frozen=True)
@@ -45,42 +40,21 @@ class _BlockArrays:
     argument: str = ""
 
 
-def schedule_cpu(writer: KernelWriter) -> Launch:
+def write_runs(writer: KernelWriter, runs: Runs) -> Launch:
     pixel = writer.pixel_body(writer.store)
     is_long_chain = writer.program.is_pointwise(writer.stage) and writer.size(pixel) > _LONGEST_INLINED
     writer.add_body("pixel", "i32 y, i32 x", pixel, "Any one pixel.", inline=not is_long_chain)
-    return _Schedule(writer, inline=not is_long_chain).write()
+    return _RunWriter(writer, runs.height, inline=not is_long_chain).write(runs.loops)
 
 
-class _Schedule:
-    def __init__(self, writer: KernelWriter, inline: bool) -> None:
-        self.writer, self.graph, self.inline = writer, writer.graph, inline
-        self.begin = self.graph.variable("begin", writer.largest_side - 1)
-        self.end = self.graph.variable("end", writer.largest_side)
-        self.x = self.graph.node(Op.INDEX, Type.INT, self.begin, self.end, number=-1).named("x")
-        self.columns = Columns(writer, self.x)
-        self.is_pointwise = writer.program.is_pointwise(writer.stage)
-        self.cuts: list[Expr] = []  # the columns that no run crosses
-        self.longest = _BLOCK_PIXELS
-        self.cases: list[tuple[Pixel, Borders]] = []
-        if writer.variant.schedule.is_tiled:
-            pixel = replace(writer.pixel, values=factor_sums(self.graph, writer.pixel.values))
-            for case in self._uniform_cases(with_columns_rounded_down(pixel)):
-                parts, spans = split_at_rectangle(case)
-                self.cuts += [side for span in spans for side in (span.first, span.end)]
-                self.cases += [(part, self._borders(part)) for part in parts]
-        self.height = self._height()
+class _RunWriter:
+    def __init__(self, writer: KernelWriter, height: int, inline: bool) -> None:
+        self.writer, self.graph, self.height, self.inline = writer, writer.graph, height, inline
+        self.row = writer.once(RowCases)
+        self.columns = Columns(writer, self.row.x)
 
-    def _uniform_cases(self, pixel: Pixel) -> list[Pixel]:
-        """A table of 256 results has every branch in it, and is quicker than any one of them."""
-        if self.is_pointwise:
-            loop, _ = self._loop(pixel, find_borders(pixel, gathers=False), 1)
-            if as_lookup(over_elements(loop) or loop):
-                return [pixel]
-        return uniform_cases(pixel)
-
-    def write(self) -> Launch:
-        runs = [self._run(case, borders) for case, borders in self.cases]
+    def write(self, loops: tuple[RunLoop, ...]) -> Launch:
+        runs = [self._run(number, kind) for number, kind in enumerate(loops)]
         arrays = self._block_arrays(runs)
         for number, run in enumerate(runs):
             if run.vectors:
@@ -110,65 +84,34 @@ class _Schedule:
             return _BlockArrays(statements, "const u8* levels, ", "levels, ")
         return _BlockArrays()
 
-    def _borders(self, case: Pixel) -> Borders:
-        """Find those that a run assumes idle, and cut the row where they stop being so."""
-        borders = find_borders(case, gathers=False)
-        spans = [columns_inside(case, self.graph.nodes[index]) for index in sorted(borders.idle)]
-        if None in spans:
-            self.longest = _GUARDED_RUN  # nobody knows where the guards fail, so they should fail for few pixels
-            self.cuts += [self.graph.convert(borders.reach), self.writer.width - borders.reach]
-        if inner := intersection([span for span in spans if span]):
-            self.cuts += [inner.first, inner.end]
-        return borders
-
-    def _loop(self, case: Pixel, borders: Borders, height: int) -> tuple[Loop, Tile]:
-        tile, y = Tile(case, borders, narrows=False), self.graph[case.y]
-        values = [value for (pixel,) in tile.rows(y, self.x, 1, height) for value in pixel]
-        return Loop(self.writer.memory, tuple(self.writer.stage.stores), y, self.x, values), tile
-
-    def _height(self) -> int:
-        """Several rows at once, where they share loads or row sums."""
-        if not self.cases or self.is_pointwise or not all(map(self.graph.is_uniform, self._conditions())):
-            return 1
-        largest = max(self.cases, key=lambda case: case[0].work)
-        if self.graph.find(largest[0].values, *FOLDS):
-            return 1
-        loops = [self._loop(*largest, height)[0] for height in (1, 2)]
-        loops = [over_elements(loop) or loop for loop in loops]
-        one, two = (sum(self.graph.reads[index] for index in loop.work) + len(loop.loads) for loop in loops)
-        if two - one > 0.8 * one:
-            return 1
-        return next((height for height in (4, 2) if one + (height - 1) * (two - one) <= _NODE_BUDGET), 1)
-
-    def _conditions(self) -> list[NodeId]:
-        return [condition for case, _ in self.cases for condition in case.conditions]
-
-    def _run(self, case: Pixel, borders: Borders) -> _Run:
-        loop, tile = self._loop(case, borders, self.height)
+    def _run(self, number: int, kind: RunLoop) -> _Run:
+        loop, tile = self.row.loop(number, self.height)
         guards, flat = self._at_both_ends(lower_scalars(loop.memory, tile.guards())), over_elements(loop) or loop
-        if len(self.cases) == 1 and (lookup := as_lookup(flat)):
+        if kind is RunLoop.LOOKUP:
+            lookup = as_lookup(flat)
+            assert lookup
             return _Run(guards, lookup.body, levels=lookup.filling)
         # The vectors of a pixel's channels are packed to bytes together, which is cheaper than one at a time.
-        by_channel = self.is_pointwise and loop.memory.dtype(loop.outputs[0]).size == 1
-        vectors = None if suits_compiler(flat) else vector_body(self.columns, loop if by_channel else flat)
+        by_channel = self.row.is_pointwise and loop.memory.dtype(loop.outputs[0]).size == 1
+        vectors = vector_body(self.columns, loop if by_channel else flat) if kind is RunLoop.VECTORS else None
         return _Run(guards, plain_body(flat), vectors)
 
     def _at_both_ends(self, guards: list[NodeId]) -> tuple[NodeId, ...]:
-        ends = (self.begin, (self.end - 1).maximum(0))
-        pairs = zip(*(self.graph.substitute(guards, {self.x.id: column.id}) for column in ends), strict=True)
+        ends = (self.row.begin, (self.row.end - 1).maximum(0))
+        pairs = zip(*(self.graph.substitute(guards, {self.row.x.id: column.id}) for column in ends), strict=True)
         return tuple(dict.fromkeys(guard for pair in pairs for guard in pair))
 
     def _run_ending(self, runs: list[_Run]) -> list[str]:
         """The statements that find the `end` of the run that starts at `x`."""
         row_ends = (0, self.writer.largest_side)
-        inner = (cut for cut in dict.fromkeys(self.cuts) if self.graph.constant(cut.id) not in row_ends)
+        inner = (cut for cut in dict.fromkeys(self.row.cuts) if self.graph.constant(cut.id) not in row_ends)
         cuts = [self.writer.arg(cut, "cut") for cut in inner]
         if any(run.vectors and run.vectors.is_periodic for run in runs):
             cuts.append(f"x + (-x & {PERIOD - 1})")
         if any(run.vectors for run in runs):
             cuts.append(f"end - (end - x) % {LANES}")
-        longest = f"end = min_of<i64>(right, (i64)x + {self.longest});"
-        return [longest, *(f"end = cut_at({cut}, x, end);" for cut in cuts)]
+        longest = _GUARDED_RUN if self.row.may_decline_anywhere else _BLOCK_PIXELS
+        return [f"end = min_of<i64>(right, (i64)x + {longest});", *(f"end = cut_at({cut}, x, end);" for cut in cuts)]
 
     def _driver(self, runs: list[_Run], arrays: _BlockArrays) -> Launch:
         writer, height = self.writer, self.height

@@ -1,0 +1,76 @@
+"""The cases of a stage that the CPU gives runs of their own, and the columns at which a row is cut between them."""
+
+from dataclasses import dataclass, replace
+
+from opspec.codegen.analysis.access import Borders, Pixel, find_borders
+from opspec.codegen.analysis.cases import uniform_cases
+from opspec.codegen.cpu.lookup import as_lookup
+from opspec.codegen.cpu.loop import Loop, over_elements
+from opspec.codegen.cpu.regions import columns_inside, intersection, split_at_rectangle, with_columns_rounded_down
+from opspec.codegen.emit.writer import KernelWriter
+from opspec.codegen.lower.integer_sums import factor_sums
+from opspec.codegen.lower.tile import Tile
+from opspec.ir.expr import Expr
+from opspec.ir.nodes import Op, Type
+
+
+@dataclass(frozen=True)
+class Case:
+    pixel: Pixel
+    borders: Borders  # those that its runs assume idle
+
+
+class RowCases:
+    """A run counts `x` from `begin` to `end`, and crosses none of `cuts`."""
+
+    def __init__(self, writer: KernelWriter) -> None:
+        self.writer, self.graph = writer, writer.graph
+        self.begin = self.graph.variable("begin", writer.largest_side - 1)
+        self.end = self.graph.variable("end", writer.largest_side)
+        self.x = self.graph.node(Op.INDEX, Type.INT, self.begin, self.end, number=-1).named("x")
+        self.is_pointwise = writer.program.is_pointwise(writer.stage)
+        self.cuts: list[Expr] = []
+        self.may_decline_anywhere = False
+        self.cases: list[Case] = []
+        self._loops: dict[tuple[int, int], tuple[Loop, Tile]] = {}
+        if writer.variant.addressing.is_tiled:
+            pixel = replace(writer.pixel, values=factor_sums(self.graph, writer.pixel.values))
+            for case in self._uniform_cases(with_columns_rounded_down(pixel)):
+                parts, spans = split_at_rectangle(case)
+                self.cuts += [side for span in spans for side in (span.first, span.end)]
+                self.cases += [Case(part, self._borders(part)) for part in parts]
+
+    @property
+    def can_take_several_rows(self) -> bool:
+        conditions = (condition for case in self.cases for condition in case.pixel.conditions)
+        return bool(self.cases) and all(map(self.graph.is_uniform, conditions))
+
+    def loop(self, number: int, height: int) -> tuple[Loop, Tile]:
+        """One of the cases, for that many rows."""
+        if (number, height) not in self._loops:
+            self._loops[number, height] = self._loop(self.cases[number], height)
+        return self._loops[number, height]
+
+    def _loop(self, case: Case, height: int) -> tuple[Loop, Tile]:
+        tile, y = Tile(case.pixel, case.borders, narrows=False), self.graph[case.pixel.y]
+        values = [value for (pixel,) in tile.rows(y, self.x, 1, height) for value in pixel]
+        return Loop(self.writer.memory, tuple(self.writer.stage.stores), y, self.x, values), tile
+
+    def _uniform_cases(self, pixel: Pixel) -> list[Pixel]:
+        """A table of 256 results has every branch in it, and is quicker than any one of them."""
+        if self.is_pointwise:
+            loop, _ = self._loop(Case(pixel, find_borders(pixel, gathers=False)), 1)
+            if as_lookup(over_elements(loop) or loop):
+                return [pixel]
+        return uniform_cases(pixel)
+
+    def _borders(self, case: Pixel) -> Borders:
+        """Find those that a run assumes idle, and cut the row where they stop being so."""
+        borders = find_borders(case, gathers=False)
+        spans = [columns_inside(case, self.graph.nodes[index]) for index in sorted(borders.idle)]
+        if None in spans:
+            self.may_decline_anywhere = True
+            self.cuts += [self.graph.convert(borders.reach), self.writer.width - borders.reach]
+        if inner := intersection([span for span in spans if span]):
+            self.cuts += [inner.first, inner.end]
+        return borders

@@ -1,0 +1,92 @@
+"""The prelude's functions that lowering may call, each with the type of its result."""
+
+from enum import Enum
+
+from opspec.ir.expr import Builder, Expr, Operand
+from opspec.ir.nodes import Op, Range, Type
+
+ANY_WORD = Range(0, 2**32 - 1)
+
+
+class Intrinsic(Enum):
+    # An element out of a word, and the bits of one.
+    BOOL_OF = "bool_of", Type.BOOL
+    UINT8_OF = "uint8_of", Type.INT
+    INT8_OF = "int8_of", Type.INT
+    UINT16_OF = "uint16_of", Type.INT
+    INT16_OF = "int16_of", Type.INT
+    UINT32_OF = "uint32_of", Type.INT
+    INT32_OF = "int32_of", Type.INT
+    INT64_OF = "int64_of", Type.INT
+    FLOAT16_OF = "float16_of", Type.F32
+    BFLOAT16_OF = "bfloat16_of", Type.F32
+    FLOAT32_OF = "float32_of", Type.F32
+    FLOAT64_OF = "float64_of", Type.F64
+    UINT8_TO_F32 = "uint8_to_f32", Type.F32
+    UINT16_TO_F32 = "uint16_to_f32", Type.F32
+    FLOAT16_BITS = "float16_bits", Type.WORD
+    BFLOAT16_BITS = "bfloat16_bits", Type.WORD
+    FLOAT32_BITS = "f32_bits", Type.WORD
+    FLOAT64_BITS = "f64_bits", Type.INT
+
+    # Bytes within words.
+    WORD_OF = "word_of", Type.WORD
+    FUNNEL = "funnel", Type.WORD
+    PERMUTE = "permute", Type.WORD
+    EVEN_BYTES = "even_bytes", Type.WORD
+    SATURATED_BYTES = "saturated_bytes", Type.WORD
+    DOT_LOW = "dot_low", Type.INT
+    DOT_HIGH = "dot_high", Type.INT
+
+    # Two 16-bit lanes in a word.
+    PAIR_LANES = "pair_lanes", Type.WORD
+    BOTH_LANES = "both_lanes", Type.WORD
+    ADD_LANES = "add_lanes", Type.WORD
+    SUBTRACT_LANES = "subtract_lanes", Type.WORD
+    MULTIPLY_LANES = "multiply_lanes", Type.WORD
+    SHIFT_LANES = "shift_lanes", Type.WORD
+    MIN_LANES = "min_lanes", Type.WORD
+    MAX_LANES = "max_lanes", Type.WORD
+
+    # Integers.
+    CLAMP_FROM_ZERO = "clamp_from_zero", Type.INT
+    DIFFERENCE = "difference", Type.INT
+    DIVIDE_BY_MAGIC = "divide_by_magic", Type.INT
+    MULTIPLY_HIGH = "multiply_high", Type.INT
+    SATURATING_SHIFT = "saturating_shift", Type.INT
+    WIDE_PRODUCT = "wide_product", Type.INT
+    NARROWED_UINT8 = "narrowed<u8>", Type.INT
+    NARROWED_INT8 = "narrowed<i8>", Type.INT
+    NARROWED_UINT16 = "narrowed<u16>", Type.INT
+    NARROWED_INT16 = "narrowed<i16>", Type.INT
+
+    # Positions.
+    ASSUMED = "assumed", Type.INT
+    IN_INTERVAL = "in_interval", Type.BOOL
+    CLAMPED_DISTANCE = "clamped_distance", Type.INT
+    REFLECT_NEAR = "reflect_near", Type.INT
+    REFLECT101_NEAR = "reflect101_near", Type.INT
+    WRAP_NEAR = "wrap_near", Type.INT
+
+    # Floats.
+    AT_LEAST = "at_least", Type.F32
+    AT_MOST = "at_most", Type.F32
+    FINITE_FRACTION_F32 = "finite_fraction", Type.F32
+    FINITE_FRACTION_F64 = "finite_fraction", Type.F64
+    ROUNDED_BITS = "rounded_bits", Type.WORD
+    ROUND_SMALL = "round_small", Type.INT
+    ROUND_TO_INT = "round_to_int", Type.INT
+
+    def __init__(self, function: str, result: Type) -> None:
+        self.function, self.result = function, result
+
+    def call(self, graph: Builder, *operands: Operand, values: Range = ANY_WORD, multiple: int = 0) -> Expr:
+        """The result lies in `values`, and `multiple` divides it."""
+        given = map(graph.convert, operands)
+        return graph.node(Op.INTRINSIC, self.result, *given, name=self.function, number=multiple, declared=values)
+
+    def operands_in(self, value: Expr) -> list[Expr] | None:
+        """The value's operands, if it is a call of this function."""
+        node = value.node
+        is_call = node.op is Op.INTRINSIC and node.name == self.function
+        return [value.builder[operand] for operand in node.operands] if is_call else None

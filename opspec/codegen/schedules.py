@@ -1,0 +1,81 @@
+"""How a stage's work is shared out. `gpu/choice.py` and `cpu/choice.py` choose one; each has a file that lowers it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeAlias
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """A GPU thread computes one pixel."""
+
+    def __str__(self) -> str:
+        return "a pixel at a time"
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """A GPU thread computes a rectangle of pixels, which share their loads."""
+
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"tile {self.width} x {self.height}"
+
+
+@dataclass(frozen=True)
+class Strips:
+    """A GPU thread walks down a few columns, and keeps what it has made of the last few source rows."""
+
+    width: int
+
+    def __str__(self) -> str:
+        return f"strip {self.width} wide"
+
+
+class RunLoop(StrEnum):
+    LOOKUP = "a table of 256 results"
+    PLAIN = "a plain loop"
+    VECTORS = "vectors, if the work fits 32 bits"
+
+
+@dataclass(frozen=True)
+class Runs:
+    """The CPU takes `height` rows at once, cut into runs. Each case of the stage has one of `loops`."""
+
+    height: int
+    loops: tuple[RunLoop, ...]
+
+    def __str__(self) -> str:
+        loops = " and ".join(dict.fromkeys(self.loops))
+        return f"{self.height} row(s) at once, by {loops}" if loops else str(Pixels())
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """A block gathers a region's contributions, `width` positions at a time in each thread."""
+
+    width: int
+
+    def __str__(self) -> str:
+        return f"{self.width} position(s) at once"
+
+
+@dataclass(frozen=True)
+class Total:
+    """The CPU folds along rows, for a whole image's sum or maximum."""
+
+    def __str__(self) -> str:
+        return "folds along rows"
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A block takes one row of a running sum."""
+
+    def __str__(self) -> str:
+        return "a row to a block"
+
+
+Schedule: TypeAlias = Pixels | Tiles | Strips | Runs | Reduction | Total | Scan

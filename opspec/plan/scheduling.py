@@ -1,0 +1,36 @@
+"""From a stage to its schedule, and from a schedule to a kernel's functions."""
+
+from opspec.codegen.cpu.choice import choose_for_cpu
+from opspec.codegen.cpu.reduction import write_total
+from opspec.codegen.cpu.runs import write_runs
+from opspec.codegen.emit.writer import KernelWriter, Launch
+from opspec.codegen.gpu.choice import choose_for_gpu
+from opspec.codegen.gpu.driver import write_pixels
+from opspec.codegen.gpu.reduction import write_reduction, write_scan
+from opspec.codegen.gpu.strips import write_strips
+from opspec.codegen.gpu.tiles import write_tiles
+from opspec.codegen.kernel import Target
+from opspec.codegen.schedules import Pixels, Reduction, Runs, Scan, Schedule, Strips, Tiles, Total
+
+
+def choose(writer: KernelWriter) -> Schedule:
+    own = choose_for_cpu(writer) if writer.variant.target is Target.CPU else None
+    return own or choose_for_gpu(writer)
+
+
+def write(writer: KernelWriter, schedule: Schedule) -> Launch:
+    match schedule:
+        case Pixels():
+            return write_pixels(writer)
+        case Tiles():
+            return write_tiles(writer, schedule)
+        case Strips():
+            return write_strips(writer, schedule)
+        case Runs():
+            return write_runs(writer, schedule)
+        case Reduction():
+            return write_reduction(writer, schedule)
+        case Total():
+            return write_total(writer)
+        case Scan():
+            return write_scan(writer)

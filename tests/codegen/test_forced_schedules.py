@@ -1,0 +1,80 @@
+"""Any schedule that suits a stage gives the evaluator's bits, whichever the compiler would choose."""
+
+from dataclasses import replace
+
+import pytest
+
+from opspec.api.chain import chain_of
+from opspec.api.operators import Operator
+from opspec.cases.configuration import configurations
+from opspec.codegen.cpu.row_cases import RowCases
+from opspec.codegen.gpu.choice import choose_for_gpu
+from opspec.codegen.gpu.strips import window_of
+from opspec.codegen.schedules import Pixels, Reduction, RunLoop, Runs, Strips, Tiles, Total
+from opspec.gate.samples import steady_maker
+from opspec.plan import scheduling
+from opspec.spec.loader import load_spec
+from opspec.toolchain import warm_start
+from support import CUDA, ROOT, assert_same, run
+
+SPECS = sorted((ROOT / "specs").glob("*.yaml"))
+OTHER_OPTIONS = {"resize": {"interpolation": "cubic"}}  # its default has no strips
+CHOOSE = scheduling.choose
+
+
+def on_gpu(writer, chosen):
+    if isinstance(chosen, Reduction):
+        return [Reduction(1 if chosen.width > 1 else 2)]
+    if not isinstance(chosen, Tiles | Strips):
+        return []
+    strips = [Strips(1), Strips(2)] if writer.once(window_of) else []
+    return [Pixels(), Tiles(2, 2) if chosen != Tiles(2, 2) else Tiles(4, 1), *strips]
+
+
+def on_cpu(writer, chosen):
+    if isinstance(chosen, Total):
+        return [choose_for_gpu(writer)]
+    if not isinstance(chosen, Runs):
+        return on_gpu(writer, chosen)
+    row = writer.once(RowCases)
+    loops = tuple(RunLoop.PLAIN if loop is RunLoop.VECTORS else RunLoop.VECTORS for loop in chosen.loops)
+    height = 2 if chosen.height == 1 and row.can_take_several_rows and not row.is_pointwise else 1
+    return [replace(chosen, loops=loops, height=height)]
+
+
+def forget_plans():
+    warm_start.plan.cache_clear()
+    chain_of.cache_clear()
+
+
+@pytest.fixture
+def fresh_plans():
+    with warm_start.bypassed():
+        yield
+    forget_plans()
+
+
+@pytest.mark.parametrize("backend", ["cpu", "emulated", CUDA])
+@pytest.mark.parametrize("path", SPECS, ids=lambda path: path.stem)
+def test_the_schedules_that_were_not_chosen(fresh_plans, monkeypatch, path, backend):
+    spec = load_spec(path, path.name)
+    wanted = OTHER_OPTIONS.get(path.stem, {}).items()
+    configuration = next(each for each in configurations(spec) if wanted <= each.options.items())
+    (sample,) = steady_maker(configuration, 0, "forced").at("forced", (22, 80), match=True)
+    arguments = configuration.options | sample.params | {"layout": "HWC"}
+    turn, turns, forced = 0, 1, []
+
+    def force(writer):
+        nonlocal turns
+        chosen = CHOOSE(writer)
+        suited = (on_cpu if backend == "cpu" else on_gpu)(writer, chosen) if writer.variant.addressing.is_tiled else []
+        turns = max(turns, len(suited))
+        forced.extend(suited[turn : turn + 1])
+        return suited[turn] if turn < len(suited) else chosen
+
+    monkeypatch.setattr(scheduling, "choose", force)
+    while turn < turns:
+        forget_plans()
+        assert_same(run(Operator.of(spec), backend, *sample.images, **arguments), sample.evaluated)
+        assert len(forced) > turn
+        turn += 1
