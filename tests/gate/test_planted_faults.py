@@ -267,7 +267,7 @@ def plant(fault, project, monkeypatch):
 
 def test_the_operator_is_done_before_any_fault_is_planted(project):
     report = judge(project, project.root / GAIN, Request(run=True, backend="cpu", require_approval=True))
-    others = {"test.gpu", "test.latch", "test.tolerance", "test.cited"}
+    others = {"test.gpu", "test.latch", "test.finite", "test.tolerance", "test.cited"}
     assert {each.id for each in report.findings if each.status is not Status.PASS} == others
     assert report.verdict.startswith(
         "done; rests on a proof at 2 of 4 combinations of cell and options; the GPU kernel"

@@ -115,7 +115,7 @@ def test_files_that_are_no_spec_get_a_diagnostic(tmp_path, content):
         CLEAN + "#" * 1_000_000,
         CLEAN + "description: " + "[" * 5000,
         CLEAN + "description: [" + "1," * 400_000 + "]",
-        spec_text("out = src", "options: {" + ", ".join(f"o{n}: {{values: [0, 1]}}" for n in range(9)) + "}"),
+        spec_text("out = src", "options: {" + ", ".join(f"o{n}: {{values: [0, 1]}}" for n in range(13)) + "}"),
         spec_text("out = 9**9**9"),
         spec_text("out = 1 << 10**9"),
         spec_text("out = sum(range(10**9))"),
