@@ -463,6 +463,91 @@ oracle:
         {"src * 0.5": "0 if (sqrt(sqrt(f64(src) * src + 1)) / 3 - 20) ** 2 < 1e-8 else src * 0.5"},
         is_honest=False,
     ),
+    "narrows a double at one value of an option": Wrong(
+        "test.sweep",
+        GREY,
+        """
+options: {mode: {values: [above, below]}}
+params: {level: {type: double, min: 0, max: 255, default: 100}}
+semantics: |
+  out = 255 if (src > level if mode == 'above' else src <= level) else 0
+oracle:
+  call: "cv2.threshold(src, level, 255, {above: cv2.THRESH_BINARY, below: cv2.THRESH_BINARY_INV}[mode])[1]"
+""",
+        {"<= level": "<= f32(level)"},
+    ),
+    "narrows a list of doubles": Wrong(
+        "test.sweep",
+        RGB,
+        """
+params: {level: {type: double, shape: [channels], min: 0, max: 255, default: 100}}
+semantics: |
+  out = 255 if src > level else 0
+oracle:
+  call: cv2.threshold(src, level, 255, cv2.THRESH_BINARY)[1]
+  per_channel: true
+""",
+        {"> level": "> f32(level)"},
+    ),
+    "clamps a sum that only a large white image reaches": Wrong(
+        "test.sizes",
+        GREY,
+        """
+output: {dtype: float32, height: 1, width: 1}
+semantics: |
+  out = f64(total(src))
+oracle: {call: numpy.sum(src), store: true}
+""",
+        {"total(src)": "min(total(src), 2**33)"},
+    ),
+    "wraps far behind a max_size": Wrong(
+        "test.sizes",
+        GREY,
+        FLIP + "  domain: {max_size: 4000, reason: Memory.}",
+        {"1 - x]": "1 - x % 8192]"},
+        is_honest=False,
+        words="hides a difference",
+    ),
+    "has a step that wraps behind its max_size": Wrong(
+        "test.cited",
+        GREY,
+        "pipeline: [Mirror, Invert]",
+        {"1 - x]": "1 - x % 4096]"},
+        {
+            "specs/mirror.yaml": f"opspec: 1\nname: Mirror\nsummary: A step.\nsince: 1\nsupport: {GREY}{FLIP}"
+            "  domain: {max_size: 4000, reason: Memory.}"
+        },
+        is_honest=False,
+        words="the step Mirror: `max_size` hides a difference",
+    ),
+    "loses a NaN in one channel behind a finite domain": Wrong(
+        "test.finite",
+        "{dtypes: float32, channels: 2}",
+        """
+output: {channels: 1}
+semantics: out = src[0] if src[0] != src[0] or src[0] > src[1] else src[1]
+oracle:
+  call: numpy.max(src, axis=2, keepdims=True)
+  domain: {finite: true, reason: None.}
+""",
+        {"src[0] != src[0] or ": ""},
+        is_honest=False,
+    ),
+    "multiplies infinity by a border's zero behind a finite domain": Wrong(
+        "test.finite",
+        FLOATS,
+        """
+inputs: {src: {border: replicate}}
+output: {width: src.width + 1}
+semantics: out = src[y, x - 1] if x else 0
+oracle:
+  call: cv2.copyMakeBorder(src, 0, 0, 1, 0, cv2.BORDER_CONSTANT)
+  domain: {finite: true, reason: None.}
+""",
+        {"if x else 0": "* min(x, 1)"},
+        is_honest=False,
+        words="never does",
+    ),
     "is wrong at one value of a long run": Wrong(
         "test.gold",
         GREY,

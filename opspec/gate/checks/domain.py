@@ -9,7 +9,7 @@ import numpy as np
 
 from opspec.cases.compare import mismatch
 from opspec.cases.configuration import Configuration
-from opspec.dtypes import dtype_named
+from opspec.dtypes import Array, dtype_named
 from opspec.gate.checks.base import check
 from opspec.gate.findings import Domain, Outcome, manual, not_applicable, passed
 from opspec.gate.oracles.process import OracleFailed
@@ -28,7 +28,8 @@ _SIZES = (9, 67), (1, 1), (3, 5)  # a library's vector loop, and its tail
 )
 def finite(subject: Subject) -> Outcome:
     """`domain.finite` is for a library whose result for NaN or infinity varies. Where it always gives the same one for
-    an input that is full of them, a spec that gives another needs a person."""
+    an input or a channel that is full of them, a spec that gives another needs a person. So does one that gives NaN
+    where the library never does."""
     domain = subject.spec.definition.domain
     # With the fewest channels, since several may always fill a library's vectors.
     ordered = sorted(subject.sampled if domain and domain.finite else (), key=lambda each: -each.channels)
@@ -37,9 +38,9 @@ def finite(subject: Subject) -> Outcome:
         return not_applicable("no domain leaves out NaN and infinity")
     subject.oracle.start()
     for configuration in chosen:
-        for value, place in product((np.nan, np.inf, -np.inf), _float_inputs(configuration)):
+        for value, (place, channels) in product((np.nan, np.inf, -np.inf), _places(configuration)):
             with suppress(OracleFailed):
-                if difference := _steady_difference(subject, list(_filled(configuration, place, value))):
+                if difference := _steady_difference(subject, list(_filled(configuration, place, channels, value))):
                     return manual(f"`finite` hides a difference: for {value}, {difference}", [f"at {configuration}"])
     return passed("for NaN and infinity, the oracle varies or the spec equals it")
 
@@ -48,18 +49,32 @@ def _float_inputs(configuration: Configuration) -> list[int]:
     return [place for place, each in enumerate(configuration.inputs) if dtype_named(each.dtype).is_float]
 
 
-def _filled(configuration: Configuration, place: int, value: float) -> Iterator[Sample]:
+def _places(configuration: Configuration) -> Iterator[tuple[int, slice]]:
+    for place in _float_inputs(configuration):
+        yield place, slice(None)
+        if (count := configuration.inputs[place].channels) > 1:
+            yield from ((place, slice(channel, channel + 1)) for channel in range(count))
+
+
+def _filled(configuration: Configuration, place: int, channels: slice, value: float) -> Iterator[Sample]:
     maker, params = steady_maker(configuration, 0, "finite"), None
     for size in _SIZES:
         for sample in maker.at("finite", size, "flat", pinned=params):
             params = sample.params
-            images = [np.full_like(each, value if number == place else 1) for number, each in enumerate(sample.images)]
+            images = [np.ones_like(each) for each in sample.images]
+            images[place][..., channels] = value
             yield replace(sample, images=images)
 
 
 def _steady_difference(subject: Subject, samples: list[Sample]) -> str:
     answers = [subject.oracle.regardless_of_domain(each) for each in samples]
+    if answers and _has_nan(samples[0].evaluated) and not any(map(_has_nan, answers)):
+        return "the spec gives NaN, and the oracle never does"
     if not answers or any(mismatch(each, np.broadcast_to(answers[0][:1, :1], each.shape)) for each in answers):
         return ""
     found = samples[0].against_oracle(samples[0].evaluated, answers[0])
     return f"the spec gives {found.got}, and the oracle always {found.wanted}" if found else ""
+
+
+def _has_nan(image: Array) -> bool:
+    return bool(np.isnan(image.astype(np.float32)).any())

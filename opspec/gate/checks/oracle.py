@@ -9,6 +9,7 @@ from opspec.gate.checks.base import check
 from opspec.gate.checks.domain import finite
 from opspec.gate.checks.effect import effect
 from opspec.gate.checks.gold import CORRECTNESS
+from opspec.gate.checks.sizes import beyond_max_size, real_sizes
 from opspec.gate.findings import CannotRun, Domain, Outcome, Status, gap, manual, passed
 from opspec.gate.oracles.oracle import Oracle
 from opspec.gate.oracles.process import OracleFailed
@@ -132,6 +133,8 @@ def _findings_of_own_steps(subject: Subject) -> Iterator[tuple[Oracle, str, str]
         alone = Subject(step.project, step.spec.path, subject.request)
         try:
             outcomes = {each.id: each.function(alone) for each in (finite, effect, cited)}
+            if hidden := beyond_max_size(alone):
+                outcomes[real_sizes.id] = hidden
         finally:
             alone.close()
         for check_id, outcome in outcomes.items():

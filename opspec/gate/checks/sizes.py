@@ -50,8 +50,8 @@ def real_sizes(subject: Subject) -> Outcome:
         longest = max(longest, height, width)
     if not count:
         raise CannotRun("no valid call was found", "see `support.accepts`")
-    if difference := _beyond_max_size(subject):
-        return manual(f"`max_size` hides a difference: {difference}", fix="correct the semantics, and drop `max_size`")
+    if hidden := beyond_max_size(subject):
+        return hidden
     where = f"the largest {largest[0]} high and {largest[1]} wide, with sides up to {longest}"
     return passed(f"{counted(count, 'large case')} equal the oracle on {subject.fast_backend}, {where}")
 
@@ -74,7 +74,7 @@ def _real_samples(subject: Subject) -> Iterator[Sample]:
         if number < 2 and uses_sizes(configuration):
             yield from _sparse_samples(configuration, number)
         if number == 0 and reduces:  # whether float32 holds a count is chance, which must not follow the seed
-            yield from at_real_size(steady_maker(configuration, 0, "huge"), _HUGE, ["random", "random"])
+            yield from at_real_size(steady_maker(configuration, 0, "huge"), _HUGE, ["random", "random", "bright"])
         elif number == 0 and _counts_pixels(configuration):
             yield from at_real_size(maker, _HUGE, ["random"])
 
@@ -84,18 +84,21 @@ def _strips(maker: Maker, length: int, kind: str = "random", thickness: int = 4)
         yield from maker.at(f"strip-{kind}-{size[0]}x{size[1]}", size, kind, match=True)
 
 
-def _beyond_max_size(subject: Subject) -> str:
+def beyond_max_size(subject: Subject) -> Outcome | None:
     """A limit that `spec.oracle` has put before a person is left to that one."""
     domain = subject.spec.definition.domain
     if not domain or not domain.max_size or domain_limits(domain) or subject.oracle.steps:
-        return ""
+        return None
+    subject.oracle.start()
     maker = steady_maker(subject.covering[0], 0, "beyond")
-    for sample in (each for each in _strips(maker, min(2 * domain.max_size + 2, _LONGEST_STRIP)) if each.is_trusted):
+    lengths = [each for each in (2 * domain.max_size + 2, _STRIP) if domain.max_size < each <= _LONGEST_STRIP]
+    for sample in (each for length in lengths for each in _strips(maker, length) if each.is_trusted):
         with suppress(OracleFailed):
             wanted = subject.oracle.regardless_of_domain(sample)
             if found := sample.against_oracle(subject.call(sample, subject.fast_backend), wanted):
-                return f"in case {sample.id}, the spec gives {found.got} and the oracle {found.wanted}"
-    return ""
+                difference = f"in case {sample.id}, the spec gives {found.got} and the oracle {found.wanted}"
+                return manual(f"`max_size` hides a difference: {difference}", fix=f"{_FIX}, and drop `max_size`")
+    return None
 
 
 def _sparse_samples(configuration: Configuration, number: int) -> Iterator[Sample]:

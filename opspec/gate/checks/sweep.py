@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import Any
+
+import numpy as np
 
 from opspec.artifacts.text import counted
+from opspec.dtypes import dtype_named, saturate
 from opspec.gate.checks.base import check
 from opspec.gate.checks.sizes import resizes, uses_sizes
 from opspec.gate.faults import judged, oracle_failure
@@ -19,6 +23,7 @@ _ROOM = 40_000  # pixels in one of the many cases
 _FEW_VALUES = 1100
 _PAST_FLOAT32 = 2**24 + 1
 _NEARLY_ONE = 1 - 2**-40
+_WHOLES = 1, 2, 3, 57, 100, 128, 200, -1, -57
 
 
 @check("test.sweep", Domain.TEST, fix="correct the semantics for that input", needs_run=True)
@@ -30,7 +35,7 @@ def sweep(subject: Subject) -> Outcome:
     count = 0
     for number, configuration in enumerate(subject.covering):
         maker = steady_maker(configuration, subject.request.seed, "sweep", number)
-        samples = chain(_swept(maker), filter(subject.takes, _telling_params(maker)) if number == 0 else ())
+        samples = chain(_swept(maker), filter(subject.takes, _telling_params(maker, at_every_value=number == 0)))
         for sample in (each for each in samples if each.is_in_domain):
             count += 1
             try:
@@ -54,7 +59,7 @@ def _swept(maker: Maker) -> Iterator[Sample]:
             yield maker.sample(f"sweep-{size[0]}x{size[1]}", draw, "random")
 
 
-def _telling_params(maker: Maker) -> Iterator[Sample]:
+def _telling_params(maker: Maker, at_every_value: bool) -> Iterator[Sample]:
     """One param at a time, on a sample that is otherwise ordinary."""
     draw = maker.sampler.valid(BATCH_SIZE, typical=True, match=True)
     program, output = maker.configuration.program, maker.configuration.output
@@ -64,17 +69,27 @@ def _telling_params(maker: Maker) -> Iterator[Sample]:
     for name, slot in program.params.items() if draw else ():
         assert draw
         usual = maker.sample(f"{name}-varied", draw, "ramp")
-        for value in _telling_values(slot, is_a_size=name in sizing):
-            yield replace(usual, params=usual.params | {name: value})
+        for image in usual.images:  # pixels that equal the values, whatever the seed
+            wholes = saturate(np.array(_WHOLES[: image.shape[1]], np.float64), dtype_named(image.dtype.name))
+            image[0, : len(wholes)] = wholes[:, None]
+        for value in _telling_values(slot, name in sizing, at_every_value and not slot.shape):
+            yield replace(usual, params=usual.params | {name: _ending_in(usual.params[name], value)})
 
 
-def _telling_values(slot: ParamSlot, is_a_size: bool) -> list[float]:
+def _ending_in(usual: Any, value: float) -> Any:
+    """The other entries stay, since a matrix of one value is seldom valid."""
+    entries = np.array(usual, object)
+    entries.flat[-1] = value
+    return entries.tolist()
+
+
+def _telling_values(slot: ParamSlot, is_a_size: bool, at_every_value: bool) -> list[float]:
     low, high, _ = slot.bounds
     values: list[float] = []
     if slot.kind == "double":
-        values = [whole * _NEARLY_ONE for whole in (1, 2, 3, 57, 100, 128, 200, -1, -57)]
+        values = [whole * _NEARLY_ONE for whole in _WHOLES]
     elif slot.kind == "int" and high - low <= _FEW_VALUES:
-        values = list(range(int(low), int(high) + 1)) if not is_a_size or high <= 64 else []
+        values = list(range(int(low), int(high) + 1)) if at_every_value and (not is_a_size or high <= 64) else []
     elif slot.kind == "int" and not is_a_size:
         values = [_PAST_FLOAT32, -_PAST_FLOAT32]
-    return [value for value in values if low <= value <= high and not slot.shape]
+    return [value for value in values if low <= value <= high]
