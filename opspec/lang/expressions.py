@@ -45,8 +45,8 @@ class Expressions(ABC):
     def call(self, function: Function, arguments: list[Value], keywords: dict[str, Value]) -> Value: ...
 
     @abstractmethod
-    def loop_terms(self, items: Value, turn: Callable[[Value], list[Term]]) -> list[Term]:
-        """The terms of every turn, from an unrolled loop or a kept one."""
+    def loop_terms(self, items: Value, turn: Callable[[Value], list[Term]], is_outermost: bool) -> list[Term]:
+        """The terms of every turn, from an unrolled loop or a kept one, which may be the outermost of its sum."""
 
     @contextmanager
     def blaming(self, node: ast.AST, scope: Scope) -> Iterator[None]:
@@ -240,7 +240,7 @@ class Expressions(ABC):
             terms = self._terms(node, depth + 1, inner) if passes else []
             return [Guarded(passes, term) for term in terms] if isinstance(passes, Expr) else terms
 
-        return self.loop_terms(self.evaluate(clause.iter, scope), turn)
+        return self.loop_terms(self.evaluate(clause.iter, scope), turn, is_outermost=depth == 0)
 
     def _call(self, name: str, node: ast.Call, scope: Scope) -> Value:
         own = scope.find(name)

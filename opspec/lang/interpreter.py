@@ -169,42 +169,42 @@ class Interpreter(Expressions):
         where = self.operators.truth(self.operators.select(condition, a.where, b.where))
         return _Return(self.operators.select(condition, a.value, b.value), where)
 
-    def loop_terms(self, items: Value, turn: Callable[[Value], list[Term]]) -> list[Term]:
+    def loop_terms(self, items: Value, turn: Callable[[Value], list[Term]], is_outermost: bool) -> list[Term]:
         if isinstance(items, Span):
             counter, terms = self._keep(items, turn)
             return [Loop(counter, tuple(terms))] if terms else []
         elements, steps = vector(items), self.operators.steps
         turns = [turn(element) for element in elements[:1]]
         is_vast = rolling.is_too_long_to_unroll(len(elements), self.operators.steps - steps)
-        if is_vast and (loop := self._attempt(partial(self._plainly_rolled, items, turn))):
+        if is_vast and (loop := self._attempt(partial(self._plainly_rolled, items, turn, is_outermost))):
             return [loop]
         turns += [turn(element) for element in elements[1:]]
         self.operators.spend(len(turns))
         if rolling.is_worth_rolling(self.operators, turns):
             kept = self._attempt(lambda: self._keep(items, turn))
-            if kept and (loop := self._rolled(Loop(kept[0], tuple(kept[1])), turns)):
+            if kept and (loop := self._rolled(Loop(kept[0], tuple(kept[1])), turns, is_outermost)):
                 return [loop]
         return [term for terms in turns for term in terms]
 
-    def _plainly_rolled(self, items: Value, turn: Callable[[Value], list[Term]]) -> Loop | None:
+    def _plainly_rolled(self, items: Value, turn: Callable[[Value], list[Term]], is_outermost: bool) -> Loop | None:
         """A window of 99 by 99 is too large to unroll even once, so its form has to show that it may stay a loop."""
         elements, clamped = vector(items), self.operators.clamped_indices
         counter, terms = self._keep(items, turn)
         loop = Loop(counter, tuple(terms))
         is_plain = self.operators.clamped_indices == clamped and rolling.only_shifts_and_weights(self.graph, loop)
-        if not is_plain or self._rounds_otherwise(loop):
+        if not is_plain or self._rounds_otherwise(loop, is_outermost):
             return None
         # At the loop's own depth, so that the loops inside a turn come out as they did there.
         _, tried = self._keep(items, lambda _: {n: turn(elements[n]) for n in (0, 1, len(elements) - 1)})
         return loop if rolling.gives(self.graph, loop, tried) else None
 
-    def _rolled(self, loop: Loop, turns: list[list[Term]]) -> Loop | None:
-        return None if self._rounds_otherwise(loop) else rolling.proved(self.graph, loop, turns)
+    def _rolled(self, loop: Loop, turns: list[list[Term]], is_outermost: bool) -> Loop | None:
+        return None if self._rounds_otherwise(loop, is_outermost) else rolling.proved(self.graph, loop, turns)
 
-    def _rounds_otherwise(self, loop: Loop) -> bool:
+    def _rounds_otherwise(self, loop: Loop, is_outermost: bool) -> bool:
         """Floats would, if summed across two kept loops, or if a first turn's terms were promoted early."""
         types = {type_of(each) for each in folds.scalars(self.operators, loop)}
-        is_nested = self._loop_depth > 0 or any(isinstance(term, Loop) for term in loop.terms)
+        is_nested = (self._loop_depth > 0 and not is_outermost) or any(isinstance(term, Loop) for term in loop.terms)
         return max(types, default=Type.INT).is_float and (is_nested or len(types) > 1)
 
     def _for(self, node: ast.For, scope: Scope) -> _Return | None:
@@ -248,7 +248,7 @@ class Interpreter(Expressions):
                 continue
             terms = [list(turn[name].terms) for turn in turns]
             is_worth_it = rolling.is_worth_rolling(self.operators, terms)
-            if is_worth_it and (loop := self._rolled(Loop(counter, collected.terms), terms)):
+            if is_worth_it and (loop := self._rolled(Loop(counter, collected.terms), terms, is_outermost=False)):
                 rolled[name] = self._after_loop(before[name], replace(collected, terms=loop.terms), counter)
         return rolled
 

@@ -170,6 +170,19 @@ def test_a_long_loop_means_what_its_turns_mean(compile_spec, term):
         assert "exp" not in operator.kernels(None, source, backend="emulated")[0].source
 
 
+def test_a_float_sum_of_its_own_is_rolled_up_inside_a_loop(compile_spec):
+    rows = "def across(j):\n  terms = [src[y + j, x + i] * 0.37 for i in range(70)]\n  return sum({})\n"
+    extra = "params: {count: {type: int, min: 1, max: 4, default: 3}}\noutput: {dtype: float32}"
+    listed, loop = (
+        compile_spec(rows.format(terms) + "out = sum(across(j) for j in range(count))", extra, channels="1")
+        for terms in ("terms", "src[y + j, x + i] * 0.37 for i in range(70)")
+    )
+    source = image(5, 80, 1)
+    assert_same(loop(source, backend="emulated"), listed(source, backend="numpy"))
+    lines = [each.kernels(None, source, backend="emulated")[0].source.count("\n") for each in (loop, listed)]
+    assert lines[0] * 2 < lines[1]
+
+
 def test_a_float_total_keeps_its_order_across_nested_loops(compile_spec):
     semantics = "out = 0.0\nfor j in range(20):\n  for i in range(64):\n    out += src[y + j, x + i]"
     source = image(20, 64, 1, dtype="uint16")
