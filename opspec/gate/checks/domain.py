@@ -16,7 +16,7 @@ from opspec.gate.oracles.process import OracleFailed
 from opspec.gate.samples import Sample, steady_maker
 from opspec.gate.subject import Subject
 
-_SIZES = (9, 67), (1, 1), (3, 5)  # a library's vector loop, and its tail
+_SIZES = (9, 67), (1, 1), (3, 5), (128, 131)  # a library's vector loop, its tail, and room inside a wide window
 
 
 @check(

@@ -63,9 +63,8 @@ def _telling_params(maker: Maker, at_every_value: bool) -> Iterator[Sample]:
     """One param at a time, on a sample that is otherwise ordinary."""
     draw = maker.sampler.valid(BATCH_SIZE, typical=True, match=True)
     program, output = maker.configuration.program, maker.configuration.output
-    sizing = program.arguments_of(
-        [output.height, output.width, *(each for stage in program.stages for each in stage.sizes)]
-    )
+    sizes = [output.height, output.width, *(each for stage in program.stages for each in stage.sizes)]
+    sizing = set(program.arguments_of(sizes))
     for name, slot in program.params.items() if draw else ():
         assert draw
         usual = maker.sample(f"{name}-varied", draw, "ramp")
