@@ -3,7 +3,8 @@ name: Filter2d
 summary: Sum a square window with your own weights.
 description: >-
   This is a correlation, as in OpenCV: flip the weights on both axes for a convolution. The result keeps the input's
-  dtype, so convert to a signed one first if negative sums matter.
+  dtype, so convert to a signed one first if negative sums matter. A pixel whose weight is 0 is left out, even if it
+  is NaN or infinite.
 since: 0.1.0
 
 support:
@@ -36,7 +37,8 @@ semantics: |
   value = 0.0
   for i in range(ksize):
       for j in range(ksize):
-          value = fma(weights[i, j], src[y + i - radius, x + j - radius], value)
+          more = fma(weights[i, j], src[y + i - radius, x + j - radius], value)
+          value = value if src.is_float and weights[i, j] == 0 else more  # a weight of 0 skips NaN and infinity too
   out = value
 
 oracle:
