@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise, takewhile
 from typing import Annotated, Literal, TypeAlias, TypeVar
 
-from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
+from pydantic import BeforeValidator, Field, GetPydanticSchema, PlainValidator
 
 MAX_CHANNELS = 16
 _LONGEST_LISTED = 12
@@ -48,13 +48,18 @@ def _number(value: object) -> int | float:
     raise ValueError("expected a finite number")
 
 
+def shown_as(schema: dict[str, object]) -> GetPydanticSchema:
+    """A copy for each field, since pydantic 2.10 writes a field's default into what `WithJsonSchema` shares."""
+    return GetPydanticSchema(get_pydantic_json_schema=lambda *_: dict(schema))
+
+
 Scalar: TypeAlias = Annotated[
-    bool | int | float | str, PlainValidator(_scalar), WithJsonSchema({"type": ["boolean", "number", "string"]})
+    bool | int | float | str, PlainValidator(_scalar), shown_as({"type": ["boolean", "number", "string"]})
 ]
 Expression: TypeAlias = Annotated[
-    str, PlainValidator(_expression), WithJsonSchema({"type": ["boolean", "number", "string", "array"]})
+    str, PlainValidator(_expression), shown_as({"type": ["boolean", "number", "string", "array"]})
 ]
-Number: TypeAlias = Annotated[int | float, PlainValidator(_number), WithJsonSchema({"type": "number"})]
+Number: TypeAlias = Annotated[int | float, PlainValidator(_number), shown_as({"type": "number"})]
 Text: TypeAlias = Annotated[str, Field(pattern=r"\S")]
 Several: TypeAlias = Annotated[tuple[_Item, ...], BeforeValidator(_as_tuple)]
 DtypeName: TypeAlias = Annotated[

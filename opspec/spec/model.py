@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from opspec.spec.fields import (
     ChannelCount,
@@ -20,6 +20,7 @@ from opspec.spec.fields import (
     Scalar,
     Several,
     Text,
+    shown_as,
 )
 from opspec.spec.source import Source
 
@@ -159,7 +160,7 @@ def _empty_as_mapping(value: object) -> object:
 Step = Annotated[
     dict[str, dict[str, Expression]],
     BeforeValidator(_step_mapping),
-    WithJsonSchema({"type": ["string", "object"], "maxProperties": 1}),
+    shown_as({"type": ["string", "object"], "maxProperties": 1}),
 ]
 
 
@@ -170,7 +171,7 @@ class Definition(Model):
     name: str
     summary: Text
     description: str = ""
-    since: Annotated[str, WithJsonSchema({"type": ["string", "number"]})] | None = None
+    since: Annotated[str, shown_as({"type": ["string", "number"]})] | None = None
     support: Support
     channel_order: Literal["rgb", "bgr"] = "rgb"
     inputs: dict[str, Annotated[Input, BeforeValidator(_empty_as_mapping)]] = Field(
