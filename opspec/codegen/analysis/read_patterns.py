@@ -3,7 +3,7 @@
 from opspec.codegen.analysis.access import Pixel
 from opspec.codegen.memory import Memory
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import ROUNDINGS, Node, Op
+from opspec.ir.nodes import ROUNDINGS, Node, NodeId, Op
 
 _LIGHT_PIXEL_NODES = 12
 _SHIFTING = (Op.VARIABLE, Op.ADD, Op.SUB, Op.NEG, Op.SELECT, Op.BORDER)
@@ -12,20 +12,20 @@ _QUARTER_TURN_SLOPE = 100  # a few degrees from upright, a tall patch is twice a
 
 def reads_across_rows(pixel: Pixel, memory: Memory) -> bool:
     follows_x = pixel.dependents(pixel.x)
-    return any(load.operands[0] in follows_x for load in _image_loads(pixel, memory))
+    return any(load.operands[0] in follows_x for load in image_loads(pixel, memory))
 
 
 def transposes(pixel: Pixel, memory: Memory) -> bool:
     """The column that is read follows the row alone, so a square tile's loads merge as well as its stores."""
     follows_x, follows_y = pixel.dependents(pixel.x), pixel.dependents(pixel.y)
-    columns = {load.operands[1] for load in _image_loads(pixel, memory) if load.operands[0] in follows_x}
+    columns = {load.operands[1] for load in image_loads(pixel, memory) if load.operands[0] in follows_x}
     return bool(columns) and columns <= follows_y - follows_x
 
 
 def is_quarter_turn(pixel: Pixel, memory: Memory, y: Expr, x: Expr) -> Expr:
     """Whether a row reads straight down a column at that place. False unless the prologue can tell."""
     graph, follows_x = pixel.graph, pixel.dependents(pixel.x)
-    position = next(load.operands[:2] for load in _image_loads(pixel, memory) if load.operands[0] in follows_x)
+    position = next(load.operands[:2] for load in image_loads(pixel, memory) if load.operands[0] in follows_x)
     here, there = (graph.substitute(position, {pixel.y: y.id, pixel.x: at.id}) for at in (x, x // 2))
     if not all(map(graph.is_uniform, (*here, *there))):
         return graph.convert(False)
@@ -35,13 +35,13 @@ def is_quarter_turn(pixel: Pixel, memory: Memory, y: Expr, x: Expr) -> Expr:
 
 def resamples_to_planes(pixel: Pixel, memory: Memory, written: list[str]) -> bool:
     """Such 32-bit pixels share little, and run fastest in small tiles, of which many are in flight."""
-    is_resampled = bool(pixel.graph.find((load.operands[1] for load in _image_loads(pixel, memory)), *ROUNDINGS))
+    is_resampled = bool(pixel.graph.find((load.operands[1] for load in image_loads(pixel, memory)), *ROUNDINGS))
     return is_resampled and all(memory.pixel_bytes(name) == 4 and not memory.is_interleaved(name) for name in written)
 
 
 def only_moves_bytes(pixel: Pixel, memory: Memory, written: list[str]) -> bool:
     """As in a flip or a lookup: rows have nothing to share, so the tile of a pointwise stage suits it."""
-    graph, loads = pixel.graph, _image_loads(pixel, memory)
+    graph, loads = pixel.graph, image_loads(pixel, memory)
     if len({load.operands for load in loads}) != 1 or any(memory.pixel_bytes(name) != 1 for name in written):
         return False
     # A column that a param shifts may leave the image, where a wide tile would fall back for more pixels.
@@ -51,11 +51,36 @@ def only_moves_bytes(pixel: Pixel, memory: Memory, written: list[str]) -> bool:
 
 def only_shifts_pixels(pixel: Pixel, memory: Memory, written: list[str]) -> bool:
     """As in a flip or a pad of a colour image. Realigned, its rows are stored fastest one to a thread."""
-    graph, positions = pixel.graph, {load.operands for load in _image_loads(pixel, memory)}
+    graph, positions = pixel.graph, {load.operands for load in image_loads(pixel, memory)}
     if len(positions) != 1 or min(map(memory.pixel_bytes, written)) < 3 or reads_across_rows(pixel, memory):
         return False
     return all(graph.nodes[index].op in _SHIFTING for index in graph.cone(*positions) if graph.varies[index])
 
 
-def _image_loads(pixel: Pixel, memory: Memory) -> list[Node]:
+def loops_along_scaled_row(pixel: Pixel, memory: Memory) -> bool:
+    """As a resampler's pass across does: each column has a loop of its own, over a stretch of one row."""
+    graph, loads = pixel.graph, image_loads(pixel, memory)
+    follows_x, follows_y = pixel.dependents(pixel.x), pixel.dependents(pixel.y)
+    counters = {counter for load in loads for counter in graph.open_loops[load.operands[1]]}
+    is_one_row = all(not graph.open_loops[load.operands[0]] and load.operands[0] not in follows_x for load in loads)
+    return bool(counters) and is_one_row and counters <= follows_x - follows_y
+
+
+def window_extent(pixel: Pixel, memory: Memory) -> tuple[int, int]:
+    """How many rows and columns it reads around its own place. 0 along an axis that it reads in another way."""
+    loads = image_loads(pixel, memory)
+    rows, columns = ({load.operands[axis] for load in loads} for axis in (0, 1))
+    row_offsets, column_offsets = _offsets(pixel, rows, pixel.y), _offsets(pixel, columns, pixel.x)
+    has_gaps = bool(row_offsets) and max(row_offsets) - min(row_offsets) >= len(row_offsets)
+    return 0 if has_gaps else len(row_offsets), len(column_offsets)
+
+
+def _offsets(pixel: Pixel, positions: set[NodeId], own: NodeId) -> set[int]:
+    graph = pixel.graph
+    unbordered = (graph.nodes[each].operands[0] if graph.nodes[each].op is Op.BORDER else each for each in positions)
+    split = [graph.split_offset(each) for each in unbordered]
+    return {offset for _, offset in split} if all(base == own for base, _ in split) else set()
+
+
+def image_loads(pixel: Pixel, memory: Memory) -> list[Node]:
     return [load for load in pixel.loads() if memory.is_packed(load.name) and not memory.buffers[load.name].is_table]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from opspec.codegen.analysis import read_patterns
 from opspec.codegen.analysis.access import Pixel, find_borders
+from opspec.codegen.gpu.preferred_tiles import preferred_tiles, sorts_widely
 from opspec.codegen.lower.tile import Tile
 from opspec.codegen.memory import Memory
 from opspec.ir.expr import Expr
@@ -14,6 +15,8 @@ from opspec.ir.nodes import FOLDS, INT32, NodeId, Op, Type
 # Past these, a tile loses more to compile time and to occupancy than it gains by sharing.
 _NODE_BUDGET = 3000
 _REGISTER_BUDGET = 190
+_REGISTERS_OF_PREFERRED = 204
+_ROOM_FOR_SORTING = 1.5  # two pixels share each comparison's register
 _NODES_WORTH_A_THREAD = 400  # a row this heavy, with little to share, gains nothing from company
 _NODES_PER_DIVISION = 10
 _WIDEST_ROW_BYTES = 64
@@ -30,7 +33,18 @@ class _Cost:
 
 
 def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool, cases: int) -> tuple[int, int]:
-    graph, budget = pixel.graph, _NODE_BUDGET // cases
+    budget = _NODE_BUDGET // cases
+    for width, height in preferred_tiles(pixel, memory, written):
+        cost = _cost(pixel, memory, written, width, height)
+        most_nodes = budget * _ROOM_FOR_SORTING if sorts_widely(pixel) else budget
+        registers = cost.registers if height > 1 else _row_registers(pixel.graph, memory, cost)
+        if len(cost.nodes) <= most_nodes and registers <= _REGISTERS_OF_PREFERRED:
+            return width, height
+    return _estimated_tile(pixel, memory, written, pointwise, budget)
+
+
+def _estimated_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool, budget: int) -> tuple[int, int]:
+    graph = pixel.graph
     pointwise = pointwise or read_patterns.only_moves_bytes(pixel, memory, written)
     width = _natural_width(pixel, memory, written, pointwise)
     first = _cost(pixel, memory, written, width, 1)

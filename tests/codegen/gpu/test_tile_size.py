@@ -47,6 +47,23 @@ def test_floats_from_a_view_are_stored_at_each_alignment(backend, channels):
     assert_same(run(ops.normalize, backend, source), source / np.float32(255))
 
 
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
+@pytest.mark.parametrize(
+    ("semantics", "tile"),
+    [
+        ("out = sum((i + 6) * src[y, x + i] for i in range(-5, 6)) >> 6", (8, 1)),
+        ("out = sum((j + 6) * src[y + j, x] for j in range(-5, 6)) >> 6", (4, 8)),
+        ("out = sorted([src[y + j, x + i] for j in range(5) for i in range(5)])[12]", (2, 4)),
+        ("out = 255 * pow(src / 255, 0.7)", (16, 1)),
+        ("out = sum(src[y, i] for i in range(x // 2, min(x, x // 2 + 9))) >> 3", (2, 4)),
+    ],
+)
+def test_lines_sorts_and_lookups_get_tiles_of_their_own(compile_spec, backend, semantics, tile):
+    operator, frame = compile_spec(semantics, channels="3"), image(21, 64, 3)
+    assert operator.kernels(None, frame, backend="emulated")[-1].tile == tile
+    assert_same(run(operator, backend, frame), operator(frame, backend="numpy"))
+
+
 @pytest.mark.parametrize("channels", [3, 4])
 def test_a_tile_that_multiplies_its_pixels_does_not_spill(compile_spec, channels):
     operator = compile_spec(VARIANCE, "output: {dtype: float32}")
