@@ -27,7 +27,7 @@ test: setup
 # Holoscan pins an older CuPy, so it gets an environment of its own.
 .venv-holoscan/installed: $(INSTALLED_FROM)
 	$(PYTHON) -m venv .venv-holoscan
-	.venv-holoscan/bin/pip install --quiet --editable '.[holoscan]' pytest
+	.venv-holoscan/bin/pip install --quiet --editable '.[holoscan]' hypothesis pytest
 	touch $@
 
 test-frameworks: .venv/frameworks .venv-holoscan/installed
