@@ -28,7 +28,7 @@ FORMS = [
     "{fold}({fold}({tap} for i in {across}) for j in {down})",
     "sum({fold}({tap} for i in {across}) for j in {down})",
 ]
-RANGES = ["range(-1, 2)", "range(-4, 5)", "range(-2, 9)", "range(-11, 12)", "range(-r, r + 1)", "range(0, 1)"]
+RANGES = ["range(-1, 2)", "range(-4, 5)", "range(-2, 9)", "range(-17, 18)", "range(-r, r + 1)", "range(0, 1)"]
 BORDERS = ["replicate", "reflect101", "constant", "wrap"]
 RADIUS = "params: {r: {type: int, min: 0, max: 6, default: 2}}"
 
