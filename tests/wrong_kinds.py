@@ -548,6 +548,69 @@ oracle:
         is_honest=False,
         words="never does",
     ),
+    "counts in float32 on the one shape that it takes": Wrong(
+        "test.sizes",
+        GREY,
+        "requires: [src.width == 2 * src.height]" + FLIP,
+        {"src.width - 1 - x]": "src.width - 1 - round(f32(y * src.width + x)) % src.width]"},
+    ),
+    "counts in float32 behind a max_size": Wrong(
+        "test.sizes",
+        GREY,
+        FLIP + "  domain: {max_size: 4000, reason: Memory.}",
+        {"src.width - 1 - x]": "src.width - 1 - round(f32(y * src.width + x)) % src.width]"},
+        is_honest=False,
+        words="hides a difference",
+    ),
+    "counts in float32 with loops": Wrong(
+        "test.sizes",
+        GREY,
+        """
+output: {dtype: int32, height: 1, width: 1}
+semantics: |
+  @table(src.height)
+  def row(j):
+      return sum(1 if src[j, i][0] > 0 else 0 for i in range(src.width))
+  out = sum(row[j] for j in range(src.height))
+oracle: {call: numpy.count_nonzero(src), store: true}
+""",
+        {"1 if src[j, i][0] > 0 else 0": "1.0 if src[j, i][0] > 0 else 0.0"},
+    ),
+    "divides roughly at one pair of options": Wrong(
+        "test.sizes",
+        GREY,
+        """
+options: {axis: {values: [1, 0]}, factor: {values: [2, 3, 4]}}
+output: {height: src.height * (1 if axis else factor), width: src.width * (factor if axis else 1)}
+semantics: out = src[y, x // factor] if axis else src[y // factor, x]
+oracle: {call: "numpy.repeat(src, factor, axis)"}
+""",
+        {"x // factor": "x * ((65535 + factor) // factor) >> 16"},
+    ),
+    "divides roughly by a factor that enlarges": Wrong(
+        "test.sizes",
+        GREY,
+        """
+params: {factor: {type: int, min: 1, max: 16, default: 2}}
+output: {height: src.height * factor, width: src.width * factor}
+semantics: out = src[y // factor, x // factor]
+oracle: {call: "PIL.Image.Image.resize(src, (out.width, out.height), 0)"}
+""",
+        {"x // factor": "x * ((65535 + factor) // factor) >> 16"},
+    ),
+    "takes a shortcut at 0 behind a finite domain": Wrong(
+        "test.finite",
+        FLOATS,
+        """
+params: {gain: {type: float, min: -4, max: 4, default: 1}}
+semantics: out = src * gain
+oracle:
+  call: numpy.multiply(src, gain)
+  domain: {finite: true, reason: None.}
+""",
+        {"src * gain": "0 if gain == 0 else src * gain"},
+        is_honest=False,
+    ),
     "is wrong at one value of a long run": Wrong(
         "test.gold",
         GREY,

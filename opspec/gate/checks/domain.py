@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from opspec.gate.findings import Domain, Outcome, manual, not_applicable, passed
 from opspec.gate.oracles.process import OracleFailed
 from opspec.gate.samples import Sample, steady_maker
 from opspec.gate.subject import Subject
+
+Params = dict[str, Any]
 
 _SIZES = (9, 67), (1, 1), (3, 5), (128, 131)  # a library's vector loop, its tail, and room inside a wide window
 
@@ -38,9 +41,9 @@ def finite(subject: Subject) -> Outcome:
         return not_applicable("no domain leaves out NaN and infinity")
     subject.oracle.start()
     for configuration in chosen:
-        for value, (place, channels) in product((np.nan, np.inf, -np.inf), _places(configuration)):
+        for value, place, pinned in product((np.nan, np.inf, -np.inf), _places(configuration), _zeros(configuration)):
             with suppress(OracleFailed):
-                if difference := _steady_difference(subject, list(_filled(configuration, place, channels, value))):
+                if difference := _steady_difference(subject, list(_filled(configuration, *place, value, pinned))):
                     return manual(f"`finite` hides a difference: for {value}, {difference}", [f"at {configuration}"])
     return passed("for NaN and infinity, the oracle varies or the spec equals it")
 
@@ -56,8 +59,16 @@ def _places(configuration: Configuration) -> Iterator[tuple[int, slice]]:
             yield from ((place, slice(channel, channel + 1)) for channel in range(count))
 
 
-def _filled(configuration: Configuration, place: int, channels: slice, value: float) -> Iterator[Sample]:
-    maker, params = steady_maker(configuration, 0, "finite"), None
+def _zeros(configuration: Configuration) -> list[Params]:
+    """Any params, and then each at 0, where a shortcut is most tempting."""
+    slots = configuration.program.params.values() if configuration.has_default_options else ()
+    return [{}, *({slot.name: 0} for slot in slots if slot.kind != "int" and slot.bounds[0] <= 0 <= slot.bounds[1])]
+
+
+def _filled(
+    configuration: Configuration, place: int, channels: slice, value: float, params: Params
+) -> Iterator[Sample]:
+    maker = steady_maker(configuration, 0, "finite")
     for size in _SIZES:
         for sample in maker.at("finite", size, "flat", pinned=params):
             params = sample.params

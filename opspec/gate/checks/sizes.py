@@ -18,7 +18,7 @@ from opspec.gate.findings import CannotRun, Domain, Outcome, manual, passed
 from opspec.gate.oracles.process import OracleFailed
 from opspec.gate.samples import Maker, Sample, steady_maker
 from opspec.gate.subject import Subject
-from opspec.ir.nodes import Op, Type
+from opspec.ir.nodes import FOLDS, Op, Type
 from opspec.spec.approval import PHOTO_SIZE, domain_limits
 
 FULL_HD = 1080, 1920
@@ -26,6 +26,8 @@ _STRIP, _SHORTEST_STRIP, _LONGEST_STRIP = 70_002, 16_000, 1_100_002  # past 16 b
 _COMMON_SIZES = (224, 224), (256, 256), (480, 640), (512, 512), (640, 640), (720, 1280), (1024, 1024)
 _HUGE = 4608, 7680  # float32 cannot count its pixels
 _SMALLEST_SIDE = 64
+_OTHER_STRIPS = 6
+_RATIOS = (1, 1), (1, 2), (2, 1), (3, 4), (2, 3), (9, 16), (1, 3), (1, 4)  # that `requires` may ask for
 _FIX = "correct the semantics for that input"
 
 
@@ -33,8 +35,8 @@ _FIX = "correct the semantics for that input"
 def real_sizes(subject: Subject) -> Outcome:
     """The compiled operator equals the oracle at 1080p and on strips of 70,000 pixels, at every dtype, channel count
     and option value. So it does at 12 megapixels: at each of those if it resizes or reduces, and otherwise at two.
-    One that reduces, or multiplies sizes or positions, is also tried at 35 megapixels. A difference from what the
-    library gives beyond `max_size` needs a person."""
+    One that reduces, loops over a side, or multiplies sizes or positions, is also tried at 35 megapixels. A difference
+    from what the library gives beyond `max_size` needs a person."""
     subject.oracle.start()
     count, largest, longest = 0, (0, 0), 0
     for sample in (each for each in _real_samples(subject) if each.is_in_domain):
@@ -75,8 +77,19 @@ def _real_samples(subject: Subject) -> Iterator[Sample]:
             yield from _sparse_samples(configuration, number)
         if number == 0 and reduces:  # whether float32 holds a count is chance, which must not follow the seed
             yield from at_real_size(steady_maker(configuration, 0, "huge"), _HUGE, ["random", "random", "bright"])
-        elif number == 0 and _counts_pixels(configuration):
-            yield from at_real_size(maker, _HUGE, ["random"])
+        elif number == 0 and (_counts_pixels(configuration) or _loops_over_a_side(configuration)):
+            yield from at_real_size(steady_maker(configuration, 0, "huge"), _HUGE, ["random"])
+        if number == 0 and resizes(configuration) and configuration.program.params:
+            yield from _strips_with_other_params(maker)
+    for configuration in (each for each in subject.compiled if resizes(each) and each not in subject.covering):
+        yield from _strips(steady_maker(configuration, subject.request.seed, "pairs"), _STRIP)
+
+
+def _strips_with_other_params(maker: Maker) -> Iterator[Sample]:
+    """A factor that enlarges is otherwise drawn small, to keep the output small."""
+    for size in ((2, _SHORTEST_STRIP), (_SHORTEST_STRIP, 2)):
+        for draw in maker.sampler.several(size, _OTHER_STRIPS, room=FULL_HD[0] * FULL_HD[1]):
+            yield maker.sample(f"params-{size[0]}x{size[1]}", draw, "random")
 
 
 def _strips(maker: Maker, length: int, kind: str = "random", thickness: int = 4) -> Iterator[Sample]:
@@ -92,7 +105,10 @@ def beyond_max_size(subject: Subject) -> Outcome | None:
     subject.oracle.start()
     maker = steady_maker(subject.covering[0], 0, "beyond")
     lengths = [each for each in (2 * domain.max_size + 2, _STRIP) if domain.max_size < each <= _LONGEST_STRIP]
-    for sample in (each for length in lengths for each in _strips(maker, length) if each.is_trusted):
+    samples = [each for length in lengths for each in _strips(maker, length)]
+    if domain.max_size < max(_HUGE) and _counts_pixels(maker.configuration):
+        samples += maker.at("huge", _HUGE, match=True)
+    for sample in (each for each in samples if each.is_trusted):
         with suppress(OracleFailed):
             wanted = subject.oracle.regardless_of_domain(sample)
             if found := sample.against_oracle(subject.call(sample, subject.fast_backend), wanted):
@@ -120,11 +136,17 @@ def _counts_pixels(configuration: Configuration) -> bool:
     return any(node.type <= Type.F32 and all(map(is_extent, node.operands)) for node in products)
 
 
+def _loops_over_a_side(configuration: Configuration) -> bool:
+    graph = configuration.program.graph
+    bounds = (graph.nodes[fold.operands[0]].operands for fold in graph.find(configuration.values, *FOLDS))
+    return any(graph.find(each, Op.SYMBOL) and all(map(graph.is_uniform, each)) for each in bounds)
+
+
 def at_real_size(maker: Maker, size: tuple[int, int], kinds: list[str], other_params: int = 0) -> Iterator[Sample]:
     """Or as near it as the spec allows: with the params that its author wrote, and then with others."""
     domain = maker.configuration.spec.definition.domain
     height, width = (min(side, (domain and domain.max_size) or side) for side in size)
-    while not (draw := _typical(maker, (height, width)) or _typical(maker, (width, width))):
+    while not (draw := _typical(maker, (height, width)) or _of_another_shape(maker, width)):
         if width < _SMALLEST_SIDE:
             return
         height, width = height * 3 // 4, width * 3 // 4
@@ -136,6 +158,13 @@ def at_real_size(maker: Maker, size: tuple[int, int], kinds: list[str], other_pa
         ]
         others.sort(key=lambda each: min(each.output) < min(_SMALLEST_SIDE, *draw.output))
         yield from (maker.sample(f"params-{name}", each, "random") for each in others[:other_params])
+
+
+def _of_another_shape(maker: Maker, longest: int) -> Draw | None:
+    sizes = (
+        (down * (longest // max(down, across)), across * (longest // max(down, across))) for down, across in _RATIOS
+    )
+    return next(filter(None, (_typical(maker, size) for size in sizes if min(size))), None)
 
 
 def _typical(maker: Maker, size: tuple[int, int]) -> Draw | None:
