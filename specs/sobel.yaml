@@ -44,21 +44,18 @@ semantics: |
       for step in range(size - 1):
           sign = -1 if step < order else 1
           weights = [0, *weights] + sign * [*weights, 0]
-      return enumerate(weights, -(size // 2))
-
-  def without_zeros(taps):
-      return [(offset, weight) for offset, weight in taps if weight != 0]
+      return [(offset, weight) for offset, weight in enumerate(weights, -(size // 2)) if weight != 0]
 
   def derivative(image, row, column, size, x_order, y_order):
-      # Along a row of 7, OpenCV multiplies by a weight of 0 too, which makes NaN of infinity.
-      taps = sobel_taps(size, x_order) if size == 7 and src.is_float else without_zeros(sobel_taps(size, x_order))
-
       def across(at):
-          return sum(weight * image[at, column + offset] for offset, weight in taps)
+          return sum(weight * image[at, column + offset] for offset, weight in sobel_taps(size, x_order))
 
-      return sum(weight * across(row + offset) for offset, weight in without_zeros(sobel_taps(size, y_order)))
+      return sum(weight * across(row + offset) for offset, weight in sobel_taps(size, y_order))
 
   out = derivative(src, y, x, ksize, dx, dy)
+  if src.is_float and ksize == 7 and dx == 1:
+      # Along a row of 7, OpenCV multiplies by the middle weight of 0 too, which makes NaN of infinity.
+      out += sum(0.0 * src[y + offset, x] for offset, _ in sobel_taps(ksize, dy))
 
 oracle:
   call: |

@@ -41,9 +41,11 @@ def finite(subject: Subject) -> Outcome:
         return not_applicable("no domain leaves out NaN and infinity")
     subject.oracle.start()
     for configuration in chosen:
-        for value, place, pinned in product((np.nan, np.inf, -np.inf), _places(configuration), _zeros(configuration)):
+        trials = product((np.nan, np.inf, -np.inf), _places(configuration), _zeros(configuration))
+        for value, (place, channels), pinned in trials:
             with suppress(OracleFailed):
-                if difference := _steady_difference(subject, list(_filled(configuration, *place, value, pinned))):
+                samples = list(_filled(configuration, place, channels, value, pinned))
+                if difference := _steady_difference(subject, samples):
                     return manual(f"`finite` hides a difference: for {value}, {difference}", [f"at {configuration}"])
     return passed("for NaN and infinity, the oracle varies or the spec equals it")
 
