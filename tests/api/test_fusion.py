@@ -84,6 +84,7 @@ def test_what_fuses_and_what_is_split():
     resize, crop = ops.resize.step(height=9, width=9), ops.crop.step(top=1, left=1, height=8, width=8)
     assert kernel_count(crop, resize, ops.normalize) == 1
     assert kernel_count(ops.invert, ops.gaussian_blur, ops.normalize) == 1
+    assert kernel_count(ops.lut.step(table=list(range(256))), ops.gaussian_blur) == 2
     assert kernel_count(ops.invert, opspec.tap(), ops.normalize) == 1
     assert kernel_count(ops.detector_input, source=image(24, 32, 1)) == 1
     assert kernel_count(ops.invert, ops.equalize_hist, ops.normalize) == kernel_count(ops.equalize_hist)

@@ -9,6 +9,7 @@ from opspec.ir.program import Kind, Program, Role, Stage
 # A producer that reads this few positions (a colour conversion, a crop) is cheaper to repeat than to store.
 _CHEAP_READS = 3
 _FREE_NODES, _MOST_WITH_LOOKUPS = 2, 20  # for each channel
+_LOOKUPS = Op.PARAM, Op.PICK  # by a pixel's value
 _STATEMENTS_PER_SORTED_ITEM = 8
 MAX_STATEMENTS = 3000
 
@@ -155,7 +156,7 @@ def _is_almost_free(program: Program, producer: _Survey) -> bool:
     return (
         program.is_pointwise(producer.stage)
         and len(work) <= _FREE_NODES * len(values)
-        and not any(graph.nodes[index].type.is_float for index in work)
+        and not any(graph.nodes[index].type.is_float or graph.nodes[index].op in _LOOKUPS for index in work)
     )
 
 
