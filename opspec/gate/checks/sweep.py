@@ -67,7 +67,7 @@ def _telling_params(maker: Maker, at_every_value: bool) -> Iterator[Sample]:
     sizing = set(program.arguments_of(sizes))
     for name, slot in program.params.items() if draw else ():
         assert draw
-        usual = maker.sample(f"{name}-varied", draw, "ramp")
+        usual = maker.sample(f"{name}-varied", draw, "random")
         for image in usual.images:  # pixels that equal the values, whatever the seed
             wholes = saturate(np.array(_WHOLES[: image.shape[1]], np.float64), dtype_named(image.dtype.name))
             image[0, : len(wholes)] = wholes[:, None]
