@@ -13,7 +13,7 @@ from opspec.ir.passes.stored import can_be_stored, stored
 from opspec.ir.program import Buffer, Kind, Program, Stage
 from opspec.ir.trees import trees_of
 
-_SHORTEST = 33  # a shorter run costs less than another trip through memory
+_SHORTEST = 21  # a shorter run costs less than another trip through memory
 
 
 @dataclass(frozen=True)
