@@ -10,12 +10,12 @@ _COMPARISONS_OF_A_WIDE_SORT = 150  # in one channel
 
 
 def preferred_tiles(pixel: Pixel, memory: Memory, written: list[str]) -> list[tuple[int, int]]:
+    if not memory.is_aligned or memory.variant.per_sample:  # those were not timed
+        return []
     stored = max(map(memory.pixel_bytes, written))
     read = max((memory.pixel_bytes(load.name) for load in read_patterns.image_loads(pixel, memory)), default=0)
     if read_patterns.loops_along_scaled_row(pixel, memory):  # rows share weights, and columns share nothing
         return [(2 if stored < 4 else 1, 4)]
-    if not memory.is_aligned:
-        return []
     rows, columns = read_patterns.window_extent(pixel, memory)
     if rows == 1 and columns >= _SHORTEST_LINE:
         widest = 16 if read <= 2 else 8 if read <= 6 else 4
