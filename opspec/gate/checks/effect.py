@@ -114,7 +114,9 @@ def _cut_off(subject: Subject, configuration: Configuration, name: str) -> list[
         edges = [int(each) for each in (low, 0, *configuration.constants[:_CONSTANTS]) if low <= each <= high]
         ends += [[edge + step, edge + 2 * step] for edge in edges for step in (-1, 1) if low <= edge + 2 * step <= high]
     ends = [values for values in ends if len(set(values)) == len(values)]
-    seen = [{_seen(subject, replace(usual, params=usual.params | {name: each})) for each in values} for values in ends]
+    varied = [[replace(usual, params=usual.params | {name: each}) for each in values] for values in ends]
+    # Outside the domain a reference stands in, and no library is meant to be told.
+    seen = [{_seen(subject, each) if each.is_trusted else None for each in samples} for samples in varied]
     is_heard = len({each[1] for each in (_seen(subject, usual), *chain(*seen)) if each}) > 1
     for values, found in zip(ends, seen, strict=True):
         if is_heard and len(found) == 1 and None not in found:
