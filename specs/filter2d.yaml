@@ -4,7 +4,7 @@ summary: Sum a square window with your own weights.
 description: >-
   This is a correlation, as in OpenCV: flip the weights on both axes for a convolution. The result keeps the input's
   dtype, so convert to a signed one first if negative sums matter. A pixel whose weight is 0 is left out, even if it
-  is NaN or infinite.
+  is NaN or infinite, unless all weights are 0.
 since: 0.1.0
 
 support:
@@ -35,6 +35,8 @@ params:
 semantics: |
   radius = ksize // 2
   value = 0.0
+  if src.is_float and all(weights[i, j] == 0 for i in range(ksize) for j in range(ksize)):
+      value = fma(0.0, src[y - radius, x - radius], value)  # OpenCV never leaves out every pixel
   for i in range(ksize):
       for j in range(ksize):
           more = fma(weights[i, j], src[y + i - radius, x + j - radius], value)
