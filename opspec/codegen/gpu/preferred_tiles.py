@@ -10,7 +10,7 @@ _COMPARISONS_OF_A_WIDE_SORT = 150  # in one channel
 
 
 def preferred_tiles(pixel: Pixel, memory: Memory, written: list[str]) -> list[tuple[int, int]]:
-    if not memory.is_aligned or memory.variant.per_sample:  # those were not timed
+    if not memory.is_aligned or memory.variant.per_sample or memory.variant.planar:  # those were not timed
         return []
     stored = max(map(memory.pixel_bytes, written))
     read = max((memory.pixel_bytes(load.name) for load in read_patterns.image_loads(pixel, memory)), default=0)

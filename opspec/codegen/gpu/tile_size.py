@@ -15,7 +15,7 @@ from opspec.ir.nodes import FOLDS, INT32, NodeId, Op, Type
 # Past these, a tile loses more to compile time and to occupancy than it gains by sharing.
 _NODE_BUDGET = 3000
 _REGISTER_BUDGET = 190
-_REGISTERS_OF_PREFERRED = 204
+_REGISTERS_OF_PREFERRED, _REGISTERS_OF_A_LINE = 204, 168
 _ROOM_FOR_SORTING = 1.5  # two pixels share each comparison's register
 _NODES_WORTH_A_THREAD = 400  # a row this heavy, with little to share, gains nothing from company
 _NODES_PER_DIVISION = 10
@@ -37,8 +37,11 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
     for width, height in preferred_tiles(pixel, memory, written):
         cost = _cost(pixel, memory, written, width, height)
         most_nodes = budget * _ROOM_FOR_SORTING if sorts_widely(pixel) else budget
-        registers = cost.registers if height > 1 else _row_registers(pixel.graph, memory, cost)
-        if len(cost.nodes) <= most_nodes and registers <= _REGISTERS_OF_PREFERRED:
+        if height > 1:
+            fits = cost.registers <= _REGISTERS_OF_PREFERRED
+        else:
+            fits = _line_registers(pixel.graph, memory, cost) <= _REGISTERS_OF_A_LINE
+        if fits and len(cost.nodes) <= most_nodes:
             return width, height
     return _estimated_tile(pixel, memory, written, pointwise, budget)
 
@@ -119,6 +122,13 @@ def _row_registers(graph: Graph, memory: Memory, row: _Cost) -> float:
     if memory.variant.per_sample and len(weights) > _REGISTER_BUDGET / 2:  # they are loaded from the sample's record
         kept += len(weights)
     return row.registers + kept
+
+
+def _line_registers(graph: Graph, memory: Memory, row: _Cost) -> float:
+    """A long line's pixels all use the same elements, and those of 16 bits stay unpacked meanwhile."""
+    loads = (node for node in map(graph.nodes.__getitem__, row.nodes) if node.op is Op.LOAD)
+    unpacked = sum(memory.dtype(load.name).size == 2 for load in loads)
+    return _row_registers(graph, memory, row) + unpacked
 
 
 def _registers(graph: Graph, index: NodeId) -> int:

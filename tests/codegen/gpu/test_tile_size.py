@@ -71,6 +71,14 @@ def test_a_tile_that_multiplies_its_pixels_does_not_spill(compile_spec, channels
     assert nvrtc.build(kernel, 90).spilled_bytes == 0
 
 
+@pytest.mark.parametrize(
+    ("dtype", "ksize", "shape", "layout"), [("int16", 47, (64, 128, 3), "HWC"), ("uint16", 31, (4, 64, 128), "CHW")]
+)
+def test_a_long_line_of_16_bit_taps_does_not_spill(dtype, ksize, shape, layout):
+    kernels = ops.gaussian_blur.kernels(None, np.zeros(shape, dtype), ksize=ksize, layout=layout, backend="emulated")
+    assert nvrtc.build(kernels[0], 90).spilled_bytes == 0
+
+
 def test_a_tile_with_many_weights_for_each_sample_does_not_spill(compile_spec):
     extra = "params: {k: {type: float, shape: [8, 3, 3, 3]}}\noutput: {channels: 8, dtype: float16}"
     operator, frames = compile_spec(LAYER, extra, channels="3"), [image(3, 16, 96), image(3, 9, 96)]
