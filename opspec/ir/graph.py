@@ -63,6 +63,11 @@ class Graph:
             return node.operands[0], self.nodes[node.operands[1]].number
         return index, 0
 
+    def split_position(self, index: NodeId) -> tuple[NodeId, int]:
+        """The same for a row or a column that is read, as it was before its border."""
+        node = self.nodes[index]
+        return self.split_offset(node.operands[0] if node.op is Op.BORDER else index)
+
     def cone(self, roots: Iterable[NodeId], known: Container[NodeId] = ()) -> list[NodeId]:
         """The nodes that the roots need, in order, without those that are `known`."""
         seen: set[NodeId] = set()

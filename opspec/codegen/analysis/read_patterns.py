@@ -76,9 +76,7 @@ def window_extent(pixel: Pixel, memory: Memory) -> tuple[int, int]:
 
 
 def _offsets(pixel: Pixel, positions: set[NodeId], own: NodeId) -> set[int]:
-    graph = pixel.graph
-    unbordered = (graph.nodes[each].operands[0] if graph.nodes[each].op is Op.BORDER else each for each in positions)
-    split = [graph.split_offset(each) for each in unbordered]
+    split = [pixel.graph.split_position(each) for each in positions]
     return {offset for _, offset in split} if all(base == own for base, _ in split) else set()
 
 

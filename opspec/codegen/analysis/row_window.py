@@ -44,8 +44,7 @@ def row_window(pixel: Pixel) -> RowWindow | None:
 def _base_row(pixel: Pixel) -> NodeId | None:
     """The row that all reads lie around, if it is a scaled `y`."""
     graph = pixel.graph
-    rows = (graph[load.operands[0]] for load in pixel.loads())
-    bases = {graph.split_offset(row.node.operands[0] if row.node.op is Op.BORDER else row.id)[0] for row in rows}
+    bases = {graph.split_position(load.operands[0])[0] for load in pixel.loads()}
     if len(bases) != 1:
         return None
     (base,) = bases

@@ -143,8 +143,7 @@ def _is_a_window(program: Program, loads: list[Node]) -> bool:
     graph, own = program.graph, (program.y.id, program.x.id)
 
     def base(index: NodeId) -> NodeId:
-        node = graph.nodes[index]
-        return graph.split_offset(node.operands[0] if node.op is Op.BORDER else index)[0]
+        return graph.split_position(index)[0]
 
     return len({load.operands for load in loads if tuple(map(base, load.operands)) == own}) > _CHEAP_READS
 
