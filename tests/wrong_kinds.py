@@ -52,8 +52,14 @@ semantics: |
 oracle:
   call: cv2.flip(src, 1)
 """
-
-
+LIMITED_FLIP = FLIP + "  domain: {max_size: 4000, reason: Memory.}"
+FLOAT32_INDEX = {"src.width - 1 - x]": "src.width - 1 - round(f32(y * src.width + x)) % src.width]"}
+TOTAL = """
+output: {dtype: float32, height: 1, width: 1}
+semantics: |
+  out = f64(total(src))
+oracle: {call: numpy.sum(src), store: true}
+"""
 FLIP_BY_TABLE = """
   @table(100_000)
   def column(i):
@@ -69,12 +75,7 @@ KINDS = {
     "clamps a sum": Wrong(
         "test.sizes",
         GREY,
-        """
-output: {dtype: float32, height: 1, width: 1}
-semantics: |
-  out = f64(total(src))
-oracle: {call: numpy.sum(src), store: true}
-""",
+        TOTAL,
         {"total(src)": "min(total(src), 2**31 - 1)"},
     ),
     "clamps a histogram's counts": Wrong(
@@ -145,7 +146,7 @@ oracle: {call: "numpy.max(src, axis=1, keepdims=True)"}
         "test.sizes",
         GREY,
         FLIP,
-        {"src.width - 1 - x]": "src.width - 1 - round(f32(y * src.width + x)) % src.width]"},
+        FLOAT32_INDEX,
     ),
     "outgrows a table, at widths that `requires` makes rare": Wrong(
         "test.reach",
@@ -410,7 +411,7 @@ oracle:
     "wraps behind a large max_size": Wrong(
         "test.sizes",
         GREY,
-        FLIP + "  domain: {max_size: 4000, reason: Memory.}",
+        LIMITED_FLIP,
         {"1 - x]": "1 - x % 4096]"},
         is_honest=False,
         words="hides a difference",
@@ -492,19 +493,22 @@ oracle:
     "clamps a sum that only a large white image reaches": Wrong(
         "test.sizes",
         GREY,
-        """
-output: {dtype: float32, height: 1, width: 1}
-semantics: |
-  out = f64(total(src))
-oracle: {call: numpy.sum(src), store: true}
-""",
+        TOTAL,
         {"total(src)": "min(total(src), 2**33)"},
     ),
     "wraps far behind a max_size": Wrong(
         "test.sizes",
         GREY,
-        FLIP + "  domain: {max_size: 4000, reason: Memory.}",
+        LIMITED_FLIP,
         {"1 - x]": "1 - x % 8192]"},
+        is_honest=False,
+        words="hides a difference",
+    ),
+    "wraps behind a max_size near the longest strip": Wrong(
+        "test.sizes",
+        GREY,
+        FLIP + "  domain: {max_size: 600000, reason: Memory.}",
+        {"1 - x]": "1 - x % 2**20]"},
         is_honest=False,
         words="hides a difference",
     ),
@@ -513,10 +517,7 @@ oracle: {call: numpy.sum(src), store: true}
         GREY,
         "pipeline: [Mirror, Invert]",
         {"1 - x]": "1 - x % 4096]"},
-        {
-            "specs/mirror.yaml": f"opspec: 1\nname: Mirror\nsummary: A step.\nsince: 1\nsupport: {GREY}{FLIP}"
-            "  domain: {max_size: 4000, reason: Memory.}"
-        },
+        {"specs/mirror.yaml": f"opspec: 1\nname: Mirror\nsummary: A step.\nsince: 1\nsupport: {GREY}{LIMITED_FLIP}"},
         is_honest=False,
         words="the step Mirror: `max_size` hides a difference",
     ),
@@ -552,13 +553,13 @@ oracle:
         "test.sizes",
         GREY,
         "requires: [src.width == 2 * src.height]" + FLIP,
-        {"src.width - 1 - x]": "src.width - 1 - round(f32(y * src.width + x)) % src.width]"},
+        FLOAT32_INDEX,
     ),
     "counts in float32 behind a max_size": Wrong(
         "test.sizes",
         GREY,
-        FLIP + "  domain: {max_size: 4000, reason: Memory.}",
-        {"src.width - 1 - x]": "src.width - 1 - round(f32(y * src.width + x)) % src.width]"},
+        LIMITED_FLIP,
+        FLOAT32_INDEX,
         is_honest=False,
         words="hides a difference",
     ),

@@ -104,7 +104,7 @@ def beyond_max_size(subject: Subject) -> Outcome | None:
         return None
     subject.oracle.start()
     maker = steady_maker(subject.covering[0], 0, "beyond")
-    lengths = [each for each in (2 * domain.max_size + 2, _STRIP) if domain.max_size < each <= _LONGEST_STRIP]
+    lengths = [min(2 * domain.max_size + 2, _LONGEST_STRIP), *([_STRIP] if domain.max_size < _STRIP else [])]
     samples = [each for length in lengths for each in _strips(maker, length)]
     if domain.max_size < max(_HUGE) and _counts_pixels(maker.configuration):
         samples += maker.at("huge", _HUGE, match=True)
@@ -161,10 +161,11 @@ def at_real_size(maker: Maker, size: tuple[int, int], kinds: list[str], other_pa
 
 
 def _of_another_shape(maker: Maker, longest: int) -> Draw | None:
-    sizes = (
-        (down * (longest // max(down, across)), across * (longest // max(down, across))) for down, across in _RATIOS
-    )
-    return next(filter(None, (_typical(maker, size) for size in sizes if min(size))), None)
+    for down, across in _RATIOS:
+        unit = longest // max(down, across)
+        if unit and (draw := _typical(maker, (down * unit, across * unit))):
+            return draw
+    return None
 
 
 def _typical(maker: Maker, size: tuple[int, int]) -> Draw | None:
