@@ -48,7 +48,9 @@ class Compiler:
             message += f'. If the channels come first, pass layout="{with_batch_axis("CHW", is_batched(layout))}"'
         raise InvalidArgument(code, message)
 
-    def plan(self, dtype: str, channels: int, options: Sequence[int], in_memory: Sequence[str]) -> tuple[Plan, bytes]:
+    def plan(
+        self, dtype: str, channels: int, options: Sequence[int], in_memory: Sequence[str], is_for_cpu: bool
+    ) -> tuple[Plan, bytes]:
         """`in_memory` has each param's dtype if kernels are to read it, and otherwise an empty text."""
         signature = self._signature
         on_device = tuple((param.name, held) for param, held in zip(signature.params, in_memory, strict=True) if held)
@@ -57,7 +59,8 @@ class Compiler:
                 message = f"`{name}` is {held}; on a device use {', '.join(_DEVICE_DTYPES)}"
                 raise InvalidArgument(Code.PARAM_TYPE, message)
         with forks.held_back():
-            plan = warm_start.plan(signature.name, signature.links(options), dtype, channels, on_device)
+            target = Target.CPU if is_for_cpu else Target.GPU
+            plan = warm_start.plan(signature.name, signature.links(options), dtype, channels, on_device, target)
             return plan, encode_plan(plan, signature.specs)
 
     def kernel(

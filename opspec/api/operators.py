@@ -112,7 +112,7 @@ class Operator:
     def input_types(self, dtype: str, channels: int, /, **arguments: Any) -> dict[str, tuple[str, int]]:
         """The dtype and channel count that each input must have, given the first's."""
         on_host = [""] * len(self._chain.signature.params)
-        make_plan = partial(self._chain.compiler.plan, dtype, channels, self._option_places(arguments), on_host)
+        make_plan = partial(self._chain.compiler.plan, dtype, channels, self._option_places(arguments), on_host, False)
         buffers = native.with_default_floats(make_plan)[0].program.buffers
         return {name: (buffers[name].dtype, buffers[name].channels) for name in self.input_names}
 

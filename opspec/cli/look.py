@@ -79,7 +79,7 @@ def show(
             refuse(f"{spec.name} has no option `{key}`; {suggest(key, options)}")
         options[key] = choose_option(key, spec.definition.options[key], resolve(value))
     configuration = Configuration(spec, options, cell.dtype, cell.channels)
-    kernels, plan = kernels_of(configuration, cell.layout, target, schedule), plan_of(configuration)
+    kernels, plan = kernels_of(configuration, cell.layout, target, schedule), plan_of(configuration, target)
     if source or ir:
         parts = [listing(plan.program) + "\n"] if ir else []
         if source:

@@ -74,6 +74,7 @@ class Intrinsic(Enum):
     FINITE_FRACTION_F32 = "finite_fraction", Type.F32
     FINITE_FRACTION_F64 = "finite_fraction", Type.F64
     ROUNDED_BITS = "rounded_bits", Type.WORD
+    ROUNDED_F32 = "rounded_f32", Type.F32
     ROUND_SMALL = "round_small", Type.INT
     ROUND_TO_INT = "round_to_int", Type.INT
 

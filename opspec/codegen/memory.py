@@ -27,9 +27,11 @@ class Memory:
     buffers: dict[str, Buffer]
     strided: frozenset[str]  # the buffers that are not packed even in a tiled schedule
     alignments: dict[str, Alignment] = field(default_factory=dict)
+    members: dict[str, str] = field(default_factory=dict)  # what the kernel calls each buffer
+    line: str = ""  # a buffer of the block's own, whose rows are all the same one
 
     def __post_init__(self) -> None:
-        self.members = {name: f"{identifier(name)}_{place}" for place, name in enumerate(self.buffers)}
+        self.members = self.members or {name: f"{identifier(name)}_{place}" for place, name in enumerate(self.buffers)}
         self.is_wide = self.variant.target is Target.GPU and self.variant.addressing.is_tiled
         self.is_aligned = self.variant.addressing is Addressing.ALIGNED
         self.suffix = "_bytewise" if self.variant.addressing is Addressing.BYTEWISE else ""
@@ -56,6 +58,8 @@ class Memory:
         self.alignments[name] = Alignment(max(known.bytes, alignment), known.whole_rows or whole_rows)
 
     def stride(self, name: str, axis: str) -> Expr:
+        if name == self.line:
+            return self.graph.convert(0)
         low, high = INT32 if self.is_packed(name) and axis == "row" else (-(2**62), 2**62)
         return self.graph.symbol(symbol_name(name, f"{axis}_stride"), low, high).named(f"{name}_{axis}_stride")
 

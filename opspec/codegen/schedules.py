@@ -26,12 +26,26 @@ class Tiles:
 
 @dataclass(frozen=True)
 class Strips:
-    """A GPU thread walks down a few columns, and keeps what it has made of the last few source rows."""
+    """A GPU thread walks down a few columns, and keeps what it has made of the last few source rows.
+
+    Where each row of the result needs one new source row, it takes `step` rows at once.
+    """
+
+    width: int
+    step: int = 1
+
+    def __str__(self) -> str:
+        return f"strip {self.width} wide" + f", {self.step} rows at once" * (self.step > 1)
+
+
+@dataclass(frozen=True)
+class Slides:
+    """A GPU thread walks down a few columns. Its sums gain the row that enters, and lose the one that leaves."""
 
     width: int
 
     def __str__(self) -> str:
-        return f"strip {self.width} wide"
+        return f"sliding sums, {self.width} wide"
 
 
 class RunLoop(StrEnum):
@@ -50,6 +64,16 @@ class Runs:
     def __str__(self) -> str:
         loops = " and ".join(dict.fromkeys(self.loops))
         return f"{self.height} row(s) at once, by {loops}" if loops else str(Pixels())
+
+
+@dataclass(frozen=True)
+class LineOfSums:
+    """The CPU slides a whole line of sums down the image, and makes each row from it by `runs`."""
+
+    runs: Runs
+
+    def __str__(self) -> str:
+        return f"a sliding line of sums, then {self.runs}"
 
 
 @dataclass(frozen=True)
@@ -78,4 +102,4 @@ class Scan:
         return "a row to a block"
 
 
-Schedule: TypeAlias = Pixels | Tiles | Strips | Runs | Reduction | Total | Scan
+Schedule: TypeAlias = Pixels | Tiles | Strips | Slides | Runs | LineOfSums | Reduction | Total | Scan

@@ -13,7 +13,6 @@ from opspec.ir.program import Role
 from opspec.layouts import is_planar
 from opspec.plan.encoding import encode_kernel, encode_plan
 from opspec.plan.plan import Plan, StagePlan
-from opspec.toolchain import warm_start
 
 _INCLUDE = f'#include "{PRELUDE_NAME}"'
 
@@ -40,7 +39,7 @@ class CellSources:
 
     def _cell(self) -> str:
         configuration, spec = self.configuration, self.configuration.spec
-        plan = plan_of(configuration)
+        plan = plan_of(configuration, Target.GPU)  # which the CPU's kernels share
         plain = self._kernels(plan, Target, per_sample=False)
         can_vary = bool(plan.program.params) or spec.definition.support.varshape
         batched = self._kernels(plan, Target, per_sample=True) if can_vary else []
@@ -60,7 +59,7 @@ class CellSources:
         on_device = tuple(device_dtypes(configuration).items())
         if not on_device:
             return "{}"
-        plan = warm_start.plan(configuration.spec.stem, configuration.links, *configuration.pixel_type, on_device)
+        plan = plan_of(configuration, Target.GPU, on_device)
         return self._plan(plan, [], self._kernels(plan, [Target.GPU], per_sample=True))
 
     def _plan(self, plan: Plan, plain: list[str], batched: list[str]) -> str:

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from opspec.errors import InvalidArgument
 from opspec.ir.nodes import MAX_SIZE
+from opspec.ir.passes.costs import GPU_COSTS, Costs
 from opspec.ir.passes.order import run_passes
 from opspec.ir.program import Buffer, Kind, Program, Role, Stage, symbol_name
 from opspec.ir.ranges import dtype_range
@@ -36,11 +37,13 @@ def source_name(links: tuple[Link, ...]) -> str:
 
 
 def lower_spec(spec: Spec, options: Options, dtype: str, channels: int) -> Program:
-    return lower((Link(spec, tuple(options.items())),), dtype, channels, ())
+    return lower((Link(spec, tuple(options.items())),), dtype, channels, (), GPU_COSTS)
 
 
 @lru_cache(maxsize=512)
-def lower(links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[tuple[str, str], ...]) -> Program:
+def lower(
+    links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[tuple[str, str], ...], costs: Costs
+) -> Program:
     """`on_device` names the params that are device arrays, each with that array's dtype."""
     program = Program()
     intermediates: list[str] = []
@@ -58,7 +61,7 @@ def lower(links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[t
             taps.append(_add_output(program, current, f"tap{len(taps) + 1}"))
     program.outputs = [_add_output(program, current, "out"), *taps]
     verify(program)
-    run_passes(program, intermediates, dict(on_device))
+    run_passes(program, intermediates, dict(on_device), costs)
     return program
 
 

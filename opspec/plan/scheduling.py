@@ -1,16 +1,18 @@
 """From a stage to its schedule, and from a schedule to a kernel's functions."""
 
 from opspec.codegen.cpu.choice import choose_for_cpu
+from opspec.codegen.cpu.line_of_sums import write_line_of_sums
 from opspec.codegen.cpu.reduction import write_total
 from opspec.codegen.cpu.runs import write_runs
 from opspec.codegen.emit.writer import KernelWriter, Launch
 from opspec.codegen.gpu.choice import choose_for_gpu
 from opspec.codegen.gpu.driver import write_pixels
 from opspec.codegen.gpu.reduction import write_reduction, write_scan
+from opspec.codegen.gpu.slides import write_slides
 from opspec.codegen.gpu.strips import write_strips
 from opspec.codegen.gpu.tiles import write_tiles
 from opspec.codegen.kernel import Target
-from opspec.codegen.schedules import Pixels, Reduction, Runs, Scan, Schedule, Strips, Tiles, Total
+from opspec.codegen.schedules import LineOfSums, Pixels, Reduction, Runs, Scan, Schedule, Slides, Strips, Tiles, Total
 
 
 def choose(writer: KernelWriter) -> Schedule:
@@ -26,6 +28,10 @@ def write(writer: KernelWriter, schedule: Schedule) -> Launch:
             return write_tiles(writer, schedule)
         case Strips():
             return write_strips(writer, schedule)
+        case Slides():
+            return write_slides(writer, schedule)
+        case LineOfSums():
+            return write_line_of_sums(writer, schedule)
         case Runs():
             return write_runs(writer, schedule)
         case Reduction():

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import pydantic
 
-from opspec.codegen.kernel import Kernel, Variant
-from opspec.ir.program import Program
+from opspec.codegen.kernel import Kernel, Target, Variant
+from opspec.ir.passes.costs import CPU_COSTS, GPU_COSTS
 from opspec.lang.lower import Link, lower
 from opspec.plan.plan import Plan
 from opspec.spec.loader import load_spec
@@ -44,17 +44,19 @@ def catalogue_spec(path: Path) -> Spec:
 
 
 @lru_cache(maxsize=512)
-def plan(name: str, links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[tuple[str, str], ...]) -> Plan:
-    return Plan(name, _program(links, dtype, channels, on_device))
-
-
-def _program(links: tuple[Link, ...], dtype: str, channels: int, on_device: tuple[tuple[str, str], ...]) -> Program:
+def plan(
+    name: str,
+    links: tuple[Link, ...],
+    dtype: str,
+    channels: int,
+    on_device: tuple[tuple[str, str], ...],
+    target: Target,
+) -> Plan:
+    cell = dtype, channels, on_device, CPU_COSTS if target is Target.CPU else GPU_COSTS
     if _bypasses or any(link.spec and link.spec.narrowed_from for link in links):  # whose digest is the whole spec's
-        return lower(links, dtype, channels, on_device)
+        return Plan(name, lower(links, *cell))
     steps = [(link.spec and link.spec.digest, link.options, link.tapped) for link in links]
-    key = [repr((steps, dtype, channels, on_device))]
-    found: Program = pickle.loads(_kept("program", key, lambda: pickle.dumps(lower(links, dtype, channels, on_device))))
-    return found
+    return Plan(name, pickle.loads(_kept("program", [repr((steps, cell))], lambda: pickle.dumps(lower(links, *cell)))))
 
 
 def kernel(plan: Plan, number: int, variant: Variant) -> Kernel:

@@ -7,10 +7,11 @@ import pytest
 from opspec.api.chain import chain_of
 from opspec.api.operators import Operator
 from opspec.cases.configuration import configurations
+from opspec.codegen.cpu.loop_choice import choose_runs
 from opspec.codegen.cpu.row_cases import RowCases
 from opspec.codegen.gpu.choice import choose_for_gpu
 from opspec.codegen.gpu.strips import window_of
-from opspec.codegen.schedules import Pixels, Reduction, RunLoop, Runs, Strips, Tiles, Total
+from opspec.codegen.schedules import LineOfSums, Pixels, Reduction, RunLoop, Runs, Slides, Strips, Tiles, Total
 from opspec.gate.samples import steady_maker
 from opspec.plan import scheduling
 from opspec.spec.loader import load_spec
@@ -18,22 +19,25 @@ from opspec.toolchain import warm_start
 from support import CUDA, ROOT, assert_same, run
 
 SPECS = sorted((ROOT / "specs").glob("*.yaml"))
-OTHER_OPTIONS = {"resize": {"interpolation": "cubic"}}  # its default has no strips
+OTHER_OPTIONS = {"resize": {"interpolation": "cubic"}, "box_blur": {"ksize": 9}}  # for strips and sliding sums
 CHOOSE = scheduling.choose
 
 
 def on_gpu(writer, chosen):
     if isinstance(chosen, Reduction):
         return [Reduction(1 if chosen.width > 1 else 2)]
-    if not isinstance(chosen, Tiles | Strips):
+    if not isinstance(chosen, Tiles | Strips | Slides):
         return []
     strips = [Strips(1), Strips(2)] if writer.once(window_of) else []
-    return [Pixels(), Tiles(2, 2) if chosen != Tiles(2, 2) else Tiles(4, 1), *strips]
+    slides = [Slides(1), Slides(2)] if isinstance(chosen, Slides) else []
+    return [Pixels(), Tiles(2, 2) if chosen != Tiles(2, 2) else Tiles(4, 1), *strips, *slides]
 
 
 def on_cpu(writer, chosen):
     if isinstance(chosen, Total):
         return [choose_for_gpu(writer)]
+    if isinstance(chosen, LineOfSums):
+        return [choose_runs(writer)]
     if not isinstance(chosen, Runs):
         return on_gpu(writer, chosen)
     row = writer.once(RowCases)

@@ -1,7 +1,7 @@
 """How a stage's pixel reads its neighbours, and which borders a tile can assume away."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opspec.ir.expr import Builder
 from opspec.ir.nodes import COLUMNS, Node, NodeId, Op, Type
@@ -13,19 +13,23 @@ _LONGEST_SWEEP = 64  # each column of reach is one that no tile covers
 
 @dataclass(frozen=True)
 class Pixel:
-    """A stage's values at the position (`y`, `x`), in the case where some conditions are settled."""
+    """A stage's values at the position (`y`, `x`), in the case where some conditions are settled.
+
+    The conditions keep the `guarded` columns a word away from the ends of their rows.
+    """
 
     graph: Builder
     values: list[NodeId]
     y: NodeId
     x: NodeId
     conditions: tuple[NodeId, ...] = ()
+    guarded: tuple[NodeId, ...] = ()
 
     def settled(self, outcomes: dict[NodeId, bool]) -> "Pixel":
         graph = self.graph
         values = graph.substitute(self.values, {key: graph.number(v, Type.BOOL) for key, v in outcomes.items()})
         conditions = tuple(key if outcome else (~graph[key]).id for key, outcome in outcomes.items())
-        return Pixel(graph, values, self.y, self.x, self.conditions + conditions)
+        return replace(self, values=values, conditions=self.conditions + conditions)
 
     @property
     def work(self) -> int:

@@ -1,4 +1,4 @@
-"""A resampler's pixel as a few neighbouring source rows, each reduced alike, which the next pixel down may share."""
+"""A pixel as a few neighbouring source rows, each reduced alike, which the next pixel down may share."""
 
 from dataclasses import dataclass
 
@@ -20,6 +20,7 @@ class RowWindow:
     rows: int
     reduced: Pixel
     uses: dict[NodeId, tuple[int, int]]
+    is_scaled: bool  # or else each row of the result starts one source row further down
 
 
 def row_window(pixel: Pixel) -> RowWindow | None:
@@ -38,19 +39,21 @@ def row_window(pixel: Pixel) -> RowWindow | None:
     if not is_shared or any(graph.nodes[each].op is Op.LOAD for each in graph.cone(pixel.values, set(forms))):
         return None
     uses = {index: (offsets[index] - top, reduced.index(form)) for index, form in forms.items()}
-    return RowWindow((graph[base] + top).id, bottom - top + 1, Pixel(graph, reduced, row.id, pixel.x), uses)
+    return RowWindow(
+        (graph[base] + top).id, bottom - top + 1, Pixel(graph, reduced, row.id, pixel.x), uses, base != pixel.y
+    )
 
 
 def _base_row(pixel: Pixel) -> NodeId | None:
-    """The row that all reads lie around, if it is a scaled `y`."""
+    """The row that all reads lie around, if it is `y` or a scaled `y`."""
     graph = pixel.graph
     bases = {graph.split_position(load.operands[0])[0] for load in pixel.loads()}
     if len(bases) != 1:
         return None
     (base,) = bases
     follows_y_alone = base in pixel.dependents(pixel.y) - pixel.dependents(pixel.x) and not graph.reads[base]
-    is_scaled = graph.find([base], *ROUNDINGS, Op.FLOOR_DIV, Op.SHIFT_RIGHT)
-    return base if follows_y_alone and is_scaled and graph.ranges[base].within(-(2**40), 2**40) else None
+    is_regular = base == pixel.y or graph.find([base], *ROUNDINGS, Op.FLOOR_DIV, Op.SHIFT_RIGHT)
+    return base if follows_y_alone and is_regular and graph.ranges[base].within(-(2**40), 2**40) else None
 
 
 def _values_of_one_row(pixel: Pixel, base: NodeId) -> dict[NodeId, int]:
@@ -66,4 +69,11 @@ def _values_of_one_row(pixel: Pixel, base: NodeId) -> dict[NodeId, int]:
         elif found:
             offsets[index] = found.pop() if len(found) == 1 else _MANY
     combined = (each for index in order if offsets.get(index, 0) is _MANY for each in graph.nodes[index].operands)
-    return {each: row for each in combined if (row := offsets.get(each)) is not None and graph.reads[each]}
+    found_rows = {each: row for each in combined if (row := offsets.get(each)) is not None and graph.reads[each]}
+    return {_unweighted(pixel, each): row for each, row in found_rows.items()}
+
+
+def _unweighted(pixel: Pixel, value: NodeId) -> NodeId:
+    graph, node = pixel.graph, pixel.graph.nodes[value]
+    moving = [each for each in node.operands if graph.varies[each]]
+    return moving[0] if node.op is Op.MUL and len(moving) == 1 else value

@@ -1,46 +1,17 @@
 """Which schedule a stage gets on the CPU."""
 
-from opspec.codegen.cpu.lookup import as_lookup
-from opspec.codegen.cpu.loop import over_elements
-from opspec.codegen.cpu.plain import suits_compiler
+from opspec.codegen.cpu.line_of_sums import parts_of
+from opspec.codegen.cpu.loop_choice import choose_runs
 from opspec.codegen.cpu.reduction import is_total
-from opspec.codegen.cpu.row_cases import RowCases
 from opspec.codegen.emit.writer import KernelWriter
-from opspec.codegen.schedules import RunLoop, Runs, Schedule, Total
-from opspec.ir.nodes import FOLDS
+from opspec.codegen.schedules import LineOfSums, Schedule, Total
 from opspec.ir.program import Kind
-
-_NODE_BUDGET = 520  # the compiler's time grows faster than the loop
 
 
 def choose_for_cpu(writer: KernelWriter) -> Schedule | None:
     """None where the CPU has no schedule of its own, and runs the GPU's."""
     if writer.stage.kind is not Kind.MAP:
         return Total() if is_total(writer) else None
-    row = writer.once(RowCases)
-    height = _height(row)
-    return Runs(height, tuple(_loop_kind(row, number, height) for number in range(len(row.cases))))
-
-
-def _height(row: RowCases) -> int:
-    """Several rows at once, where they share loads or row sums."""
-    if row.is_pointwise or not row.can_take_several_rows:
-        return 1
-    graph = row.graph
-    largest = max(range(len(row.cases)), key=lambda number: row.cases[number].pixel.work)
-    if graph.find(row.cases[largest].pixel.values, *FOLDS):
-        return 1
-    loops = [row.loop(largest, height)[0] for height in (1, 2)]
-    loops = [over_elements(loop) or loop for loop in loops]
-    one, two = (sum(graph.reads[index] for index in loop.work) + len(loop.loads) for loop in loops)
-    if two - one > 0.8 * one:
-        return 1
-    return next((height for height in (4, 2) if one + (height - 1) * (two - one) <= _NODE_BUDGET), 1)
-
-
-def _loop_kind(row: RowCases, number: int, height: int) -> RunLoop:
-    loop, _ = row.loop(number, height)
-    flat = over_elements(loop) or loop
-    if len(row.cases) == 1 and as_lookup(flat):
-        return RunLoop.LOOKUP
-    return RunLoop.PLAIN if suits_compiler(flat) else RunLoop.VECTORS
+    if parts := writer.once(parts_of):
+        return LineOfSums(choose_runs(parts.finish, 1))
+    return choose_runs(writer)

@@ -27,7 +27,7 @@ class Columns:
 
     def worth_keeping(self, loop: Loop) -> list[NodeId]:
         graph = loop.graph
-        if loop.x != self.x or self.writer.program.is_pointwise(self.writer.stage):
+        if loop.x != self.x or self.writer.is_pointwise:
             return []
         own = {self.x.id}
         for index in loop.work:

@@ -101,7 +101,7 @@ class VectorLoads:
     def _gathered(self, load: Node) -> Expr | None:
         """A lane fetches a whole word, which the pixel's other channels share, and which never leaves the row."""
         graph, memory, name = self.graph, self.memory, load.name
-        if not self._fits_lanes(name) or self.writer.program.is_pointwise(self.writer.stage):
+        if not self._fits_lanes(name) or self.writer.is_pointwise:
             return None  # the rows of a pointwise stage may have been joined, so their length is not the buffer's
         buffer = self.writer.memory.buffers[name]
         copied = graph.copy(self.writer.program.graph, [buffer.height, buffer.width])

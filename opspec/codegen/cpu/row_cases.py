@@ -28,7 +28,7 @@ class RowCases:
         self.begin = self.graph.variable("begin", writer.largest_side - 1)
         self.end = self.graph.variable("end", writer.largest_side)
         self.x = self.graph.node(Op.INDEX, Type.INT, self.begin, self.end, number=-1).named("x")
-        self.is_pointwise = writer.program.is_pointwise(writer.stage)
+        self.is_pointwise = writer.is_pointwise
         self.cuts: list[Expr] = []
         self.may_decline_anywhere = False
         self.cases: list[Case] = []

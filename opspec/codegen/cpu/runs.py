@@ -12,10 +12,12 @@ from opspec.codegen.cpu.plain import lower_scalars, plain_body
 from opspec.codegen.cpu.row_cases import RowCases
 from opspec.codegen.cpu.vector_body import VectorBody, vector_body
 from opspec.codegen.cpu.vectors import LANES
-from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
+from opspec.codegen.emit.writer import PARAMETERS, UNUSED, KernelWriter, Launch
 from opspec.codegen.schedules import RunLoop, Runs
+from opspec.ir.expr import Expr
 from opspec.ir.nodes import NodeId
 
+RECTANGLE = "i64 top, i64 bottom, i64 left, i64 right"
 _BLOCK_PIXELS = 32_768
 _GUARDED_RUN = 512  # where nobody knows where the guards fail, they should fail for few pixels
 _LONGEST_INLINED = 600  # nodes: inlining more would triple the time to allocate registers
@@ -41,10 +43,33 @@ class _BlockArrays:
 
 
 def write_runs(writer: KernelWriter, runs: Runs) -> Launch:
+    columns = writer.width.minimum(write_region(writer, runs))
+    rows = (writer.graph.convert(_BLOCK_PIXELS) // columns).ceil_div(runs.height) * runs.height
+    return Launch(write_blocks(writer, rows, columns, "region"), 1, (1, runs.height))
+
+
+def write_region(writer: KernelWriter, runs: Runs) -> int:
+    """Add the function `region`. It takes up to so many columns as this returns, from a multiple of that."""
     pixel = writer.pixel_body(writer.store)
-    is_long_chain = writer.program.is_pointwise(writer.stage) and writer.size(pixel) > _LONGEST_INLINED
-    writer.add_body("pixel", "i32 y, i32 x", pixel, "Any one pixel.", inline=not is_long_chain)
+    is_long_chain = writer.is_pointwise and writer.size(pixel) > _LONGEST_INLINED
+    y = writer.graph.nodes[writer.pixel.y].name
+    writer.add_body("pixel", f"{UNUSED} i32 {y}, i32 x", pixel, "Any one pixel.", inline=not is_long_chain)
     return _RunWriter(writer, runs.height, inline=not is_long_chain).write(runs.loops)
+
+
+def write_blocks(writer: KernelWriter, rows: Expr, columns: Expr, function: str) -> Expr:
+    """Have each block give the function a rectangle, and return the number of blocks."""
+    across = writer.width.ceil_div(columns)
+    block_rows, block_columns = writer.arg(rows, "block_rows"), writer.arg(columns, "block_columns")
+    writer.add_text(f"""
+        OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
+            const i64 top = block / {writer.arg(across, "across")} * {block_rows};
+            const i64 left = block % {writer.arg(across, "across")} * {block_columns};
+            const i64 bottom = min_of<i64>(top + {block_rows}, {writer.arg(writer.height, "height")});
+            const i64 right = min_of<i64>(left + {block_columns}, {writer.arg(writer.width, "width")});
+            {function}(args, buffers, top, bottom, left, right);
+        }}""")
+    return across * writer.height.ceil_div(rows)
 
 
 class _RunWriter:
@@ -53,7 +78,7 @@ class _RunWriter:
         self.row = writer.once(RowCases)
         self.columns = Columns(writer, self.row.x)
 
-    def write(self, loops: tuple[RunLoop, ...]) -> Launch:
+    def write(self, loops: tuple[RunLoop, ...]) -> int:
         runs = [self._run(number, kind) for number, kind in enumerate(loops)]
         arrays = self._block_arrays(runs)
         for number, run in enumerate(runs):
@@ -67,7 +92,8 @@ class _RunWriter:
         return self._driver(runs, arrays)
 
     def _add_run(self, number: int, guards: tuple[NodeId, ...], body: Body, arrays: _BlockArrays) -> None:
-        guarded, parameters = replace(body, guards=guards + body.guards), f"{arrays.parameter}i32 y, i32 begin, i32 end"
+        guarded, y = replace(body, guards=guards + body.guards), self.graph.nodes[self.writer.pixel.y].name
+        parameters = f"{arrays.parameter}{UNUSED} i32 {y}, i32 begin, i32 end"
         comment = f"A run of {self.height} row(s)."
         self.writer.add_body(f"run_{number}", parameters, guarded, comment, can_decline=True, inline=self.inline)
 
@@ -113,20 +139,12 @@ class _RunWriter:
         longest = _GUARDED_RUN if self.row.may_decline_anywhere else _BLOCK_PIXELS
         return [f"end = min_of<i64>(right, (i64)x + {longest});", *(f"end = cut_at({cut}, x, end);" for cut in cuts)]
 
-    def _driver(self, runs: list[_Run], arrays: _BlockArrays) -> Launch:
+    def _driver(self, runs: list[_Run], arrays: _BlockArrays) -> int:
         writer, height = self.writer, self.height
-        columns = writer.width.minimum(BLOCK_COLUMNS if self.columns.arrays else _BLOCK_PIXELS)
-        rows = (self.graph.convert(_BLOCK_PIXELS) // columns).ceil_div(height) * height
-        across = writer.width.ceil_div(columns)
         calls = (f"run_{number}(args, buffers, {arrays.argument}y, x, end)" for number in range(len(runs)))
         attempts = " || ".join(calls) or "false"
-        block_rows, block_columns = writer.arg(rows, "block_rows"), writer.arg(columns, "block_columns")
         writer.add_text(f"""
-            OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
-                const i64 top = block / {writer.arg(across, "across")} * {block_rows};
-                const i64 left = block % {writer.arg(across, "across")} * {block_columns};
-                const i64 bottom = min_of<i64>(top + {block_rows}, {writer.arg(writer.height, "height")});
-                const i64 right = min_of<i64>(left + {block_columns}, {writer.arg(writer.width, "width")});\
+            OPSPEC_FN void region({PARAMETERS}, {RECTANGLE}) {{\
 {_lines(arrays.statements, 16)}
                 for (i64 y = top; y < bottom; y += {height}) {{
                     for (i32 x = left, end; x < right; x = end) {{{_lines(self._run_ending(runs), 24)}
@@ -139,7 +157,7 @@ class _RunWriter:
                     }}
                 }}
             }}""")
-        return Launch(across * writer.height.ceil_div(rows), 1, (1, height))
+        return BLOCK_COLUMNS if self.columns.arrays else _BLOCK_PIXELS
 
 
 def _lines(statements: Iterable[str], indentation: int) -> str:

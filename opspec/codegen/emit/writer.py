@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from textwrap import dedent, indent
 from typing import Any, TypeVar
@@ -16,14 +17,15 @@ from opspec.codegen.lower.loads import lower_loads
 from opspec.codegen.lower.sorting_networks import expand_ranks
 from opspec.codegen.lower.stores import store_row
 from opspec.codegen.lower.tile import Tile
-from opspec.codegen.memory import Memory
+from opspec.codegen.memory import Memory, identifier
 from opspec.codegen.schedules import Schedule
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import MAX_SIZE, NodeId
-from opspec.ir.program import Program, Stage, symbol_name
+from opspec.ir.program import Buffer, Program, Stage, symbol_name
 
 _Fact = TypeVar("_Fact")
 PARAMETERS = "const Args& args, const Buffers& buffers"
+UNUSED = "[[maybe_unused]]"  # an exported library builds with warnings on
 Writes = Callable[[Expr, Expr, list[list[Expr]]], list[Effect]]
 """What to do with a row of a tile, given its first position and each pixel's values."""
 
@@ -44,9 +46,9 @@ def buffers_of(program: Program, stage: Stage) -> list[str]:
 
 
 def _as_used(parameter: str, lines: list[str]) -> str:
-    """An exported library builds with warnings on, and a function that fills a table may touch no buffer."""
+    """A function that fills a table may touch no buffer."""
     member_access = parameter.split()[-1] + "."
-    return parameter if any(member_access in line for line in lines) else f"[[maybe_unused]] {parameter}"
+    return parameter if any(member_access in line for line in lines) else f"{UNUSED} {parameter}"
 
 
 class KernelWriter:
@@ -67,8 +69,20 @@ class KernelWriter:
         buffers = {name: program.buffers[name] for name in buffers_of(program, stage)}
         self.memory = Memory(graph, variant, buffers, strided=frozenset(program.params))
         self.record = Record(graph, program.params)
+        self.is_pointwise = program.is_pointwise(stage)
         self._functions: list[str] = []
         self._facts: dict[object, Any] = {}
+
+    def part(self, pixel: Pixel, written: list[str], line: Buffer) -> "KernelWriter":
+        """A writer for some of the stage's work, in the same kernel, that may also use a line of the block's own."""
+        part, memory = copy(self), self.memory
+        used = {*written, *(load.name for load in pixel.loads())}
+        buffers = {name: each for name, each in (memory.buffers | {line.name: line}).items() if name in used}
+        members = memory.members | {line.name: identifier(line.name)}
+        part.memory = replace(memory, buffers=buffers, members=members, line=line.name)
+        part.stage = replace(self.stage, stores={name: (0,) * buffers[name].channels for name in written})
+        part.pixel, part._facts = pixel, {}
+        return part
 
     def once(self, analysis: Callable[["KernelWriter"], _Fact]) -> _Fact:
         """What both the choice of a schedule and its lowering need to know."""

@@ -2,23 +2,25 @@
 
 from dataclasses import replace
 
-from opspec.codegen.analysis.access import Borders, Pixel, find_borders
+from opspec.codegen.analysis.access import Pixel, find_borders
 from opspec.codegen.analysis.cases import empty_case, uniform_cases
 from opspec.codegen.body import Body
-from opspec.codegen.emit.writer import KernelWriter, Launch
+from opspec.codegen.emit.writer import KernelWriter, Launch, Writes
 from opspec.codegen.gpu import tile_size
 from opspec.codegen.gpu.driver import POSITION, Grid, add_pixel, margin_for, write_driver
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.lower import pixel_pairs
+from opspec.codegen.lower.grouped_turns import with_turns_grouped
 from opspec.codegen.lower.reciprocals import with_reciprocals
 from opspec.codegen.lower.tile import Tile
 from opspec.codegen.schedules import Tiles
-from opspec.ir.expr import Builder
+from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import Op
 
 
 def tile_cases(writer: KernelWriter) -> list[Pixel]:
-    return [with_reciprocals(case) for case in uniform_cases(writer.pixel)]
+    cases = (with_reciprocals(case) for case in uniform_cases(writer.pixel))
+    return [with_turns_grouped(case, writer.memory, writer.word_slack()) for case in cases]
 
 
 def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
@@ -26,13 +28,13 @@ def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
     width, height = tiles.width, tiles.height
     cases = list(writer.once(tile_cases))
     largest = max(cases, key=lambda case: case.work)
-    if not writer.program.is_pointwise(writer.stage) and (empty := empty_case(writer.pixel)):
+    if not writer.is_pointwise and (empty := empty_case(writer.pixel)):
         cases.insert(0, empty)
-    slack = writer.word_slack()
+    slack, x = writer.word_slack(), writer.graph.variable("x", writer.largest_side - 1, multiple=width)
     reach, can_decline = 0, False
     for number, case in enumerate(cases):
         borders = find_borders(case, gathers=True)
-        body = _smallest_tile(writer, case, borders, slack, width, height)
+        body = smallest_tile(writer, Tile(case, borders, slack), x, width, height, writer.store)
         if len(body.guards) > width + 1:
             body = _with_one_guard(writer.graph, body)
         reach, can_decline = max(reach, borders.reach), bool(body.guards)
@@ -44,13 +46,12 @@ def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
     return write_driver(writer, grid, attempts, can_decline)
 
 
-def _smallest_tile(writer: KernelWriter, case: Pixel, borders: Borders, slack: int, width: int, height: int) -> Body:
+def smallest_tile(writer: KernelWriter, tile: Tile, x: Expr, width: int, height: int, writes: Writes) -> Body:
     """Try the tile with and without two pixels to a register."""
-    x = writer.graph.variable("x", writer.largest_side - 1, multiple=width)
-    paired = pixel_pairs.pairable(case) if width % 2 == 0 and borders.reach else frozenset()
-    choices = [frozenset(), paired] if len(paired) >= len(case.loads()) // 2 > 0 else [frozenset()]
-    tiles = (Tile(case, borders, slack, paired=choice) for choice in choices)
-    return min((writer.tile_body(tile, x, width, height, writer.store) for tile in tiles), key=writer.size)
+    paired = pixel_pairs.pairable(tile.pixel) if width % 2 == 0 and tile.borders.reach else frozenset()
+    choices = [frozenset(), paired] if len(paired) >= len(tile.pixel.loads()) // 2 > 0 else [frozenset()]
+    tiles = (replace(tile, paired=choice, guarded_columns=set()) for choice in choices)
+    return min((writer.tile_body(each, x, width, height, writes) for each in tiles), key=writer.size)
 
 
 def _with_one_guard(graph: Builder, body: Body) -> Body:

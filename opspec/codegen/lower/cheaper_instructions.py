@@ -60,7 +60,7 @@ def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
         case Op.PICK:
             return _select_chain(operands[0], operands[1:])
         case Op.CAST if node.type is Type.F32 and target is Target.GPU:
-            return _element_to_float(operands[0])
+            return _rounded_to_float(operands[0]) or _element_to_float(operands[0])
         case Op.DIV if node.type is Type.F32 and target is Target.GPU:
             return _divide_by_constant(*operands)
     return None
@@ -88,16 +88,17 @@ def _quotient(value: Expr, divisor: Expr, target: Target) -> Expr | None:
 
 def _with_wide_products(fold: Node, operands: list[Expr]) -> Expr | None:
     """One instruction adds a 64-bit product to a 64-bit sum; a 32-bit product takes two more to widen."""
-    counter, initial, term, *others = operands
-    graph = counter.builder
-    if fold.type is not Type.INT or others or term.node.op is not Op.MUL:
-        return None
-    factors = [graph[factor] for factor in term.node.operands]
-    if not all(each.range.within(*INT32) for each in (term, *factors)):
-        return None
-    past_32_bits = Range(term.range.low, INT32[1] + 1)  # which is what makes the renderer hold it in 64
-    wide = Intrinsic.WIDE_PRODUCT.call(graph, *factors, values=past_32_bits)
-    return graph.node(fold.op, fold.type, counter, initial, wide, declared=graph.range_of(fold))
+    counter, initial, *terms = operands
+    graph, wide = counter.builder, []
+    for term in terms:
+        factors = [graph[factor] for factor in term.node.operands]
+        if term.type is not Type.INT or term.node.op is not Op.MUL:
+            return None
+        if not all(each.range.within(*INT32) for each in (term, *factors)):
+            return None
+        past_32_bits = Range(term.range.low, INT32[1] + 1)  # which is what makes the renderer hold it in 64
+        wide.append(Intrinsic.WIDE_PRODUCT.call(graph, *factors, values=past_32_bits))
+    return graph.node(fold.op, fold.type, counter, initial, *wide, declared=graph.range_of(fold))
 
 
 def _remainder(value: Expr, divisor: Expr) -> Expr | None:
@@ -173,6 +174,13 @@ def _element_to_float(value: Expr) -> Expr | None:
         if operands and not (operands[0].node.op is Op.FETCH and operands[0].node.number == 1):  # a lone byte is ready
             return to_float.call(value.builder, *operands, values=value.range)
     return None
+
+
+def _rounded_to_float(value: Expr) -> Expr | None:
+    """The sum that rounds a small float has it as a float already."""
+    low_half = Intrinsic.UINT16_OF.operands_in(value)
+    rounded = Intrinsic.ROUNDED_BITS.operands_in(low_half[0]) if low_half else Intrinsic.ROUND_SMALL.operands_in(value)
+    return Intrinsic.ROUNDED_F32.call(value.builder, *rounded, values=value.range) if rounded else None
 
 
 def _divide_by_constant(value: Expr, divisor: Expr) -> Expr | None:

@@ -15,19 +15,23 @@ _GUARDED_RANGE = Range(-(2**22), MAX_TILED_SIDE + 2**22)
 
 @dataclass
 class Tile:
-    """`slack` is how many pixels each guarded read must keep from its row's ends, for loads of whole words."""
+    """`slack` is how many pixels each guarded read must keep from its row's ends, for loads of whole words.
+
+    `given` has the nodes that the schedule holds already, with what stands for each in each column.
+    """
 
     pixel: Pixel
     borders: Borders = NO_BORDERS
     slack: int = 0
     narrows: bool = True
     paired: frozenset[NodeId] = frozenset()
+    given: dict[NodeId, list[NodeId]] = field(default_factory=dict)
     guarded_columns: set[NodeId] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.graph = self.pixel.graph
         roots = [*self.pixel.values, *self.pixel.conditions]
-        self._order = [index for index in self.graph.cone(roots) if self.graph.varies[index]]
+        self._order = [index for index in self.graph.cone(roots, self.given) if self.graph.varies[index]]
         self._conditions: dict[NodeId, None] = {}
         self._offsets: dict[tuple[NodeId, NodeId, bool], list[int]] = {}
 
@@ -35,7 +39,7 @@ class Tile:
         """The stage's values by row and column."""
         step = 2 if self.paired else 1
         return [
-            [values for column in range(0, width, step) for values in self._instantiate(y + row, x + column, step)]
+            [values for column in range(0, width, step) for values in self._instantiate(y + row, x, column, step)]
             for row in range(height)
         ]
 
@@ -49,10 +53,13 @@ class Tile:
             guards.append((graph[base] >= low - min(offsets)) & (graph[base] < high - max(offsets)))
         return [guard.id for guard in guards if graph.constant(guard.id) != 1]
 
-    def _instantiate(self, y: Expr, x: Expr, count: int) -> list[list[NodeId]]:
+    def _instantiate(self, y: Expr, x: Expr, first: int, count: int) -> list[list[NodeId]]:
         """Copy the pixel to `count` neighbouring positions, in step, so that two can share registers."""
         graph = self.graph
-        copies = [_Copy({self.pixel.y: y.id, self.pixel.x: (x + offset).id}) for offset in range(count)]
+        copies = []
+        for column in range(first, first + count):
+            copies.append(_Copy({index: each[column] for index, each in self.given.items()}))
+            copies[-1].update({self.pixel.y: y.id, self.pixel.x: (x + column).id})
         for index in self._order:
             if index in self.paired:
                 pixel_pairs.compute_pair(graph, index, *copies)
@@ -64,6 +71,7 @@ class Tile:
                     copy[index] = self._swept(old, node, copy[self.pixel.x]) if is_swept else self._made(index, node)
                     if index in graph.labels:
                         graph.labels.setdefault(copy[index], graph.labels[index])
+        self.guarded_columns.update(graph.split_offset(copy[each])[0] for copy in copies for each in self.pixel.guarded)
         self._conditions.update((copy[condition], None) for copy in copies for condition in self.pixel.conditions)
         return [[copy[value] for value in self.pixel.values] for copy in copies]
 

@@ -111,11 +111,13 @@ int64_t Chain::chosen(size_t option, PyObject* value) const {
     return place ? to_integer(place) : to_integer(call_method(compiler_, "option_place", option, value));
 }
 
-CompiledPlan& Chain::plan_for(const Values& values, const Images& source, const Request& request, Arena& arena) {
-    const Span<int64_t> key = arena.uninitialised<int64_t>(2 + options_.size() + 2 * params_.size());
+CompiledPlan& Chain::plan_for(const Values& values, const Images& source, const Request& request, Target target,
+                              Arena& arena) {
+    const Span<int64_t> key = arena.uninitialised<int64_t>(3 + options_.size() + 2 * params_.size());
     size_t size = 0;
     key[size++] = reinterpret_cast<intptr_t>(source.dtype);
     key[size++] = source.channels;
+    key[size++] = static_cast<int64_t>(target);
     for (size_t index = 0; index < options_.size(); ++index) key[size++] = chosen(index, values.options[index]);
     for (size_t index = 0; index < params_.size(); ++index) {
         if (!request.params[index].is_in_memory) continue;
@@ -124,12 +126,12 @@ CompiledPlan& Chain::plan_for(const Values& values, const Images& source, const 
     }
     const std::string_view bytes(reinterpret_cast<const char*>(key.data()), size * sizeof(int64_t));
     if (const auto found = plans_.find(bytes); found != plans_.end()) return *found->second;
-    std::unique_ptr<CompiledPlan> compiled = compile(key.part(2, options_.size()), source, request);
+    std::unique_ptr<CompiledPlan> compiled = compile(key.part(3, options_.size()), source, request, target);
     return *plans_.emplace(bytes, std::move(compiled)).first->second;
 }
 
-std::unique_ptr<CompiledPlan> Chain::compile(Span<const int64_t> options, const Images& source,
-                                             const Request& request) const {
+std::unique_ptr<CompiledPlan> Chain::compile(Span<const int64_t> options, const Images& source, const Request& request,
+                                             Target target) const {
     if (!request.inputs[0].arrays.empty()) {
         const bool is_guessed = request.layout == Layout::unstated && source.axes != Layout::hw;
         const Ref heights = tuple_of(is_guessed ? source.entries() : 0,
@@ -141,7 +143,8 @@ std::unique_ptr<CompiledPlan> Chain::compile(Span<const int64_t> options, const 
         const Operand& param = request.params[index];
         return param.is_in_memory ? param.arrays[0].dtype->name : "";
     });
-    const Ref made = call_method(compiler_, "plan", source.dtype->name, source.channels, options, in_memory);
+    const Ref made =
+        call_method(compiler_, "plan", source.dtype->name, source.channels, options, in_memory, target == Target::cpu);
     return std::make_unique<CompiledPlan>(compiler_, item(made, 0), to_bytes(item(made, 1)));
 }
 

@@ -65,8 +65,9 @@ public:
     // What is not given is null. `bound` has a dict for each step, and `arguments` those of the call.
     Values bind(PyObject* bound, PyObject* images, PyObject* arguments, Arena& arena) const;
 
-    // Kept by what changes code alone: the dtype, the channels, the options, and which params are in memory.
-    CompiledPlan& plan_for(const Values& values, const Images& source, const Request& request, Arena& arena);
+    // Kept by what changes code alone: the target, the pixel type, the options, and which params are in memory.
+    CompiledPlan& plan_for(const Values& values, const Images& source, const Request& request, Target target,
+                           Arena& arena);
 
 private:
     struct Option {
@@ -75,8 +76,8 @@ private:
     };
 
     int64_t chosen(size_t option, PyObject* value) const;
-    std::unique_ptr<CompiledPlan> compile(Span<const int64_t> options, const Images& source,
-                                          const Request& request) const;
+    std::unique_ptr<CompiledPlan> compile(Span<const int64_t> options, const Images& source, const Request& request,
+                                          Target target) const;
 
     Ref compiler_, slots_;
     std::vector<Ref> slots_of_steps_;

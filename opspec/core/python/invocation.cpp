@@ -25,6 +25,8 @@ std::optional<size_t> place_among(const std::array<std::string_view, count>& nam
     return std::nullopt;
 }
 
+constexpr std::array<std::string_view, 4> backend_names{"cuda", "emulated", "cpu", "numpy"};
+
 bool is_given(const PyObject* value) { return value && value != Py_None; }
 
 Layout read_layout(std::string_view keyword, PyObject* value) {
@@ -86,7 +88,10 @@ const Call& Invocation::check(Span<const Operand> inputs) {
 }
 
 void Invocation::check_as(const Images& source, const Request& request) {
-    compiled_ = &chain_.plan_for(values_, source, request, arena_);
+    const Span<const Array> arrays = request.inputs[0].arrays;
+    const bool is_on_host = arrays.empty() || arrays[0].device == host;
+    const bool is_for_cpu = is_given(values_.backend) ? named_backend(values_.backend) == Backend::cpu : is_on_host;
+    compiled_ = &chain_.plan_for(values_, source, request, is_for_cpu ? Target::cpu : Target::gpu, arena_);
     call_.emplace(compiled_->plan(), source, request, arena_);
 }
 
@@ -107,20 +112,25 @@ void Invocation::check_empty_list(const Request& request) {
     throw PythonError();
 }
 
+std::optional<Invocation::Backend> Invocation::named_backend(PyObject* name) {
+    const auto place = place_among(backend_names, name, false);
+    return place ? std::optional(static_cast<Backend>(*place)) : std::nullopt;
+}
+
 Invocation::Backend Invocation::choose_backend() {
     const int32_t device = call_->device();
     if (!is_given(values_.backend)) {
         if (device != host) return Backend::cuda;
         return compiled_->has_host_compiler() ? Backend::cpu : Backend::numpy;
     }
-    constexpr std::array<std::string_view, 4> names{"cuda", "emulated", "cpu", "numpy"};
-    const auto place = place_among(names, values_.backend, false);
-    if (!place)
+    const std::optional<Backend> backend = named_backend(values_.backend);
+    if (!backend) {
         refuse("bad-backend", "`backend` cannot be ", repr(values_.backend), "; use cuda, emulated, cpu, numpy");
-    const auto backend = static_cast<Backend>(*place);
-    if ((backend == Backend::cuda) == (device != host)) return backend;
+    }
+    if ((backend == Backend::cuda) == (device != host)) return *backend;
     if (device == host) call_method(hooks(), "device_count");  // a missing GPU is the better message
-    refuse("device-mismatch", "the ", names[*place], " back end cannot use arrays on ", place_name(device));
+    refuse("device-mismatch", "the ", backend_names[static_cast<size_t>(*backend)], " back end cannot use arrays on ",
+           place_name(device));
 }
 
 void Invocation::read_outputs(PyObject* dst) {

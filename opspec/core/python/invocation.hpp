@@ -48,6 +48,7 @@ private:
 
     void check_as(const Images& source, const Request& request);
     void check_empty_list(const Request& request);
+    static std::optional<Backend> named_backend(PyObject* name);
     Backend choose_backend();
     void evaluate() const;
 

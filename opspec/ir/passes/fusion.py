@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from opspec.ir.nodes import FOLDS, Node, NodeId, Op
+from opspec.ir.passes.costs import Costs
 from opspec.ir.program import Kind, Program, Role, Stage
 
 # A producer that reads this few positions (a colour conversion, a crop) is cheaper to repeat than to store.
@@ -73,7 +74,7 @@ class _Dataflow:
             self.readers[load.name].discard(place)
 
 
-def fuse_stages(program: Program, intermediates: list[str], forced: frozenset[str] = frozenset()) -> None:
+def fuse_stages(program: Program, intermediates: list[str], forced: frozenset[str], costs: Costs) -> None:
     """Inline each intermediate image, in order, unless storing it costs less. Then drop what nothing reads.
 
     One whose size depends on a `forced` param is inlined regardless: nobody knows how much memory it would need.
@@ -88,7 +89,9 @@ def fuse_stages(program: Program, intermediates: list[str], forced: frozenset[st
         if kept:
             if not _can_share_kernel(program, producer, list(consumers.values()), name):
                 continue
-        elif not all(_is_worth_inlining(program, producer, each, name, must_inline) for each in consumers.values()):
+        elif not all(
+            _is_worth_inlining(program, producer, each, name, must_inline, costs) for each in consumers.values()
+        ):
             continue
         flow.remove(flow.writers[name])
         for place, consumer in consumers.items():
@@ -115,7 +118,9 @@ def _can_share_kernel(program: Program, producer: _Survey, consumers: list[_Surv
     return _is_in_place(program, producer, consumers[0], name) and producer.size + consumers[0].size <= MAX_STATEMENTS
 
 
-def _is_worth_inlining(program: Program, producer: _Survey, consumer: _Survey, name: str, must_inline: bool) -> bool:
+def _is_worth_inlining(
+    program: Program, producer: _Survey, consumer: _Survey, name: str, must_inline: bool, costs: Costs
+) -> bool:
     graph = program.graph
     positions = consumer.positions(name)
     read_in_loop = any(graph.open_loops[index] for position in positions for index in position)
@@ -131,6 +136,8 @@ def _is_worth_inlining(program: Program, producer: _Survey, consumer: _Survey, n
         return _is_in_place(program, producer, consumer, name) or not _is_a_window(program, producer.loads)
     if _is_a_window(program, [load for load in consumer.loads if load.name == name]):
         return _is_almost_free(program, producer)
+    if not costs.repeats_arithmetic and _work(program, producer):
+        return False
     looks_up = any(program.buffers[load.name].is_table for load in producer.loads)
     if looks_up and producer.size > _MOST_WITH_LOOKUPS * len(producer.stage.values):
         return False
@@ -143,15 +150,25 @@ def _is_a_window(program: Program, loads: list[Node]) -> bool:
     graph, own = program.graph, (program.y.id, program.x.id)
 
     def base(index: NodeId) -> NodeId:
-        return graph.split_position(index)[0]
+        found = graph.split_position(index)[0]
+        is_swept = graph.open_loops[found] and graph.nodes[found].op is Op.ADD
+        moving = [each for each in graph.nodes[found].operands if graph.varies[each]]
+        return moving[0] if is_swept and len(moving) == 1 else found
 
-    return len({load.operands for load in loads if tuple(map(base, load.operands)) == own}) > _CHEAP_READS
+    positions = {load.operands for load in loads if tuple(map(base, load.operands)) == own}
+    return len(positions) > _CHEAP_READS or any(graph.open_loops[index] for each in positions for index in each)
+
+
+def _work(program: Program, producer: _Survey) -> list[NodeId]:
+    """Its operations on pixels, as opposed to positions."""
+    graph = program.graph
+    return [index for index in producer.cone if graph.reads[index] and graph.nodes[index].op is not Op.LOAD]
 
 
 def _is_almost_free(program: Program, producer: _Survey) -> bool:
     """A window repeats its producer for each row and column around a tile, and in wider types than a load gives."""
     graph, values = program.graph, producer.stage.values
-    work = [index for index in producer.cone if graph.reads[index] and graph.nodes[index].op is not Op.LOAD]
+    work = _work(program, producer)
     return (
         program.is_pointwise(producer.stage)
         and len(work) <= _FREE_NODES * len(values)

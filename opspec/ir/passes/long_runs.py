@@ -3,17 +3,16 @@
 A stage of its own stores the result for each short run, and the long run is made of those.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial, reduce
 
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import COLUMNS, ROWS, Node, NodeId, Op
+from opspec.ir.passes.costs import Costs
 from opspec.ir.passes.stored import can_be_stored, stored
 from opspec.ir.program import Buffer, Kind, Program, Stage
+from opspec.ir.runs import run_along
 from opspec.ir.trees import trees_of
-
-_SHORTEST = 21  # a shorter run costs less than another trip through memory
 
 
 @dataclass(frozen=True)
@@ -37,19 +36,19 @@ class _Run:
         return min(range(2, count), key=work)
 
 
-def split_long_runs(program: Program, on_device: frozenset[str]) -> None:
+def split_long_runs(program: Program, on_device: frozenset[str], costs: Costs) -> None:
     stages: list[Stage] = []
     for stage in program.stages:
         has_known_size = on_device.isdisjoint(program.arguments_of(stage.sizes))
         is_window = stage.kind is Kind.MAP and has_known_size and not program.is_pointwise(stage)
-        stages += _split(program, stage) if is_window else [stage]
+        stages += _split(program, stage, costs.shortest_split_run) if is_window else [stage]
     program.stages = stages
 
 
-def _split(program: Program, stage: Stage) -> list[Stage]:
+def _split(program: Program, stage: Stage, shortest: int) -> list[Stage]:
     graph = program.graph
-    trees = {tree: terms for tree, terms in trees_of(graph, stage.values).items() if len(terms) >= _SHORTEST}
-    runs = [run for tree, terms in trees.items() if (run := _run_in(program, tree, terms))]
+    trees = {tree: terms for tree, terms in trees_of(graph, stage.values).items() if len(terms) >= shortest}
+    runs = [run for tree, terms in trees.items() if (run := _run_in(program, tree, terms, shortest))]
     if len({(run.axis, len(run.terms), run.piece) for run in runs}) != 1:
         return [stage]
     pieces = [_combined(program, run.op, [graph[term] for term in run.terms[: run.piece]]).id for run in runs]
@@ -89,26 +88,9 @@ def _from_pieces(program: Program, run: _Run, table: Buffer, channel: int) -> tu
     return [program.load(table, *position)[channel] for position in positions], starts[-1] + run.piece
 
 
-def _run_in(program: Program, tree: NodeId, terms: list[NodeId]) -> _Run | None:
-    graph = program.graph
-    if graph.open_loops[tree]:
-        return None
-    for axis, position in ((COLUMNS, program.x), (ROWS, program.y)):
-        alike: dict[NodeId, dict[int, NodeId]] = defaultdict(dict)
-        for term in terms:
-            if (offset := _offset(program, term, position.id)) is not None:
-                # Far from 0, so that no term simplifies in a way of its own.
-                (moved,) = graph.substitute([term], {position.id: (position - offset - len(terms)).id})
-                alike[moved][offset] = term
-        for found in alike.values():
-            if len(found) >= _SHORTEST and max(found) - min(found) + 1 == len(found):
-                return _Run(tree, graph.nodes[tree].op, axis, tuple(found[offset] for offset in sorted(found)))
+def _run_in(program: Program, tree: NodeId, terms: list[NodeId], shortest: int) -> _Run | None:
+    if not program.graph.open_loops[tree]:
+        for axis, position in ((COLUMNS, program.x), (ROWS, program.y)):
+            if run := run_along(position, terms, shortest):
+                return _Run(tree, program.graph.nodes[tree].op, axis, run)
     return None
-
-
-def _offset(program: Program, term: NodeId, position: NodeId) -> int | None:
-    """The one distance from the position at which the term uses it."""
-    graph = program.graph
-    users = (graph.split_offset(index) for index in graph.cone([term]) if position in graph.nodes[index].operands)
-    offsets = {offset if base == position else 0 for base, offset in users}
-    return offsets.pop() if len(offsets) == 1 else None

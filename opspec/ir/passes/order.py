@@ -5,6 +5,7 @@ from functools import partial
 
 from opspec.ir.passes.blocks import store_blocks
 from opspec.ir.passes.borders import recognise_borders
+from opspec.ir.passes.costs import Costs
 from opspec.ir.passes.device_params import read_params_on_device
 from opspec.ir.passes.fusion import fuse_stages
 from opspec.ir.passes.hoisting import hoist_loops
@@ -12,22 +13,24 @@ from opspec.ir.passes.indices import normalise_indices
 from opspec.ir.passes.long_runs import split_long_runs
 from opspec.ir.passes.lookup_tables import tabulate_costly_functions
 from opspec.ir.passes.row_passes import store_row_passes
+from opspec.ir.passes.tall_sums import roll_tall_sums
 from opspec.ir.passes.window_rows import regroup_by_rows
 from opspec.ir.program import Program
 from opspec.ir.verify import verify
 
 
-def run_passes(program: Program, intermediates: list[str], on_device: Mapping[str, str]) -> None:
+def run_passes(program: Program, intermediates: list[str], on_device: Mapping[str, str], costs: Costs) -> None:
     """`intermediates` are the images between steps, and `on_device` has the dtype of each param that kernels read."""
     passes: list[Callable[[Program], None]] = [
         normalise_indices,
         recognise_borders,
         partial(store_blocks, on_device=frozenset(on_device)),
         regroup_by_rows,
-        partial(store_row_passes, on_device=frozenset(on_device)),
-        partial(split_long_runs, on_device=frozenset(on_device)),
+        roll_tall_sums,
+        partial(store_row_passes, on_device=frozenset(on_device), costs=costs),
+        partial(split_long_runs, on_device=frozenset(on_device), costs=costs),
         partial(tabulate_costly_functions, on_device=frozenset(on_device)),
-        partial(fuse_stages, intermediates=intermediates, forced=frozenset(on_device)),
+        partial(fuse_stages, intermediates=intermediates, forced=frozenset(on_device), costs=costs),
         hoist_loops,
         partial(read_params_on_device, dtypes=dict(on_device)),
     ]

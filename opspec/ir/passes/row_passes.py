@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from opspec.ir.expr import Expr
 from opspec.ir.graph import IntegerOverflow
 from opspec.ir.nodes import FOLDS, ROWS, Node, NodeId, Op
+from opspec.ir.passes.costs import Costs
 from opspec.ir.passes.stored import can_be_stored, stored
 from opspec.ir.program import Kind, Program, Stage
 from opspec.ir.rows import MANY, Row, rows_of
+from opspec.ir.runs import sliding_sums
 from opspec.ir.trees import is_exact_in_any_order
 
 _FEWEST_ROWS, _MOST_ROWS = 9, 1024  # a tile shares the rows of a shorter window well enough
@@ -28,19 +30,19 @@ class _Use:
     high: int
 
 
-def store_row_passes(program: Program, on_device: frozenset[str]) -> None:
+def store_row_passes(program: Program, on_device: frozenset[str], costs: Costs) -> None:
     stages: list[Stage] = []
     for stage in program.stages:
         has_known_size = on_device.isdisjoint(program.arguments_of(stage.sizes))
         try:
             is_window = stage.kind is Kind.MAP and has_known_size and not program.is_pointwise(stage)
-            stages += _split(program, stage) if is_window else [stage]
+            stages += _split(program, stage, costs) if is_window else [stage]
         except IntegerOverflow:
             stages.append(stage)
     program.stages = stages
 
 
-def _split(program: Program, stage: Stage) -> list[Stage]:
+def _split(program: Program, stage: Stage, costs: Costs) -> list[Stage]:
     uses = _uses(program, stage)
     low, high = min((use.low for use in uses), default=0), max((use.high for use in uses), default=0)
     if not _FEWEST_ROWS <= high - low + 1 <= _MOST_ROWS:
@@ -52,6 +54,8 @@ def _split(program: Program, stage: Stage) -> list[Stage]:
     kept = {value: each for value, each in alike.items() if _is_worth_storing(program, value, each, (low, high))}
     if not can_be_stored(program, list(kept)):
         return [stage]
+    if _is_better_kept(program, stage, list(kept), high - low + 1, costs):
+        return [stage]
     table, first = stored(program, stage, list(kept), ROWS, high - low, "rows")
     loads = {}
     for channel, group in enumerate(kept.values()):
@@ -59,6 +63,23 @@ def _split(program: Program, stage: Stage) -> list[Stage]:
             row = graph.border("replicate", graph[use.row.base] + (use.row.offset - low), graph[table.height], ROWS)
             loads[use.index] = program.load(table, row, program.x)[channel].id
     return [_unrolled(program, first), _unrolled(program, stage.with_values(graph.substitute(stage.values, loads)))]
+
+
+def _is_better_kept(program: Program, stage: Stage, values: list[NodeId], rows: int, costs: Costs) -> bool:
+    """Whether one kernel can walk down the image, and remember or compute again what it needs of each row."""
+    graph = program.graph
+    if graph.find(values, *FOLDS):
+        return False
+    if sliding_sums(program.y, stage.values):
+        return max(len(graph.find([value], Op.LOAD)) for value in values) <= costs.most_slid_reads
+    is_only_rows = not graph.find(stage.values, *FOLDS) and not _reads_beside_rows(program, stage)
+    return is_only_rows and rows * len(values) <= costs.most_kept_values
+
+
+def _reads_beside_rows(program: Program, stage: Stage) -> bool:
+    graph = program.graph
+    row_values = {use.index for use in _uses(program, stage) if graph.nodes[use.index].op is not Op.LOAD}
+    return any(graph.nodes[index].op is Op.LOAD for index in graph.cone(stage.values, row_values))
 
 
 def _uses(program: Program, stage: Stage) -> list[_Use]:
@@ -112,7 +133,9 @@ def _unrolled(program: Program, stage: Stage) -> Stage:
         return result
 
     folds = graph.find(stage.values, *FOLDS)
-    if not folds or any(turns(fold) is None or graph.find(fold.operands, *FOLDS) for fold in folds):
+    if not folds or sliding_sums(program.y, stage.values):
+        return stage
+    if any(turns(fold) is None or graph.find(fold.operands, *FOLDS) for fold in folds):
         return stage
     longest = max(len(turns(fold) or ()) for fold in folds)
     is_plain = not any(graph.find(fold.operands, Op.PICK, Op.PARAM) for fold in folds if fold.op is Op.FOLD_ADD)

@@ -251,6 +251,7 @@ OPSPEC_FN f32 from_order_key(i64 key) { return as_f32((u32)key ^ (key < 0 ? 0x7f
 
 // Conversion instructions are slow, and small integers sit as they are in the low bits of 1.5 * 2^23 + n.
 OPSPEC_FN u32 rounded_bits(f32 value) { return f32_bits(value + 12582912.0f); }
+OPSPEC_FN f32 rounded_f32(f32 value) { return (value + 12582912.0f) - 12582912.0f; }
 OPSPEC_FN i32 round_small(f32 value) { return (i32)rounded_bits(value) - 0x4b400000; }
 OPSPEC_FN f32 uint8_to_f32(u32 word, i32 place) { return as_f32(permute(word, 0x4b400000, 0x7650 + place)) - 12582912.0f; }
 OPSPEC_FN f32 uint16_to_f32(u32 word, i32 place) { return as_f32(permute(word, 0x4b400000, 0x7610 + 0x22 * place)) - 12582912.0f; }

@@ -1,0 +1,105 @@
+"""Lowers `Slides`: a thread walks down a few columns, and updates their sums by two rows at each step."""
+
+from dataclasses import replace
+
+from opspec.codegen.analysis.access import Borders, find_borders
+from opspec.codegen.analysis.sliding import Sliding, sliding_of
+from opspec.codegen.body import Body
+from opspec.codegen.emit.writer import PARAMETERS, UNUSED, KernelWriter, Launch
+from opspec.codegen.gpu.driver import THREADS, margin_for
+from opspec.codegen.gpu.held_values import held_type, keep, stand_in, strip_height
+from opspec.codegen.gpu.tiles import smallest_tile
+from opspec.codegen.lower.tile import NO_BORDERS, Tile
+from opspec.codegen.schedules import Slides
+from opspec.ir.expr import Expr
+
+_SHORTEST, _LONGEST = 8, 128
+
+
+def sums_of(writer: KernelWriter) -> Sliding | None:
+    return sliding_of(writer.pixel)
+
+
+def write_slides(writer: KernelWriter, slides: Slides) -> Launch:
+    sliding, width, slack = writer.once(sums_of), slides.width, writer.word_slack()
+    assert sliding
+    with writer.by_elements():
+        _write_walk(writer, sliding, "column", 1, NO_BORDERS, NO_BORDERS)
+    borders = [replace(find_borders(each, gathers=True), near=frozenset()) for each in (sliding.term, sliding.rest)]
+    _write_walk(writer, sliding, "strip", width, *borders)
+    margin = margin_for(max(each.reach for each in borders) + slack, width)
+    return _write_driver(writer, width, strip_height(writer, width, _SHORTEST, _LONGEST), margin)
+
+
+def _write_walk(
+    writer: KernelWriter, sliding: Sliding, name: str, width: int, term_borders: Borders, rest_borders: Borders
+) -> None:
+    graph, slack, count = writer.graph, writer.word_slack(), width * len(sliding.loads)
+    x, element = graph.variable("x", writer.largest_side - 1, multiple=width), held_type(graph, sliding.loads)
+    term = smallest_tile(writer, Tile(sliding.term, term_borders, slack), x, width, 1, keep)
+    given = {
+        load: [stand_in(graph, load, f"sums[{column * len(sliding.loads) + place}]") for column in range(width)]
+        for place, load in enumerate(sliding.loads)
+    }
+    rest = writer.tile_body(Tile(sliding.rest, rest_borders, slack, given=given), x, width, 1, writer.store)
+    guards = term.guards + rest.guards
+    if not {sliding.term.y, sliding.rest.y}.isdisjoint(graph.cone(guards)):
+        return _write_walk(writer, sliding, name, width, NO_BORDERS, NO_BORDERS)
+    writer.add_body(f"{name}_fits", f"{UNUSED} i32 x", Body((), guards), "Declines near the sides.", can_decline=True)
+    parameters = f"{element}* kept, {UNUSED} i32 row, {UNUSED} i32 x"
+    writer.add_body(f"{name}_row", parameters, Body(term.effects), "What one row adds to the sums.")
+    writer.add_body(f"{name}_finish", f"const {element}* sums, i32 y, i32 x", Body(rest.effects), "From the sums.")
+    each, last = f"OPSPEC_UNROLL for (i32 i = 0; i < {count}; ++i)", writer.arg(sliding.rows - 1, "last_row")
+    return writer.add_text(f"""
+        OPSPEC_FN bool {name}({PARAMETERS}, i32 top, i32 bottom, i32 x) {{
+            if (!{name}_fits(args, buffers, x)) return false;
+            {element} sums[{count}] = {{}}, entering[{count}], leaving[{count}];
+            OPSPEC_LONG_LOOP(2) for (i32 row = top; row < top + {last}; ++row) {{
+                {name}_row(args, buffers, entering, row, x);
+                {each} sums[i] += entering[i];
+            }}
+            OPSPEC_KEEP_LOOP for (i32 y = top; y < bottom; ++y) {{
+                {name}_row(args, buffers, entering, y + {last}, x);
+                {name}_row(args, buffers, leaving, y, x);
+                {each} sums[i] += entering[i];
+                {name}_finish(args, buffers, sums, y, x);
+                {each} sums[i] -= leaving[i];
+            }}
+            return true;
+        }}""")
+
+
+def _write_driver(writer: KernelWriter, width: int, rows: Expr, margin: int) -> Launch:
+    """The columns at the sides slide too, one to a thread, in blocks of their own."""
+    across, down = (writer.width - 2 * margin).maximum(0) // width, writer.height.ceil_div(rows)
+    edge_columns = writer.width - across * width
+    strips, columns = ((count * down).clamp(0, 2**31 - 1) for count in (across, edge_columns))
+    edge_blocks = columns.ceil_div(THREADS)
+    first_strip_block, height = writer.arg(edge_blocks, "edge_blocks"), writer.arg(rows, "rows")
+    bottom = f"min_of<i32>(top + {height}, {writer.arg(writer.height, 'height')})"
+    writer.add_text(f"""
+        OPSPEC_FN void run_thread({PARAMETERS}, i32 block, u32 thread) {{
+            i32 top, x, count = 1;
+            if (block < {first_strip_block}) {{
+                const u32 index = (u32)block * {THREADS} + thread;
+                if (index >= (u32){writer.arg(columns, "columns")}) return;
+                const i32 band = {writer.quotient("index", edge_columns, "edge")};
+                top = band * {height};
+                x = index - band * {writer.arg(edge_columns, "edge_columns")};
+                if (x >= {margin}) x += {writer.arg(across * width, "tiled_columns")};
+            }} else {{
+                const u32 index = (u32)(block - {first_strip_block}) * {THREADS} + thread;
+                if (index >= (u32){writer.arg(strips, "strips")}) return;
+                const i32 band = {writer.quotient("index", across, "across")};
+                top = band * {height};
+                x = {margin} + (index - band * {writer.arg(across, "across")}) * {width};
+                if (strip(args, buffers, top, {bottom}, x)) return;
+                count = {width};
+            }}
+            OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, {bottom}, x + i);
+        }}
+
+        OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
+            OPSPEC_THREADS({THREADS}) run_thread(args, buffers, (i32)block, thread);
+        }}""")
+    return Launch(edge_blocks + strips.ceil_div(THREADS), THREADS, (width, 1))

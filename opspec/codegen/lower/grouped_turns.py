@@ -1,0 +1,106 @@
+"""A sum over a stretch of a row takes several turns at once, so that their loads merge into words."""
+
+from dataclasses import dataclass, replace
+
+from opspec.codegen.analysis.access import Pixel
+from opspec.codegen.analysis.read_patterns import image_loads
+from opspec.codegen.memory import Memory
+from opspec.ir.expr import Builder, Expr
+from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Type
+
+TURNS = 4
+
+
+@dataclass(frozen=True)
+class _Column:
+    """The counter plus `shift`. `limits` has, for each border on the way, the shift so far and the size."""
+
+    shift: Expr
+    limits: tuple[tuple[Expr, Expr], ...] = ()
+
+
+def with_turns_grouped(pixel: Pixel, memory: Memory, slack: int) -> Pixel:
+    """The spare turns of the last group read real pixels, and give them no weight."""
+    graph = pixel.graph
+    narrow = [load for load in image_loads(pixel, memory) if memory.pixel_bytes(load.name) < 4]
+    for counter in sorted({each for load in narrow for each in graph.open_loops[load.operands[1]]}):
+        loads = [load for load in narrow if counter in graph.open_loops[load.operands[1]]]
+        positions = {load.operands[1] for load in loads}
+        is_one_row = not any(graph.open_loops[load.operands[0]] for load in loads)
+        if TURNS > 1 and len(positions) == 1 and is_one_row and _only_sums_integers(pixel, graph[counter]):
+            position = positions.pop()
+            if column := _column(graph[position], graph[counter]):
+                pixel = _grouped(pixel, graph[counter], position, column, slack)
+    return pixel
+
+
+def _only_sums_integers(pixel: Pixel, counter: Expr) -> bool:
+    graph = pixel.graph
+    folds = [node for node in map(graph.nodes.__getitem__, graph.cone(pixel.values)) if _is_over(node, counter)]
+    has_own_bounds = graph.varies[counter.id] and not graph.reads[counter.id] and counter.range.within(0, MAX_SIZE)
+    is_alone = graph.open_loops[counter.id] == {counter.id}
+    return has_own_bounds and is_alone and all(node.op is Op.FOLD_ADD and node.type is Type.INT for node in folds)
+
+
+def _is_over(node: Node, counter: Expr) -> bool:
+    return node.op in (Op.FOLD_ADD, Op.FOLD_MIN, Op.FOLD_MAX) and node.operands[0] == counter.id
+
+
+def _column(position: Expr, counter: Expr) -> _Column | None:
+    graph = position.builder
+    if position == counter:
+        return _Column(graph.convert(0))
+    operands = sorted(map(graph.__getitem__, position.node.operands), key=lambda each: not graph.open_loops[each.id])
+    if position.node.op not in (Op.ADD, Op.BORDER) or graph.varies[operands[1].id] or graph.open_loops[operands[1].id]:
+        return None
+    inner = _column(operands[0], counter)
+    if inner and position.node.op is Op.ADD:
+        return replace(inner, shift=inner.shift + operands[1])
+    return inner and replace(inner, limits=(*inner.limits, (inner.shift, operands[1])))
+
+
+def _grouped(pixel: Pixel, counter: Expr, position: NodeId, column: _Column, slack: int) -> Pixel:
+    graph = pixel.graph
+    begin, end = (graph[bound] for bound in counter.node.operands)
+    if not column.limits or column.limits[-1][0] != column.shift:
+        return pixel
+    # In the row that is really read. A group may start early, so as to end inside it.
+    shift, row_end = column.shift.clamp(0, MAX_SIZE), column.limits[-1][1] - slack
+    count = (end - begin).clamp(0, 2**24)
+    groups = count.ceil_div(TURNS)
+    first = begin.clamp(0, 2**30 - 1) + shift.minimum(2**30 - 1)
+    start = first.minimum(row_end - groups * TURNS)
+    conditions = [
+        count.equals(end - begin),
+        first.equals(begin + column.shift),
+        start >= slack,
+        first + count <= row_end,
+    ]
+    for shift_so_far, size in column.limits[:-1]:
+        conditions += [begin + shift_so_far >= 0, end + shift_so_far <= size]
+    group = graph.node(Op.INDEX, Type.INT, graph.convert(0), groups, number=counter.node.number)
+    base, early = start.clamp(0, 2**30) + group * TURNS, (first - start).clamp(0, TURNS)
+    places = [group * TURNS - early + turn for turn in range(TURNS)]
+
+    def rule(_: NodeId, node: Node) -> NodeId | None:
+        if not _is_over(node, counter):
+            return None
+        terms = []
+        for turn, place in enumerate(places):
+            inside = (begin + place.minimum(count - 1).maximum(0)).clamp(*counter.range[:2])
+            moved = graph.substitute(node.operands[2:], {counter.id: inside.id, position: (base + turn).id})
+            terms += [_counted(graph, graph[term], (place >= 0) & (place < count), base).id for term in moved]
+        return graph.intern(node._replace(operands=(group.id, node.operands[1], *terms), declared=graph.range_of(node)))
+
+    values = graph.rewrite(pixel.values, rule)
+    holds = graph.all(conditions) | (end <= begin)
+    return replace(pixel, values=values, conditions=(*pixel.conditions, holds.id), guarded=(*pixel.guarded, base.id))
+
+
+def _counted(graph: Builder, term: Expr, counts: Expr, base: Expr) -> Expr:
+    """A weight is shared by channels and rows, so it is the cheaper thing to clear."""
+    if term.node.op is Op.MUL and term.range.within(-(2**62), 2**62):
+        weight, value = sorted(term.node.operands, key=lambda each: base.id in graph.cone([each]))
+        if graph.ranges[weight].within(*INT32):
+            return counts.select(graph[weight], 0) * graph[value]
+    return counts.select(term, 0)

@@ -1,0 +1,15 @@
+"""What the passes need to know of a processor. It changes which work is stored or repeated, and never a result."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Costs:
+    shortest_split_run: int  # a shorter run of neighbours costs less than another trip through memory
+    most_kept_values: int  # of a window's rows, for one column, that a kernel keeps without storing them
+    most_slid_reads: int  # in a row that a sliding sum computes twice, as it enters and as it leaves
+    repeats_arithmetic: bool  # whether a few operations for each read are cheaper than a stored image
+
+
+GPU_COSTS = Costs(shortest_split_run=41, most_kept_values=27, most_slid_reads=15, repeats_arithmetic=True)
+CPU_COSTS = Costs(shortest_split_run=21, most_kept_values=0, most_slid_reads=0, repeats_arithmetic=False)
