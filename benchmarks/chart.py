@@ -70,10 +70,10 @@ def loop_cell(loop: dict[str, Any], peer: str) -> str:
 
 
 def loop_table(loops: list[dict[str, Any]]) -> str:
-    header = ["Step", "opspec, µs", "The same values again", *(f"{name}, µs" for name in LOOP_PEERS.values())]
+    header = ["Step", "opspec, µs", "On the host: new; repeated", *(f"{name}, µs" for name in LOOP_PEERS.values())]
     rows = []
     for loop in loops:
-        own = f"{loop['microseconds']:,.1f}", f"{loop['repeated']:,.1f}"
+        own = f"{loop['microseconds']:,.1f}", "; ".join(f"{each:,.1f}" for each in loop["on_host"])
         rows.append([loop["title"], *own, *(loop_cell(loop, peer) for peer in LOOP_PEERS)])
     return markdown(header, rows)
 

@@ -12,6 +12,7 @@ from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from timeit import timeit
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from opspec.bench.timing import copy_speed, device_name, measure
 from opspec.cases.compare import mismatch
 from opspec.environment import usable_cores
 
-CALLS_PER_ROUND = 2
+CALLS_PER_ROUND, TURNS_ON_CPU = 2, 15
 
 
 @cache
@@ -63,22 +64,33 @@ def is_right(job: Job, on_gpu: bool) -> bool | None:
     return mismatch(*(each.get() if on_gpu else each for each in (result, wanted))) is None
 
 
-def timed(job: Job, on_gpu: bool, copy: float) -> dict[str, Any]:
-    def milliseconds(work: Callable[[], object]) -> float:
-        return measure(work, on_gpu, CALLS_PER_ROUND).seconds * 1000
+def milliseconds(works: list[Callable[[], object]], on_gpu: bool) -> list[float]:
+    """A shared processor's speed wanders, so there the sides take turns, and each one's best call counts."""
+    if on_gpu:
+        return [measure(work, on_gpu, CALLS_PER_ROUND).seconds * 1000 for work in works]
+    turns = [[timeit(work, number=1) * 1000 for work in works] for _ in range(TURNS_ON_CPU)]
+    return list(map(min, zip(*turns, strict=True)))
 
+
+def timed(job: Job, on_gpu: bool, copy: float) -> dict[str, Any]:
     source = noise((job.images if on_gpu else 1, *job.shape), on_gpu)
     work, result = in_turn([fused(job.calls)], source)
-    figures = {"title": job.title, "milliseconds": milliseconds(work)}
-    figures["share_of_copy"] = (source.nbytes + result.nbytes) / figures["milliseconds"] * 1000 / copy
+    figures: dict[str, Any] = {"title": job.title}
+    rivals = []
     if job.rival:
-        return figures | {"rival": milliseconds(in_turn([fused((call,)) for call in job.rival], source)[0])}
-    peer, (call,) = import_module("peers.cvcuda_cliffs" if on_gpu else "peers.opencv_cliffs"), job.calls
-    try:
-        times = list(map(milliseconds, peer.works(call.name, call.arguments, result, source)))
-    except Exception as error:  # a library refuses some values, with errors of several types
-        return figures | {"not_run": report.not_run(f"{peer.NAME} on {job.title}", error)}
-    return figures | ({"rival": min(times)} if times else {})
+        rivals = [in_turn([fused((call,)) for call in job.rival], source)[0]]
+    else:
+        peer, (call,) = import_module("peers.cvcuda_cliffs" if on_gpu else "peers.opencv_cliffs"), job.calls
+        try:
+            works = list(peer.works(call.name, call.arguments, result, source))
+            for each in works:
+                each()
+            rivals = works
+        except Exception as error:  # a library refuses some values, with errors of several types
+            figures["not_run"] = report.not_run(f"{peer.NAME} on {job.title}", error)
+    own, *others = milliseconds([work, *rivals], on_gpu)
+    figures |= {"milliseconds": own, "share_of_copy": (source.nbytes + result.nbytes) / own * 1000 / copy}
+    return figures | ({"rival": min(others)} if others else {})
 
 
 def line(figures: dict[str, Any]) -> list[str]:

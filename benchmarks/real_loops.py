@@ -16,14 +16,15 @@ from jobs.loops import LOOPS, Loop, Values
 ROUNDS = 7
 
 
-def microseconds(step: Callable[..., None], drawn: list[Values]) -> float:
-    """The loop waits only at its end."""
+def microseconds(step: Callable[..., None], drawn: list[Values]) -> tuple[float, float]:
+    """Of a step, in a loop that waits only at its end: with that wait, and on the host alone."""
     torch.cuda.synchronize()
     start = time.perf_counter()
     for values in drawn:
         step(*values)
+    queued = time.perf_counter()
     torch.cuda.synchronize()
-    return (time.perf_counter() - start) / len(drawn) * 1e6
+    return (time.perf_counter() - start) / len(drawn) * 1e6, (queued - start) / len(drawn) * 1e6
 
 
 def to_host(value: Any) -> Any:
@@ -56,16 +57,17 @@ def run_loop(loop: Loop, peers: list[str]) -> dict[str, Any]:
             steps[peer], outcomes[peer] = step, {"mean_gap": float((dst - wanted).abs().mean())}
         except Exception as error:  # each library has its own ways to fail
             outcomes[peer] = {"not_run": report.not_run(f"{LOOP_PEERS[peer]} on {loop.title}", error)}
-    rounds: dict[str, list[float]] = {side: [] for side in (*steps, "repeated")}
+    rounds: dict[str, list[tuple[float, float]]] = {side: [] for side in (*steps, "repeated")}
     for _ in range(ROUNDS):
         drawn = [loop.draw(rng) for _ in range(loop.steps)]
         for side, step in steps.items():
             rounds[side].append(microseconds(step, drawn))
         rounds["repeated"].append(microseconds(steps["opspec"], drawn[:1] * loop.steps))
-    medians = {side: statistics.median(times) for side, times in rounds.items()}
+    medians = {side: statistics.median(wall for wall, _ in times) for side, times in rounds.items()}
+    on_host = [statistics.median(host for _, host in rounds[side]) for side in ("opspec", "repeated")]
     for peer in steps.keys() - {"opspec"}:
         outcomes[peer]["microseconds"] = medians[peer]
-    return {"title": loop.title, "microseconds": medians["opspec"], "repeated": medians["repeated"], "peers": outcomes}
+    return {"title": loop.title, "microseconds": medians["opspec"], "on_host": on_host, "peers": outcomes}
 
 
 def run_loops(peers: list[str]) -> list[dict[str, Any]]:

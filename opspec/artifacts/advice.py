@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from opspec.ir.nodes import FOLDS, NodeId, Op, Type
 from opspec.ir.program import Kind, Program, Stage
+from opspec.ir.runs import sliding_sums
 
 _WIDE_WINDOW = 49  # reads of one channel
 _PURPOSES = {
@@ -31,7 +32,8 @@ def _missed(program: Program, stage: Stage) -> Iterator[str]:
         yield "pixels are worked on in double, which most GPUs are slow at"
     if any(graph.reads[position] for load in images for position in load.operands):
         yield "where it reads depends on other pixels, so neighbours share no loads"
-    if any(node.op in FOLDS and _has_unknown_length(program, node.operands[0]) for node in per_pixel):
+    sliding = {graph.nodes[index] for index in sliding_sums(program.y, stage.values)}
+    if any(node.op in FOLDS and _has_unknown_length(program, node.operands[0]) for node in set(per_pixel) - sliding):
         yield "a loop's length is known only at run time, so neighbours do not share its turns; an option unrolls it"
     if any(node.op is Op.RANK and len(node.operands) >= _WIDE_WINDOW for node in per_pixel):
         yield "a selection network grows faster than its window"

@@ -9,8 +9,8 @@ from opspec.ir.nodes import NodeId, Op, Type
 FEWEST_SLID_ROWS, _MOST_SLID_ROWS = 9, 2**20
 
 
-def run_along(position: Expr, terms: list[NodeId], shortest: int) -> tuple[NodeId, ...]:
-    """Some of the terms, each of which is the one before it at the next position. Empty if there are too few."""
+def runs_along(position: Expr, terms: list[NodeId], shortest: int) -> list[tuple[NodeId, ...]]:
+    """In a run, each term is the one before it at the next position. All these runs cover the same positions."""
     graph = position.builder
     alike: dict[NodeId, dict[int, NodeId]] = defaultdict(dict)
     for term in terms:
@@ -18,10 +18,8 @@ def run_along(position: Expr, terms: list[NodeId], shortest: int) -> tuple[NodeI
             # Far from 0, so that no term simplifies in a way of its own.
             (moved,) = graph.substitute([term], {position.id: (position - offset - len(terms)).id})
             alike[moved][offset] = term
-    for found in alike.values():
-        if len(found) >= shortest and max(found) - min(found) + 1 == len(found):
-            return tuple(found[offset] for offset in sorted(found))
-    return ()
+    runs = [found for found in alike.values() if shortest <= len(found) == max(found) - min(found) + 1]
+    return [tuple(found[offset] for offset in sorted(found)) for found in runs if found.keys() == runs[0].keys()]
 
 
 def _offset(graph: Builder, term: NodeId, position: NodeId) -> int | None:

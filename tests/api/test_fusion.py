@@ -46,8 +46,13 @@ CHAINS = st.lists(
 )
 
 
-def kernel_count(*steps, source=None):
-    return len(opspec.fuse(*steps).check(image(24, 32, 3) if source is None else source).plan.stages)
+def kernel_count(*steps, source=None, backend="emulated"):
+    return len(opspec.fuse(*steps).check(image(24, 32, 3) if source is None else source, backend=backend).plan.stages)
+
+
+def test_the_cpu_stores_a_costly_step_that_a_gpu_repeats():
+    steps = ops.rgb_to_hsv, ops.resize.step(height=16, width=20)
+    assert (kernel_count(*steps), kernel_count(*steps, backend="cpu")) == (1, 2)
 
 
 def check_chain(backend, chain):

@@ -31,5 +31,6 @@ def test_a_missed_fast_path_is_explained(cli, tmp_path, slow, fast, words):
 
 
 def test_a_stage_that_the_compiler_added_says_what_it_is_for(cli):
-    assert "stores each row of a window" in cli("show", "BoxBlur", "--set", "ksize=15")[1]
+    assert "stores each row of a window" in cli("show", "GaussianBlur", "--set", "ksize=31")[1]
+    assert "sliding sums" in cli("show", "BoxBlur", "--set", "ksize=15")[1]
     assert "strip 4 wide" in cli("show", "Resize", "--set", "interpolation=cubic")[1]

@@ -6,7 +6,6 @@ from opspec.codegen.cpu.plain import suits_compiler
 from opspec.codegen.cpu.row_cases import RowCases
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.codegen.schedules import RunLoop, Runs
-from opspec.ir.nodes import FOLDS
 
 _NODE_BUDGET = 520  # the compiler's time grows faster than the loop
 
@@ -21,20 +20,15 @@ def _height(row: RowCases) -> int:
     """Several rows at once, where they share loads or row sums."""
     if row.is_pointwise or not row.can_take_several_rows:
         return 1
-    graph = row.graph
     largest = max(range(len(row.cases)), key=lambda number: row.cases[number].pixel.work)
-    if graph.find(row.cases[largest].pixel.values, *FOLDS):
+    if not row.shares_rows(largest):
         return 1
-    loops = [row.loop(largest, height)[0] for height in (1, 2)]
-    loops = [over_elements(loop) or loop for loop in loops]
-    one, two = (sum(graph.reads[index] for index in loop.work) + len(loop.loads) for loop in loops)
-    if two - one > 0.8 * one:
-        return 1
+    one, two = row.work(largest, 1), row.work(largest, 2)
     return next((height for height in (4, 2) if one + (height - 1) * (two - one) <= _NODE_BUDGET), 1)
 
 
 def _loop_kind(row: RowCases, number: int, height: int) -> RunLoop:
-    loop, _ = row.loop(number, height)
+    loop, _ = row.loop(number, row.height(number, height))
     flat = over_elements(loop) or loop
     if len(row.cases) == 1 and as_lookup(flat):
         return RunLoop.LOOKUP

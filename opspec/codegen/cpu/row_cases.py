@@ -11,7 +11,9 @@ from opspec.codegen.emit.writer import KernelWriter
 from opspec.codegen.lower.integer_sums import factor_sums
 from opspec.codegen.lower.tile import Tile
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import Op, Type
+from opspec.ir.nodes import FOLDS, Op, Type
+
+_MOST_WORK_OF_TWO_ROWS = 1.8
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,26 @@ class RowCases:
     def can_take_several_rows(self) -> bool:
         conditions = (condition for case in self.cases for condition in case.pixel.conditions)
         return bool(self.cases) and all(map(self.graph.is_uniform, conditions))
+
+    def needs_no_cuts(self, number: int) -> bool:
+        """Whether the case reads only its own column, while others cut the row."""
+        pixel = self.cases[number].pixel
+        is_own_column = all(self.graph.split_position(load.operands[1]) == (pixel.x, 0) for load in pixel.loads())
+        return len(self.cases) > 1 and not self.is_pointwise and self.can_take_several_rows and is_own_column
+
+    def work(self, number: int, height: int) -> int:
+        loop = self.loop(number, height)[0]
+        flat = over_elements(loop) or loop
+        return sum(self.graph.reads[index] for index in flat.work) + len(flat.loads)
+
+    def shares_rows(self, number: int) -> bool:
+        """Whether two rows of the case share loads or row sums."""
+        has_loops = self.graph.find(self.cases[number].pixel.values, *FOLDS)
+        return not has_loops and self.work(number, 2) <= _MOST_WORK_OF_TWO_ROWS * self.work(number, 1)
+
+    def height(self, number: int, height: int) -> int:
+        """Beside a case that takes several rows at once, one that gains nothing by it takes them in turn."""
+        return 1 if height > 1 and len(self.cases) > 1 and not self.shares_rows(number) else height
 
     def loop(self, number: int, height: int) -> tuple[Loop, Tile]:
         """One of the cases, for that many rows."""

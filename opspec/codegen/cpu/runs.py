@@ -94,7 +94,7 @@ class _RunWriter:
     def _add_run(self, number: int, guards: tuple[NodeId, ...], body: Body, arrays: _BlockArrays) -> None:
         guarded, y = replace(body, guards=guards + body.guards), self.graph.nodes[self.writer.pixel.y].name
         parameters = f"{arrays.parameter}{UNUSED} i32 {y}, i32 begin, i32 end"
-        comment = f"A run of {self.height} row(s)."
+        comment = f"A run of {self.row.height(number, self.height)} row(s)."
         self.writer.add_body(f"run_{number}", parameters, guarded, comment, can_decline=True, inline=self.inline)
 
     def _block_arrays(self, runs: list[_Run]) -> _BlockArrays:
@@ -111,7 +111,7 @@ class _RunWriter:
         return _BlockArrays()
 
     def _run(self, number: int, kind: RunLoop) -> _Run:
-        loop, tile = self.row.loop(number, self.height)
+        loop, tile = self.row.loop(number, self.row.height(number, self.height))
         guards, flat = self._at_both_ends(lower_scalars(loop.memory, tile.guards())), over_elements(loop) or loop
         if kind is RunLoop.LOOKUP:
             lookup = as_lookup(flat)
@@ -139,14 +139,25 @@ class _RunWriter:
         longest = _GUARDED_RUN if self.row.may_decline_anywhere else _BLOCK_PIXELS
         return [f"end = min_of<i64>(right, (i64)x + {longest});", *(f"end = cut_at({cut}, x, end);" for cut in cuts)]
 
+    def _attempt(self, number: int, arrays: _BlockArrays) -> str:
+        call = f"run_{number}(args, buffers, {arrays.argument}{{}}, x, end)"
+        if self.row.height(number, self.height) == self.height:
+            return call.format("y")
+        return f"each_row<{self.height}>([&](i32 row) {{ return {call.format('y + row')}; }})"
+
     def _driver(self, runs: list[_Run], arrays: _BlockArrays) -> int:
         writer, height = self.writer, self.height
-        calls = (f"run_{number}(args, buffers, {arrays.argument}y, x, end)" for number in range(len(runs)))
-        attempts = " || ".join(calls) or "false"
+        uncut = [number for number, run in enumerate(runs) if not run.vectors and self.row.needs_no_cuts(number)]
+        whole_rows = [
+            f"if (const i32 x = left, end = right; y + {height} <= bottom && {self._attempt(number, arrays)}) continue;"
+            for number in uncut
+        ]
+        cut = (number for number in range(len(runs)) if number not in uncut)
+        attempts = " || ".join(self._attempt(number, arrays) for number in cut) or "false"
         writer.add_text(f"""
             OPSPEC_FN void region({PARAMETERS}, {RECTANGLE}) {{\
 {_lines(arrays.statements, 16)}
-                for (i64 y = top; y < bottom; y += {height}) {{
+                for (i64 y = top; y < bottom; y += {height}) {{{_lines(whole_rows, 20)}
                     for (i32 x = left, end; x < right; x = end) {{{_lines(self._run_ending(runs), 24)}
                         if (y + {height} <= bottom && ({attempts})) continue;
                         for (i32 row = y; row < min_of<i64>(y + {height}, bottom); ++row) {{

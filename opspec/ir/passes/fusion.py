@@ -136,7 +136,7 @@ def _is_worth_inlining(
         return _is_in_place(program, producer, consumer, name) or not _is_a_window(program, producer.loads)
     if _is_a_window(program, [load for load in consumer.loads if load.name == name]):
         return _is_almost_free(program, producer)
-    if not costs.repeats_arithmetic and _work(program, producer):
+    if not costs.repeats_arithmetic and _work(program, producer) and not _is_almost_free(program, producer):
         return False
     looks_up = any(program.buffers[load.name].is_table for load in producer.loads)
     if looks_up and producer.size > _MOST_WITH_LOOKUPS * len(producer.stage.values):

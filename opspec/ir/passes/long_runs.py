@@ -11,7 +11,7 @@ from opspec.ir.nodes import COLUMNS, ROWS, Node, NodeId, Op
 from opspec.ir.passes.costs import Costs
 from opspec.ir.passes.stored import can_be_stored, stored
 from opspec.ir.program import Buffer, Kind, Program, Stage
-from opspec.ir.runs import run_along
+from opspec.ir.runs import runs_along
 from opspec.ir.trees import trees_of
 
 
@@ -91,6 +91,6 @@ def _from_pieces(program: Program, run: _Run, table: Buffer, channel: int) -> tu
 def _run_in(program: Program, tree: NodeId, terms: list[NodeId], shortest: int) -> _Run | None:
     if not program.graph.open_loops[tree]:
         for axis, position in ((COLUMNS, program.x), (ROWS, program.y)):
-            if run := run_along(position, terms, shortest):
-                return _Run(tree, program.graph.nodes[tree].op, axis, run)
+            if runs := runs_along(position, terms, shortest):
+                return _Run(tree, program.graph.nodes[tree].op, axis, runs[0])
     return None

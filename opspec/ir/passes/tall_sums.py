@@ -1,10 +1,14 @@
 """An integer sum of many rows that are all alike becomes a loop, which a schedule can slide down the image."""
 
+from collections import Counter
+from functools import reduce
+from itertools import chain
+
 from opspec.ir.expr import Expr
 from opspec.ir.graph import IntegerOverflow
 from opspec.ir.nodes import Node, NodeId, Op, Type
 from opspec.ir.program import Kind, Program, Stage
-from opspec.ir.runs import FEWEST_SLID_ROWS, run_along, sliding_sums
+from opspec.ir.runs import FEWEST_SLID_ROWS, runs_along, sliding_sums
 from opspec.ir.trees import trees_of
 
 _DEPTH = -3  # which no other loop has
@@ -26,17 +30,17 @@ def _rolled(program: Program, stage: Stage) -> Stage:
         for tree, terms in trees_of(graph, stage.values).items()
         if graph.nodes[tree].op is Op.ADD and len(terms) >= FEWEST_SLID_ROWS and not graph.open_loops[tree]
     }
-    runs = {tree: run for tree, terms in trees.items() if (run := run_along(program.y, terms, FEWEST_SLID_ROWS))}
+    runs = {tree: each for tree, terms in trees.items() if (each := runs_along(program.y, terms, FEWEST_SLID_ROWS))}
     if not runs:
         return stage
     made: dict[NodeId, Expr] = {}
 
     def rule(index: NodeId, node: Node) -> NodeId:
-        if run := runs.get(index):
-            others = list(trees[index])
-            for term in run:
-                others.remove(term)
-            made[index] = sum(map(made.__getitem__, others), start=_as_loop(program, made[run[0]], len(run)))
+        if columns := runs.get(index):
+            others = Counter(trees[index]) - Counter(chain(*columns))
+            first_row = reduce(Expr.__add__, (made[column[0]] for column in columns))
+            loop = _as_loop(program, first_row, len(columns[0]))
+            made[index] = sum(map(made.__getitem__, others.elements()), start=loop)
         else:
             made[index] = graph[graph.make(node)]
         return made[index].id

@@ -1,12 +1,15 @@
-"""A resampler of three rows or more walks down a strip, and reduces each source row once."""
+"""A resampler or a short window walks down a strip, and reduces each source row once."""
 
+import cv2
 import numpy as np
 import pytest
 
+import opspec
 from opspec import ops
 from support import CUDA, assert_same, image, run
 
 ON_GPU = ["emulated", CUDA]
+BORDERS = {"reflect101": cv2.BORDER_REFLECT_101, "constant": cv2.BORDER_CONSTANT}
 SIZES = [(90, 128), (20, 24), (37, 51), (7, 300), (3, 9)]
 RESAMPLERS = {
     "upside down": "src[floor((src.height - y) * 0.4) + j, x // 2 + i]",
@@ -30,7 +33,7 @@ def test_rows_may_be_wanted_in_any_order(compile_spec, backend, name):
     tap = RESAMPLERS[name]
     operator = compile_spec(f"out = sum((y % 5 + j) * sum({tap} for i in (-1, 0, 2)) for j in (-1, 0, 1)) // 30")
     for source in (image(30, 64, 3), image(30, 65, 3)[:, 1:]):
-        assert "void strip" in operator.kernels(None, source, backend="emulated")[0].source
+        assert "bool strip" in operator.kernels(None, source, backend="emulated")[0].source
         assert_same(run(operator, backend, source), operator(source, backend="numpy"))
 
 
@@ -41,4 +44,25 @@ def test_a_large_batch_takes_longer_strips(backend):
 
 
 def test_two_rows_are_not_worth_keeping():
-    assert "void strip" not in ops.resize.kernels(None, image(8, 8, 3), height=9, width=9, backend="emulated")[0].source
+    assert "bool strip" not in ops.resize.kernels(None, image(8, 8, 3), height=9, width=9, backend="emulated")[0].source
+
+
+@pytest.mark.parametrize("backend", ON_GPU)
+@pytest.mark.parametrize("border", ["reflect101", "constant"])
+def test_a_window_of_nine_rows_is_one_kernel(backend, border):
+    for source in (image(37, 64, 3), image(37, 65, 3)[:, 1:], image(3, 40, 3)):
+        assert len(ops.gaussian_blur.kernels(None, source, ksize=9, border=border, backend="emulated")) == 1
+        wanted = cv2.GaussianBlur(source, (9, 9), 1.5, borderType=BORDERS[border])
+        assert_same(run(ops.gaussian_blur, backend, source, ksize=9, sigma=1.5, border=border), wanted)
+
+
+@pytest.mark.parametrize("backend", ON_GPU)
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_loop_along_a_row_takes_its_turns_in_groups_up_to_the_rows_ends(backend, channels):
+    source = image(9, 96, channels)
+    for left, kept, width in ((0, 96, 40), (1, 95, 9), (90, 6, 40), (30, 3, 24), (0, 96, 2)):
+        chain = opspec.fuse(
+            ops.crop.step(top=0, left=left, height=9, width=kept), ops.resize_antialias.step(height=8, width=width)
+        )
+        for each in (source, np.hstack([source[:, :1], source])[:, 1:]):
+            assert_same(run(chain, backend, each), chain(each, backend="numpy"))

@@ -35,6 +35,12 @@
 // The end of the columns [begin, end) once they are cut short, if the cut lies among them.
 OPSPEC_FN i32 cut_at(i32 cut, i32 begin, i32 end) { return begin < cut && cut < end ? cut : end; }
 
+template <i32 rows, class Run> OPSPEC_FN bool each_row(Run run) {
+    i32 row = 0;
+    while (row < rows && run(row)) ++row;
+    return row == rows;
+}
+
 // The compiler must not see the wider value, or it would go back to computing with that.
 template <class T> OPSPEC_FN T narrowed(i32 value) {
     T narrow = value;
