@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CORE := $(wildcard opspec/core/*.?pp opspec/core/python/*.?pp)
+CORE := $(wildcard opspec/core/*.?pp opspec/core/*.inc opspec/core/python/*.?pp)
 CPP := $(CORE) $(addprefix opspec/export/library/src/,arguments.?pp cell.hpp definition.?pp errors.hpp *gpu.?pp invocation.?pp)
 INSTALLED_FROM := pyproject.toml CMakeLists.txt $(CORE)
 

@@ -13,23 +13,41 @@ if TYPE_CHECKING:
     from opspec.api.latch import Latched, latched
     from opspec.api.operators import Operator, fuse, load, tap
     from opspec.api.steps import Step
+    from opspec.api.tracing.annotations import Param, Seed
+    from opspec.api.tracing.draws import random
+    from opspec.api.tracing.pipeline import Pipeline, pipeline
+    from opspec.api.tracing.saving import save
+    from opspec.api.tracing.verbs import max as max
+    from opspec.api.tracing.verbs import min as min
+    from opspec.api.tracing.verbs import report, require, switch, take, where
     from opspec.toolchain.counters import stats
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BackendUnavailable",
     "InvalidArgument",
     "Latched",
     "Operator",
+    "Param",
+    "Pipeline",
+    "Seed",
     "SpecError",
     "Step",
     "fuse",
     "latched",
     "load",
     "ops",
+    "pipeline",
+    "random",
+    "report",
+    "require",
+    "save",
     "stats",
+    "switch",
+    "take",
     "tap",
-]
+    "where",
+]  # without `min` and `max`, which would hide the built-in ones
 
 _HOMES = {
     "Operator": "opspec.api.operators",
@@ -40,6 +58,11 @@ _HOMES = {
     "Latched": "opspec.api.latch",
     "latched": "opspec.api.latch",
     "stats": "opspec.toolchain.counters",
+    "save": "opspec.api.tracing.saving",
+    "random": "opspec.api.tracing.draws",
+    **dict.fromkeys(["Param", "Seed"], "opspec.api.tracing.annotations"),
+    **dict.fromkeys(["Pipeline", "pipeline"], "opspec.api.tracing.pipeline"),
+    **dict.fromkeys(["max", "min", "report", "require", "switch", "take", "where"], "opspec.api.tracing.verbs"),
 }
 
 

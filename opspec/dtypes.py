@@ -10,7 +10,7 @@ import numpy.typing as npt
 
 Array: TypeAlias = npt.NDArray[Any]
 
-IMAGE_DTYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "bfloat16", "float32")
+IMAGE_DTYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "bfloat16", "float32", "bool", "int64")
 
 
 @dataclass(frozen=True)
@@ -49,5 +49,11 @@ def saturate(values: Array, dtype: Dtype) -> Array:
     with np.errstate(all="ignore"):
         if dtype.is_float:
             return values.astype(np.float32).astype(dtype.numpy)
+        if dtype.name == "bool":
+            return np.asarray(values != 0)
+        if dtype.name == "int64" and values.dtype.kind in "bi":
+            return values.astype(np.int64)
         rounded = np.rint(np.nan_to_num(values.astype(np.float64), nan=0.0))
+        if dtype.name == "int64":  # whose largest value is not a double
+            return np.where(rounded >= 2.0**63, dtype.highest, np.maximum(rounded, dtype.lowest).astype(np.int64))
         return np.asarray(np.clip(rounded, dtype.lowest, dtype.highest), dtype.numpy)

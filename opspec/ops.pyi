@@ -34,6 +34,15 @@ add_weighted: _AddWeighted
 
 def add_weighted_into(_dst: Any, /, a: Any, b: Any, *, alpha: ArrayLike = ..., beta: ArrayLike = ..., gamma: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
 
+class _ArgMax(Operator):
+    def __call__(self, src: Any, *, dtype: Literal["int32", "int64", "uint8"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Give each pixel the number of its largest channel, which turns a segmentation's logits into labels."""
+    def step(self, *, dtype: Literal["int32", "int64", "uint8"] = ...) -> Step: ...
+
+arg_max: _ArgMax
+
+def arg_max_into(_dst: Any, /, src: Any, *, dtype: Literal["int32", "int64", "uint8"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
 class _AutoContrast(Operator):
     def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
         """Stretch the levels so that the darkest becomes 0 and the brightest 255."""

@@ -7,8 +7,8 @@ description: |
 since: 0.1.0
 
 support:
-  dtypes: [uint8, uint16, int16, float32]
-  channels: [1, 3, 4]
+  dtypes: [uint8, uint16, int16, float32, int8, int32, float16, bfloat16, bool, int64]
+  channels: any
 
 params:
   height: {type: int, min: 1, doc: Rows in the result.}
@@ -30,6 +30,7 @@ oracle:
     PIL.Image.Image.crop(src, (
       round((src.width - width) / 2), round((src.height - height) / 2),
       round((src.width - width) / 2) + width, round((src.height - height) / 2) + height))
+  bytewise: [int8, int32, float16, bfloat16, bool, int64]
   url: https://pillow.readthedocs.io/en/stable/reference/Image.html#PIL.Image.Image.crop
 
 examples:

@@ -5,8 +5,8 @@ description: The rectangle must lie inside the image. For one that may overhang,
 since: 0.1.0
 
 support:
-  dtypes: [uint8, uint16, int16, float32]
-  channels: [1, 3, 4]
+  dtypes: [uint8, uint16, int16, float32, int8, int32, float16, bfloat16, bool, int64]
+  channels: any
 
 params:
   top: {type: int, min: 0, doc: The first row to keep.}
@@ -25,6 +25,7 @@ semantics: |
 
 oracle:
   call: PIL.Image.Image.crop(src, (left, top, left + width, top + height))
+  bytewise: [int8, int32, float16, bfloat16, bool, int64]
   url: https://pillow.readthedocs.io/en/stable/reference/Image.html#PIL.Image.Image.crop
 
 examples:

@@ -5,8 +5,8 @@ description: To flip only top to bottom, pass `horizontal=False` too. Both flips
 since: 0.1.0
 
 support:
-  dtypes: [uint8, uint16, int16, float32]
-  channels: [1, 3, 4]
+  dtypes: [uint8, uint16, int16, float32, int8, int32, float16, bfloat16, bool, int64]
+  channels: any
 
 params:
   horizontal: {type: bool, default: true, doc: Swap left and right.}

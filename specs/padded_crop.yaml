@@ -7,8 +7,8 @@ description: |
 since: 0.1.0
 
 support:
-  dtypes: [uint8, uint16, int16, float32]
-  channels: [1, 3, 4]
+  dtypes: [uint8, uint16, int16, float32, int8, int32, float16, bfloat16, bool, int64]
+  channels: any
 
 inputs:
   src: {border: border, fill: fill}
@@ -38,6 +38,7 @@ oracle:
       flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP, borderValue=list(fill), borderMode=
       {constant: cv2.BORDER_CONSTANT, replicate: cv2.BORDER_REPLICATE, reflect: cv2.BORDER_REFLECT,
        reflect101: cv2.BORDER_REFLECT_101, wrap: cv2.BORDER_WRAP}[border])
+  bytewise: [int8, int32, float16, bfloat16, bool, int64]
   url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
   reference: references/padded_crop.py
   domain:

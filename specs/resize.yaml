@@ -12,8 +12,9 @@ description: |
 since: 0.1.0
 
 support:
-  dtypes: [uint8, uint16, int16, float32]
-  channels: [1, 3, 4]
+  dtypes: [uint8, uint16, int16, float32, int8, int32, float16, bfloat16, bool, int64]
+  channels: any
+  only: {dtypes: [int8, int32, float16, bfloat16, bool, int64], options: {interpolation: [nearest]}}
 
 options:
   interpolation:
@@ -51,23 +52,26 @@ semantics: |
       a, b = image[row, column], image[row, column + 1]
       c, d = image[row + 1, column], image[row + 1, column + 1]
 
+      # At exactly half the size OpenCV averages the four pixels, which only changes the rounding.
+      halved = image.height == 2 * height and image.width == 2 * width
+      is_usual = image.channels in (1, 3, 4)  # other counts round their ties to even
+
       if image.dtype == "uint8":
           # Weights have 11 bits, and each row is cut short before the two are added.
           def weighted(left, right, weight):
               blend = left * round(2048 * (1 - across)) + right * round(2048 * across)
               return ((blend >> 4) * round(2048 * weight)) >> 16
 
-          return (weighted(a, b, 1 - down) + weighted(c, d, down) + 2) >> 2
+          blend = (weighted(a, b, 1 - down) + weighted(c, d, down) + 2) >> 2
+          return blend if is_usual else round((a + b + c + d) * 0.25) if halved else blend
 
       def mix(first, second, share):
           return first * (1 - share) + second * share
 
-      # At exactly half the size OpenCV averages the four pixels, which only changes the rounding.
-      halved = image.height == 2 * height and image.width == 2 * width
       if not image.is_float:
-          return mix(mix(a, b, across), mix(c, d, across), down) + (0.125 if halved else 0)  # ties go up
+          return mix(mix(a, b, across), mix(c, d, across), down) + (0.125 if is_usual and halved else 0)  # ties go up
 
-      in_pairs = image.channels != 3 and is_vectorised(x, width, image.channels)
+      in_pairs = image.channels in (1, 4) and is_vectorised(x, width, image.channels)
       mean = ((a + b) + (c + d) if in_pairs else 0.0 + a + b + c + d) * 0.25
       # Where OpenCV copies, so must we: a weight of 0 would turn an infinity into NaN.
       upper, lower = (a, c) if column == image.width - 1 else (mix(a, b, across), mix(c, d, across))
@@ -108,6 +112,7 @@ oracle:
   call: |
     cv2.resize(src, (width, height), interpolation=
       {linear: cv2.INTER_LINEAR, nearest: cv2.INTER_NEAREST, cubic: cv2.INTER_CUBIC}[interpolation])
+  bytewise: [int8, int32, float16, bfloat16, bool, int64]
   url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
   note: |
     That is with IPP off. A stock OpenCV on x86-64 has it on, and gives the same `nearest`, and the same `linear` of uint8.

@@ -58,6 +58,8 @@ def to_backend(value, backend):
 
 
 def to_host(value):
+    if isinstance(value, dict):
+        return {key: to_host(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return type(value)(map(to_host, value))
     return value.get() if hasattr(value, "get") else value

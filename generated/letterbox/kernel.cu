@@ -109,8 +109,8 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_69 = v_64 + 131072;
     const i32 v_70 = v_69 >> 16;
     const i32 v_71 = v_68 + v_70;
-    const i32 out_72 = v_71 >> 2;
-    const i32 v_73 = v_7 ? out_72 : args.fill_11;
+    const i32 blend_72 = v_71 >> 2;
+    const i32 v_73 = v_7 ? blend_72 : args.fill_11;
     const i32 v_74 = min_of<i32>(v_73, 255);
     const i64 v_75 = (i64)y * args.out_row_stride_12;
     const i64 v_76 = v_75 + (i64)x * args.out_pixel_stride_13;

@@ -95,8 +95,8 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_60 = v_55 + 131072;
     const i32 v_61 = v_60 >> 16;
     const i32 v_62 = v_59 + v_61;
-    const i32 out_63 = v_62 >> 2;
-    const i32 v_64 = min_of<i32>(out_63, 255);
+    const i32 blend_63 = v_62 >> 2;
+    const i32 v_64 = min_of<i32>(blend_63, 255);
     const i64 v_65 = (i64)y * args.out_row_stride_7;
     const i64 v_66 = v_65 + (i64)x * args.out_pixel_stride_8;
     store<u8>(buffers.out_1 + v_66, v_64);

@@ -1,7 +1,8 @@
 """What the core asks of Python about a chain: a Plan or a kernel on first use, or the words for a refusal."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -10,14 +11,15 @@ from opspec.api import evaluator, gpu
 from opspec.api.signature import Signature
 from opspec.codegen.kernel import Addressing, Kernel, Target, Variant
 from opspec.dtypes import IMAGE_DTYPES
-from opspec.errors import Code, InvalidArgument
+from opspec.errors import Code, InvalidArgument, SpecError
 from opspec.layouts import is_batched, with_batch_axis
 from opspec.plan.encoding import cell_refusal, encode_kernel, encode_plan
 from opspec.plan.plan import Plan
 from opspec.spec.matrix import Cell, pixel_types
+from opspec.spec.model import PixelType
 from opspec.toolchain import cxx, warm_start
 
-_DEVICE_DTYPES = (*IMAGE_DTYPES, "bool", "uint32", "int64", "float64")
+_DEVICE_DTYPES = (*IMAGE_DTYPES, "uint32", "float64")
 
 
 class Compiler:
@@ -49,19 +51,44 @@ class Compiler:
         raise InvalidArgument(code, message)
 
     def plan(
-        self, dtype: str, channels: int, options: Sequence[int], in_memory: Sequence[str], is_for_cpu: bool
+        self,
+        dtype: str,
+        channels: int,
+        options: Sequence[int],
+        input_types: Sequence[PixelType],
+        in_memory: Sequence[str],
+        is_for_cpu: bool,
     ) -> tuple[Plan, bytes]:
         """`in_memory` has each param's dtype if kernels are to read it, and otherwise an empty text."""
         signature = self._signature
-        on_device = tuple((param.name, held) for param, held in zip(signature.params, in_memory, strict=True) if held)
+        given = zip(signature.params, in_memory, strict=True)
+        on_device = tuple(
+            (param.name, "int64" if (param.kind, held) == ("seed", "uint64") else held) for param, held in given if held
+        )
         for name, held in on_device:
             if held not in _DEVICE_DTYPES:
                 message = f"`{name}` is {held}; on a device use {', '.join(_DEVICE_DTYPES)}"
                 raise InvalidArgument(Code.PARAM_TYPE, message)
         with forks.held_back():
             target = Target.CPU if is_for_cpu else Target.GPU
-            plan = warm_start.plan(signature.name, signature.links(options), dtype, channels, on_device, target)
+            links = signature.links(options, input_types)
+            with self.blaming_the_call():
+                plan = warm_start.plan(signature.name, links, dtype, channels, on_device, target)
             return plan, encode_plan(plan, signature.specs)
+
+    @contextmanager
+    def blaming_the_call(self) -> Iterator[None]:
+        """A pipeline that leaves its inputs' types open is not at fault if one of its steps refuses them."""
+        try:
+            yield
+        except SpecError as error:
+            is_open = self._signature.open_inputs or any(
+                each.definition.support.takes_any_channels for each in self._signature.specs
+            )
+            if not is_open or not isinstance(error.__cause__, InvalidArgument):
+                raise
+            (mistake,), cause = error.diagnostics, error.__cause__
+            raise InvalidArgument(cause.code, f"{mistake.file}:{mistake.position.line}: {cause.message}") from None
 
     def kernel(
         self, plan: Plan, number: int, target: int, addressing: int, per_sample: bool, planar: str

@@ -90,6 +90,8 @@ def like(example: Any, result: Any) -> Any:
     """Give NumPy or CuPy results to the example's library, if that has a way to take them."""
     if isinstance(example, list | tuple):
         example = example[0]
+    if isinstance(result, dict):
+        return {key: like(example, item) for key, item in result.items()}
     if isinstance(result, list | tuple):
         return type(result)(like(example, item) for item in result)
     if _is_jax(example):

@@ -175,3 +175,25 @@ def is_masked(kind: type) -> bool:
 
 def has_a_mask(label: str) -> InvalidArgument:
     return InvalidArgument(Code.UNSUPPORTED_ARRAY, f"{label} has a mask, which operators would ignore")
+
+
+def is_recording(torch: Any, images: tuple[Any, ...], arguments: dict[str, Any]) -> bool:
+    """Whether torch is making a graph of a call on its tensors, which must then go through the custom op."""
+    if torch.compiler.is_dynamo_compiling():
+        return True
+    state = torch._C
+    if not (state._len_torch_dispatch_stack() or state._is_tracing() or state._is_torch_function_mode_enabled()):
+        return False
+    is_watched = state._len_torch_dispatch_stack() or state._dispatch_tls_is_dispatch_key_included(
+        state.DispatchKey.PreDispatch
+    )
+    values = [
+        item for each in (*images, *arguments.values()) for item in (each if isinstance(each, list | tuple) else [each])
+    ]
+    if not any(isinstance(each, torch.Tensor) for each in values):
+        return False
+    if state._is_tracing():
+        raise InvalidArgument(
+            Code.BAD_STATE, "torch.jit.trace is unsupported: it would record no operator. Use torch.export"
+        )
+    return bool(is_watched)

@@ -9,7 +9,7 @@ from opspec.api.steps import check_names
 from opspec.api.values import choose_option
 from opspec.errors import Code, InvalidArgument
 from opspec.lang.lower import Link, argument_prefix, source_name
-from opspec.spec.model import Option, Spec
+from opspec.spec.model import Option, PixelType, Spec
 
 Outline = tuple[tuple[Spec | None, bool], ...]
 """A chain without its arguments: each step's spec, and whether it is tapped."""
@@ -39,7 +39,6 @@ class Signature:
         self.specs = [spec for spec, _ in outline if spec]
         self.name = "_".join(spec.stem for spec in self.specs[:4]) or "copy"
         self.prefixes = [argument_prefix(len(outline), step) for step in range(len(outline))]
-        self.output_count = 1 + sum(tapped for _, tapped in outline)
         inputs = [source_name(tuple(Link(spec) for spec, _ in outline))]
         params: list[_Param] = []
         options: list[_Option] = []
@@ -51,7 +50,12 @@ class Signature:
                 options += [_option(name, step, option) for name, option in definition.options.items()]
         self.inputs, self.params, self.options = tuple(inputs), tuple(params), tuple(options)
         names = [*inputs, *(each.name for each in params), *(self.prefixes[each.step] + each.name for each in options)]
+        self.option_names = tuple(names[len(inputs) + len(params) :])
         self.slots = {name: slot for slot, name in enumerate([*names, *CALL_KEYWORDS])}
+        self._open_inputs = [
+            (step, name) for step, (spec, _) in enumerate(outline) if spec for name in spec.definition.open_inputs
+        ]
+        self.open_inputs = tuple(self.slots[self.prefixes[step] + name] for step, name in self._open_inputs)
         self.slots_of_steps = tuple(
             {name: self.slots[prefix + name] for name in spec.keywords} if spec else {}
             for prefix, (spec, _) in zip(self.prefixes, outline, strict=True)
@@ -103,12 +107,15 @@ class Signature:
             places.append(self.option_place(number, arguments[name]) if name in arguments else option.default)
         return places
 
-    def links(self, places: Sequence[int]) -> tuple[Link, ...]:
-        """The chain with each option at the value in that place."""
-        chosen: list[list[Any]] = [[] for _ in self.outline]
-        for option, place in zip(self.options, places, strict=True):
-            chosen[option.step].append((option.name, option.declared.values[place]))
-        return tuple(Link(spec, tuple(each), tapped) for (spec, tapped), each in zip(self.outline, chosen, strict=True))
+    def links(self, places: Sequence[int], input_types: Sequence[PixelType]) -> tuple[Link, ...]:
+        """The chain with each option at the value in that place, and with its open inputs of those types."""
+        links = []
+        for step, (spec, tapped) in enumerate(self.outline):
+            own = ((each, place) for each, place in zip(self.options, places, strict=True) if each.step == step)
+            options = tuple((option.name, option.declared.values[place]) for option, place in own)
+            types = tuple(each for (at, _), each in zip(self._open_inputs, input_types, strict=True) if at == step)
+            links.append(Link(spec, options, tapped, types))
+        return tuple(links)
 
 
 def _option(name: str, step: int, option: Option) -> _Option:

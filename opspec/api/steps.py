@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from textwrap import shorten
 from typing import Any
 
 from opspec.errors import Code, InvalidArgument, suggest
@@ -15,6 +16,10 @@ class Part:
     spec: Spec | None
     arguments: dict[str, Any] = field(default_factory=dict)
     tapped: bool = False
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={_briefly(value)}" for name, value in self.arguments.items())
+        return f"{self.spec.name}({shown}){' -> tap' * self.tapped}" if self.spec else "tap"
 
     def given(self, images: tuple[Any, ...], arguments: Mapping[str, Any]) -> "Part":
         """The same part with later inputs, options and params bound."""
@@ -35,6 +40,15 @@ class Step:
     """Something to pass to `opspec.fuse`."""
 
     parts: tuple[Part, ...]
+
+    def __repr__(self) -> str:
+        return f"<opspec step {' -> '.join(map(repr, self.parts))}>"
+
+
+def _briefly(value: Any) -> str:
+    if getattr(value, "shape", None):
+        return f"<array {'x'.join(map(str, value.shape))}>"
+    return shorten(repr(value), 32, placeholder=" ...")
 
 
 def check_names(spec: Spec, names: Iterable[str]) -> None:

@@ -54,7 +54,7 @@ def operator_page(spec: Spec) -> str:
         *_oracle(spec),
         *_examples(spec),
         "## Semantics",
-        block(definition.semantics, "python") if definition.semantics else ", then ".join(_steps(spec)) + ".",
+        block(definition.semantics, "python") if definition.semantics else _steps(spec),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 
@@ -107,8 +107,12 @@ def _first(spec: Spec) -> Configuration:
     return configurations(spec)[0]
 
 
-def _steps(spec: Spec) -> list[str]:
-    return [step.name for step in spec.steps]
+def _steps(spec: Spec) -> str:
+    names = [step.name for step in spec.steps]
+    is_straight = all(step.operator and not step.sources for step in spec.definition.pipeline)
+    return (
+        f"{', then '.join(names)}." if is_straight else f"A pipeline of {', '.join(dict.fromkeys(names)) or 'copies'}."
+    )
 
 
 def _listed(values: object) -> str:
@@ -159,16 +163,33 @@ def _arguments(spec: Spec) -> Iterator[tuple[str, ...]]:
 
 def limitations(spec: Spec) -> Iterator[tuple[str, str]]:
     definition, support = spec.definition, spec.definition.support
-    defaults = default_options(definition)
     for dtype in dict.fromkeys(cell.dtype for cell in cells(support)):
-        own = [Configuration(spec, defaults, *each) for each in pixel_types(support) if each[0] == dtype]
-        shown = [f"{dtype}x{each.channels} → {each.output.dtype}x{each.output.channels}" for each in own]
+        own = [
+            Configuration(spec, default_options(definition, dtype), *each)
+            for each in pixel_types(support)
+            if each[0] == dtype
+        ]
+        shown = [
+            f"{dtype}x{each.channels} → {' and '.join(f'{o.dtype}x{o.channels}' for o in each.outputs)}" for each in own
+        ]
         yield f"{code(dtype)} input → default result", ", ".join(shown)
+    if support.takes_any_channels:
+        yield "Channels", "any count"
+    if definition.outputs:
+        yield (
+            f"Outputs, as a {definition.returns}",
+            "; ".join(f"{code(name)} {inline(each.doc)}".strip() for name, each in definition.outputs.items()),
+        )
     yield "Layouts", _listed(support.layouts)
     if support.planar_not_applicable:
         yield "Why no planar layout", inline(support.planar_not_applicable)
     for cell in support.exclude:
         yield "Except", ", ".join(f"{key} {code(value)}" for key, value in cell if value is not None)
+    for rule in support.only:
+        yield (
+            f"{_listed(rule.dtypes)} only with",
+            "; ".join(f"{name} {_listed(values)}" for name, values in rule.options.items()),
+        )
     yield "Variable-shape batches", "yes" if support.varshape else "no"
     yield from (("Requires", code(line)) for line in definition.requires)
     yield from (

@@ -12,7 +12,7 @@ import numpy as np
 
 from opspec.cases.configuration import Configuration
 from opspec.dtypes import Array, dtype_named, saturate
-from opspec.ir.evaluate import Environment, Evaluator
+from opspec.ir.evaluate import Environment, Evaluator, symbols_of
 from opspec.ir.nodes import Op
 from opspec.ir.program import ParamSlot, symbol_name
 
@@ -54,6 +54,8 @@ class Sampler:
         self.is_trusted = trusted and self.program.trusted is not None
         if trusted and self.program.trusted is not None:
             self.conditions.append(self.program.trusted)
+        has_rows = [name for name, slot in self.program.params.items() if slot.has_any_rows]
+        self.rows = {name: int(self._pick([1, 2, 3, 5, self.program.params[name].shape[0]], ())) for name in has_rows}
         self.seeds = {name: self._seed_values(slot) for name, slot in self.program.params.items()}
 
     def valid(
@@ -97,6 +99,7 @@ class Sampler:
 
     def _draw(self, found: _Candidates, index: int) -> Draw:
         params = {name: values[index].reshape(self.program.params[name].shape) for name, values in found.params.items()}
+        params |= {name: params[name][:count] for name, count in self.rows.items()}
         sizes = [(int(height[index]), int(width[index])) for height, width in found.sizes]
         output = int(found.output[0][index]), int(found.output[1][index])
         return Draw(sizes, {name: value.tolist() for name, value in params.items()}, output)
@@ -118,7 +121,7 @@ class Sampler:
         params = {}
         for name, slot in program.params.items():
             if name in pinned:
-                drawn = np.broadcast_to(pinned[name], slot.shape).reshape(1, -1)
+                drawn = _filling(slot, pinned[name]).reshape(1, -1)
             else:
                 drawn = self._values(slot, size, typical)
                 if wide or self.is_trusted:
@@ -129,11 +132,10 @@ class Sampler:
     def _assessed(self, sizes: list[tuple[Array, Array]], params: dict[str, Array], small: int) -> _Candidates:
         """`small` is the largest area of an image that costs nothing extra."""
         program, declared = self.program, self.configuration.spec.definition.inputs
-        symbols = {
-            symbol_name(name, key): sides[axis]
-            for name, sides in zip(declared, sizes, strict=True)
-            for axis, key in enumerate(("height", "width"))
-        }
+        symbols = symbols_of(
+            {name: (*sides, self.configuration.channels) for name, sides in zip(declared, sizes, strict=True)}
+        )
+        symbols |= {symbol_name(name, "rows"): np.asarray(count) for name, count in self.rows.items()}
         stored = {name: _stored(program.params[name], values) for name, values in params.items()}
         evaluator = Evaluator(program.graph, Environment(symbols, stored))
 
@@ -188,7 +190,7 @@ class Sampler:
         seeds = []
         for value in written:
             try:
-                seeds.append(np.broadcast_to(np.asarray(value, np.float64), slot.shape).reshape(-1))
+                seeds.append(_filling(slot, np.asarray(value, np.float64)).reshape(-1))
             except (ValueError, TypeError):
                 continue  # written for another channel count
         return [seed for seed in seeds if np.isfinite(seed).all()]
@@ -198,7 +200,7 @@ class Sampler:
         uniform = self.rng.random(shape)
         low, high, _ = slot.bounds
         near = [value + step for value in self.configuration.constants[:24] for step in (-1, 0, 1)]
-        if slot.kind in ("int", "bool"):
+        if slot.is_whole:
             ways = [
                 self._pick([side + step for side in size for step in (-1, 0, 0, 1)], shape),
                 np.floor(uniform * (max(size) + 3)),
@@ -215,6 +217,8 @@ class Sampler:
                 np.round(uniform * 1.2 * full_scale, 1),
                 np.exp(uniform * 10 - 6),
             ]
+        if slot.kind == "seed":
+            return np.asarray(np.where(uniform < 0.5, np.floor(uniform * 2000), (uniform - 0.75) * 2.0**64))
         ways.append(self._pick([low, high, 0, *near], shape))
         if high - low < 1e6:
             ways.append(low + uniform * (high - low))
@@ -230,7 +234,7 @@ class Sampler:
         """Any ratio to a side, and numbers as people type them. Those that are exact in binary meet most `where`s."""
         shape = _CANDIDATES, math.prod(slot.shape)
         uniform, (low, high, _) = self.rng.random(shape), slot.bounds
-        if slot.kind in ("int", "bool"):
+        if slot.is_whole:
             ways = [np.ceil(uniform * side * factor) for side in size for factor in (1, 3)]
         elif self.is_trusted:
             ways = [self._pick(_EXACT, shape) * (self.rng.random(shape) < share) for share in (0.5, 0.9)]
@@ -243,9 +247,14 @@ class Sampler:
         return np.asarray(np.stack(ways)[self._pick(range(len(ways)), shape[:1]), np.arange(_CANDIDATES)])
 
 
+def _filling(slot: ParamSlot, value: Any) -> Array:
+    own = np.broadcast_to(value, slot.shape_of(value))
+    return np.resize(own, slot.shape)
+
+
 def _within_bounds(slot: ParamSlot, values: Array) -> Array:
     low, high, _ = slot.bounds
-    if slot.kind in ("int", "bool"):
+    if slot.is_whole:
         whole = np.clip(np.rint(values.astype(np.float64)), -(2.0**62), 2.0**62).astype(np.int64)
         return np.clip(whole, low, high).astype(slot.dtype)
     return np.asarray(np.clip(values.astype(np.float64), low, high))

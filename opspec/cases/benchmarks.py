@@ -14,7 +14,7 @@ from opspec.dtypes import dtype_named
 from opspec.errors import InvalidArgument
 from opspec.ir.program import ParamSlot
 from opspec.layouts import arrange, is_batched, is_planar, with_batch_axis
-from opspec.spec.matrix import Cell, cells, default_options
+from opspec.spec.matrix import Cell, cells, default_options, restriction
 from opspec.spec.model import Bench, Spec
 
 MAX_BATCH = 4096
@@ -65,8 +65,10 @@ def _cells(spec: Spec, job: Bench) -> Iterator[tuple[Cell, bool]]:
 
 def _case(spec: Spec, number: int, job: Bench, cell: Cell, varshape: bool) -> BenchCase | None:
     definition = spec.definition
-    options = {name: job.args.get(name, value) for name, value in default_options(definition).items()}
+    options = {name: job.args.get(name, value) for name, value in default_options(definition, cell.dtype).items()}
     if any(value not in definition.options[name].values for name, value in options.items()):
+        return None
+    if restriction(definition.support, cell.dtype, options):
         return None
     configuration = Configuration(spec, options, cell.dtype, cell.channels)
     defaults = {name: param.default for name, param in definition.params.items() if param.default is not None}
@@ -93,7 +95,7 @@ def _is_one_value(slot: ParamSlot, value: object) -> bool:
         array = np.asarray(value)
     except ValueError:
         return False
-    return array.dtype.kind in "biuf" and array.shape in ((), slot.shape)
+    return array.dtype.kind in "biuf" and array.shape in ((), slot.shape_of(array), slot.shape[slot.has_any_rows :])
 
 
 def _is_accepted(configuration: Configuration, draw: Draw, layout: str, arguments: dict[str, Any]) -> bool:

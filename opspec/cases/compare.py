@@ -45,7 +45,7 @@ def mismatch(
 def _are_wrong(got: Array, wanted: Array, tolerances: Sequence[Tolerance], signed_zero: bool) -> Array:
     with np.errstate(all="ignore"):
         a, b = got.astype(np.float64), wanted.astype(np.float64)
-        wrong = ~(np.isnan(a) & np.isnan(b)) & (signed_zero | (a != b))
+        wrong = ~(np.isnan(a) & np.isnan(b)) & (signed_zero | (got != wanted))
         for tolerance in tolerances:
             distance = abs(a - b) if tolerance.ulp is None else abs(_steps(got) - _steps(wanted))
             wrong &= ~((distance <= (tolerance.abs or tolerance.ulp or 0)) & ~np.isnan(a) & ~np.isnan(b))

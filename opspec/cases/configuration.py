@@ -1,20 +1,25 @@
-"""A spec at one dtype, channel count and choice of options: one program."""
+"""A spec at one dtype, channel count and choice of options: one program, and one of its outputs."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from opspec.api.operators import Operator
+from opspec.cases.one_output import OneOutput
 from opspec.dtypes import Array
-from opspec.ir.evaluate import Environment, Evaluator, Watch, run_program
+from opspec.errors import SpecError
+from opspec.ir.evaluate import Environment, Evaluator, Watch, run_program, symbols_of
 from opspec.ir.nodes import Node, NodeId, Op
-from opspec.ir.program import Buffer, Program, symbol_name
-from opspec.lang.lower import Link, lower_spec
-from opspec.spec.matrix import Options, cells, default_options, option_product, pixel_types
-from opspec.spec.model import Spec, Tolerance
+from opspec.ir.passes.costs import GPU_COSTS
+from opspec.ir.program import PLACE, Buffer, Program, symbol_name
+from opspec.lang.lower import Link, link_of, lower
+from opspec.spec.matrix import Options, cells, default_options, option_product, pixel_types, restriction
+from opspec.spec.model import PixelType, Spec, Tolerance
 
 _COMPARISONS = (Op.LESS, Op.LESS_EQUAL, Op.EQUAL)
 
@@ -25,25 +30,49 @@ class Configuration:
     options: Options
     dtype: str
     channels: int
+    result: int = 0
+    input_types: tuple[PixelType, ...] | None = None  # of the inputs that say `any`; by default, likely ones
 
     def __str__(self) -> str:
-        return ",".join([f"{self.dtype}x{self.channels}", *(f"{key}={value}" for key, value in self.options.items())])
+        options = (f"{key}={value}" for key, value in self.options.items())
+        return ",".join([f"{self.dtype}x{self.channels}", *options, *[f"output{self.result + 1}"] * bool(self.result)])
 
-    @property
+    @cached_property
     def links(self) -> tuple[Link, ...]:
-        return (Link(self.spec, tuple(self.options.items())),)
+        if self.input_types is None:
+            return (link_of(self.spec, self.options, *self.pixel_type),)
+        return (Link(self.spec, tuple(self.options.items()), input_types=self.input_types),)
 
     @cached_property
     def program(self) -> Program:
-        return lower_spec(self.spec, self.options, self.dtype, self.channels)
+        return lower(self.links, *self.pixel_type, (), GPU_COSTS)
 
     @property
     def inputs(self) -> list[Buffer]:
-        return [self.program.buffers[name] for name in self.spec.definition.inputs]
+        return list(map(self._buffer, self.spec.definition.inputs))
 
     @property
     def output(self) -> Buffer:
-        return self.program.buffers[self.program.outputs[0]]
+        return self._buffer(self.program.outputs[self.result])
+
+    @property
+    def outputs(self) -> list[Buffer]:
+        return list(map(self._buffer, self.program.outputs))
+
+    def _buffer(self, name: str) -> Buffer:
+        buffer = self.program.buffers[name]
+        return replace(buffer, channels=self.channels) if buffer.is_open else buffer
+
+    @cached_property
+    def operator(self) -> OneOutput:
+        return OneOutput(Operator.of(self.spec), self.result)
+
+    def for_each_output(self) -> list["Configuration"]:
+        """If it cannot be lowered, itself alone."""
+        with suppress(SpecError):
+            count = len(self.program.outputs) if self.spec.definition.outputs else 1
+            return [self, *(replace(self, result=place) for place in range(1, count))]
+        return [self]
 
     @property
     def layouts(self) -> list[str]:
@@ -56,7 +85,7 @@ class Configuration:
 
     @property
     def has_default_options(self) -> bool:
-        return self.options == default_options(self.spec.definition)
+        return self.options == default_options(self.spec.definition, self.dtype)
 
     @property
     def is_refused(self) -> bool:
@@ -67,20 +96,9 @@ class Configuration:
     def tolerances(self) -> list[Tolerance]:
         return [each for each in self.spec.definition.tolerances if each.applies(self.dtype, self.options)]
 
-    @property
-    def backend_tolerances(self) -> list[Tolerance]:
-        """How far a back end may lie from the evaluator."""
-        return self.tolerances if self.is_inexact else []
-
     @cached_property
     def values(self) -> list[int]:
         return [value for stage in self.program.stages for value in stage.values]
-
-    @cached_property
-    def is_inexact(self) -> bool:
-        """Whether a function with library-dependent last bits is taken of pixels or positions."""
-        graph = self.program.graph
-        return any(graph.nodes[i].op is Op.MATH and not graph.is_uniform(i) for i in graph.cone(self.values))
 
     @cached_property
     def constants(self) -> list[float]:
@@ -103,14 +121,27 @@ class Configuration:
         """Each param's elements as the kernel sees them."""
         return {name: slot.elements(params.get(name, slot.default)) for name, slot in self.program.params.items()}
 
+    def evaluate_batch(self, samples: Sequence[tuple[list[Array], dict[str, Any]]], share_params: bool) -> list[Array]:
+        """Each sample's images and params. Where a result depends on its batch, this is what it means."""
+        environments = [self._environment(*each) for each in samples]
+        for place, environment in enumerate(environments):
+            names = (name for name in self.program.graph.lone_values if not name.endswith((":height", ":width")))
+            for name in names:
+                own = place * share_params if name.startswith(PLACE) else len(samples)
+                environment.symbols[name] = np.asarray(own)
+            environment.batches = {name: [each.images[name] for each in environments] for name in environment.images}
+        run_program(self.program, environments)
+        return [each.images[self.output.name] for each in environments]
+
     def reference_arguments(self, params: dict[str, Any], as_typed: bool = False) -> dict[str, Any]:
         """`as_typed` leaves `float` params in double."""
         arguments: dict[str, Any] = dict(self.options)
         for name, elements in self.converted(params).items():
             slot = self.program.params[name]
+            shape = slot.shape_of(params.get(name, slot.default))
             if as_typed and slot.kind == "float":
-                elements = np.full(slot.shape, params.get(name, slot.default), np.float64)
-            arguments[name] = elements.reshape(slot.shape).copy() if slot.shape else elements.item()
+                elements = np.full(shape, params.get(name, slot.default), np.float64)
+            arguments[name] = elements.reshape(shape).copy() if slot.shape else elements.item()
         return arguments
 
     def before_launch(self, images: list[Array], params: dict[str, Any], nodes: Sequence[NodeId]) -> list[Array]:
@@ -122,20 +153,23 @@ class Configuration:
     ) -> Array:
         """Run the evaluator on one HWC image per input; on a variation of the program, if one is given."""
         environment = self._environment(images, params)
-        run_program(program or self.program, environment, watch)
+        run_program(program or self.program, [environment], watch)
         return environment.images[self.output.name]
 
     def _environment(self, images: list[Array], params: dict[str, Any]) -> Environment:
         named = dict(zip(self.spec.definition.inputs, images, strict=True))
-        symbols = {
-            symbol_name(name, key): np.asarray(image.shape[axis])
-            for name, image in named.items()
-            for axis, key in enumerate(("height", "width"))
-        }
-        return Environment(symbols, self.converted(params), named)
+        symbols = symbols_of({name: image.shape for name, image in named.items()})
+        converted = self.converted(params)
+        for name, slot in self.program.params.items():
+            if slot.has_any_rows:
+                symbols[symbol_name(name, "rows")] = np.asarray(converted[name].size // math.prod(slot.shape[1:]))
+                named[name] = slot.as_image(converted[name])
+        return Environment(symbols, converted, named)
 
 
 def configurations(spec: Spec) -> list[Configuration]:
     """Every one, those at default options first."""
     types = pixel_types(spec.definition.support)
-    return [Configuration(spec, options, *each) for options in option_product(spec.definition) for each in types]
+    everything = (Configuration(spec, options, *each) for options in option_product(spec.definition) for each in types)
+    kept = (each for each in everything if not restriction(spec.definition.support, each.dtype, each.options))
+    return sorted(kept, key=lambda each: not each.has_default_options)

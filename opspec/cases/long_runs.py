@@ -34,6 +34,11 @@ def is_sampled(configuration: Configuration, runs: dict[str, list[object]]) -> b
 
 def configurations_to_try(spec: Spec) -> Iterator[Configuration]:
     """All at the runs' defaults; the sampled values with each dtype, channel count and option value; the rest once."""
+    for configuration in _programs_to_try(spec):
+        yield from configuration.for_each_output()
+
+
+def _programs_to_try(spec: Spec) -> Iterator[Configuration]:
     runs, everything = long_runs(spec.definition), configurations(spec)
     if not runs:
         yield from everything

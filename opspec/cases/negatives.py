@@ -10,9 +10,11 @@ from opspec.api.operators import Operator
 from opspec.cases.arguments import Draw, Sampler
 from opspec.cases.configuration import Configuration, configurations
 from opspec.cases.long_runs import is_sampled, long_runs
+from opspec.cases.one_output import OneOutput
 from opspec.dtypes import Array, dtype_named
 from opspec.errors import Code, InvalidArgument
 from opspec.layouts import with_batch_axis
+from opspec.spec.fields import ANY
 from opspec.spec.matrix import complement
 from opspec.spec.model import Param, Spec
 
@@ -35,10 +37,10 @@ def negatives(spec: Spec) -> Json:
     return {"operator": spec.name, "valid": None, "cases": []}
 
 
-def valid_output(spec: Spec, valid: Json) -> tuple[Json, str]:
-    """The array that the valid call gives, and its axes."""
-    (result,) = Operator.of(spec).check(*map(_array, valid["images"]), **valid["arguments"], backend="numpy").results
-    return {"dtype": result.buffer.dtype, "shape": list(result.shapes[0])}, result.axes
+def valid_outputs(spec: Spec, valid: Json) -> list[tuple[Json, str]]:
+    """The arrays that the valid call gives, each with its axes."""
+    results = Operator.of(spec).check(*map(_array, valid["images"]), **valid["arguments"], backend="numpy").results
+    return [({"dtype": each.buffer.dtype, "shape": list(each.shapes[0])}, each.axes) for each in results]
 
 
 def outcome(operator: Operator, call: Json) -> str:
@@ -48,7 +50,7 @@ def outcome(operator: Operator, call: Json) -> str:
     dst = None
     if form := call.get("dst"):
         dst = _overlapping(images[0], form) if form.get("overlaps") else _array(form)
-    run = operator if dst is None else partial(operator.into, dst)
+    run = operator if dst is None else partial(OneOutput(operator).into, dst)
     try:
         result = run(*images, backend="numpy", **arguments)
     except InvalidArgument as error:
@@ -128,15 +130,19 @@ def _inputs(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[J
     for index, (name, declared) in list(enumerate(configuration.spec.definition.inputs.items()))[1:]:
         image, buffer = valid["images"][index], configuration.inputs[index]
         retyped = image | {"dtype": _other_dtype(buffer.dtype)}
-        yield _case(f"{name}: dtype", Code.INPUT_MISMATCH, images=_with_image(valid, index, retyped))
+        if declared.dtype != ANY:
+            yield _case(f"{name}: dtype", Code.INPUT_MISMATCH, images=_with_image(valid, index, retyped))
         for place, axis in enumerate(buffer.axes(layout)):
-            if axis in "NC" or declared.size == "same":
+            is_free = {"N": bool(configuration.program.takes), "C": declared.channels == ANY}.get(
+                axis, declared.size == ANY
+            )
+            if not is_free:
                 code = Code.BATCH_MISMATCH if axis == "N" else Code.INPUT_MISMATCH
                 yield _case(f"{name}: axis {axis}", code, images=_with_image(valid, index, _grown(image, place)))
 
 
 def _outputs(configuration: Configuration, draw: Draw, valid: Json) -> Iterator[Json]:
-    dst, axes = valid_output(configuration.spec, valid)
+    dst, axes = valid_outputs(configuration.spec, valid)[0]
     shape = dst["shape"]
     yield _case("dst: dtype", Code.OUTPUT_MISMATCH, dst=dst | {"dtype": _other_dtype(dst["dtype"])})
     for place, axis in enumerate(axes):
@@ -165,8 +171,8 @@ def _arguments(configuration: Configuration, draw: Draw, valid: Json) -> Iterato
 def _bad_values(param: Param, good: Any) -> Iterator[tuple[str, Code, Any]]:
     yield "text", Code.PARAM_TYPE, "text"
     yield "NaN", Code.PARAM_RANGE, "NaN"
-    yield "shape", Code.PARAM_SHAPE, [[good]]
-    if param.type in ("int", "bool"):
+    yield "shape", Code.PARAM_SHAPE, [[[good]]]
+    if param.type in ("int", "bool", "seed"):
         yield "a fraction", Code.PARAM_TYPE, 0.5
     for word, bound, side in (("below min", param.min, -1), ("above max", param.max, 1)):
         if bound is not None:

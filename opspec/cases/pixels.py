@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opspec.dtypes import Array, Dtype, saturate
+from opspec.dtypes import Array, Dtype, dtype_named, saturate
 
 KINDS = ("random", "extreme", "constants", "ties", "narrow", "two-valued", "flat", "wild")
 ORDINARY_MAGNITUDE = 1000
@@ -38,7 +38,7 @@ def draw_image(kind: str, dtype: Dtype, shape: Shape, constants: Sequence[float]
             return np.full(shape, dtype.full_scale, dtype.numpy)
         case "mostly-bright":
             ordinary.reshape(-1, shape[2])[shape[0] * shape[1] // 16 :] = dtype.full_scale
-        case "light" if not dtype.is_float:
+        case "light" if not dtype.is_float and dtype.name != "bool":
             return np.asarray(dtype.highest - (ordinary.view(f"u{dtype.size}") >> 3).view(dtype.numpy))
         case "specks" | "holes":
             return _sparse(ordinary, 0 if kind == "specks" else dtype.full_scale, rng)
@@ -52,6 +52,8 @@ def draw_image(kind: str, dtype: Dtype, shape: Shape, constants: Sequence[float]
 
 
 def random_bits(dtype: Dtype, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    if dtype.name == "bool":
+        return random_bits(dtype_named("int8"), shape, rng) < 0
     size = int(np.prod(shape)) * dtype.size
     if size > _LARGE_IMAGE:
         return rng.bit_generator.random_raw(size // 8 + 1).view(np.uint8)[:size].view(dtype.numpy).reshape(shape)

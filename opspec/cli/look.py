@@ -91,9 +91,9 @@ def show(
         f"{configuration} {cell.layout}: {pages.kind(configuration)}, {counted(len(kernels), 'kernel')}",
     ]
     lines += dict.fromkeys(f"  check: {each.message}" for each in plan.program.checks)
-    for number, (stage, kernel) in enumerate(zip(plan.program.stages, kernels, strict=True)):
+    for number, (planned, kernel) in enumerate(zip(plan.stages, kernels, strict=True)):
         lines.append(f"  kernel {number + 1}: {plan.describe(number)}; {kernel.schedule}")
-        lines += [f"    {remark}" for remark in remarks(plan.program, stage)]
+        lines += [f"    {remark}" for stage in planned.parts for remark in remarks(plan.program, stage)]
     emit("\n".join(lines) + "\n", None)
 
 

@@ -15,6 +15,7 @@ from opspec.ir.nodes import NodeId
 
 PRELUDE_NAME = "opspec.h"
 STAGE = "<stage>"  # owns the symbols for the rectangle that a launch covers
+SHARED = "<shared>"  # owns those for the values that a call computes once for all its kernels
 MAX_TILED_SIDE = 2**30
 MAX_TILED_AREA = 2**31 - 1
 
@@ -24,7 +25,8 @@ def prelude() -> str:
     """The header that kernels include, with its parts in place."""
 
     def read(name: str) -> str:
-        return files(__package__).joinpath("emit/prelude").joinpath(name).read_text(encoding="utf-8")
+        folder = files("opspec.core") if name.endswith(".inc") else files(__package__).joinpath("emit/prelude")
+        return folder.joinpath(name).read_text(encoding="utf-8")
 
     return re.sub(r'#include "(.+)"\n', lambda included: read(included[1]), read(PRELUDE_NAME))
 

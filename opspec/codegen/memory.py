@@ -67,7 +67,7 @@ class Memory:
         operands = map(self.graph.convert, (offset, index, stride))
         return self.graph.node(Op.OFFSET, Type.INT, *operands, declared=ANY_OFFSET)
 
-    def row_offset(self, name: str, row: Expr, channel: int) -> Expr:
+    def row_offset(self, name: str, row: Expr, channel: Expr | int) -> Expr:
         """Where the row starts; unless the buffer is interleaved, in that channel's plane."""
         start = self.advance(0, row, self.stride(name, "row"))
         return start if self.is_interleaved(name) else self.advance(start, channel, self.stride(name, "channel"))
@@ -84,7 +84,7 @@ class Memory:
             return self.advance(column, down, 1) + constant
         return self.advance(column, row, stride) + constant
 
-    def element_offset(self, name: str, row: Expr, column: Expr, channel: int) -> Expr:
+    def element_offset(self, name: str, row: Expr, column: Expr, channel: Expr | int) -> Expr:
         step = self.pixel_bytes(name) if self.is_packed(name) else self.stride(name, "pixel")
         start = self.advance(self.row_offset(name, row, channel), column, step)
         return start + channel * self.dtype(name).size if self.is_interleaved(name) else start

@@ -102,4 +102,14 @@ class Scan:
         return "a row to a block"
 
 
-Schedule: TypeAlias = Pixels | Tiles | Strips | Slides | Runs | LineOfSums | Reduction | Total | Scan
+@dataclass(frozen=True)
+class Parts:
+    """Several stages in one launch."""
+
+    schedules: tuple["Schedule", ...]
+
+    def __str__(self) -> str:
+        return ", beside ".join(map(str, self.schedules))
+
+
+Schedule: TypeAlias = Parts | Pixels | Tiles | Strips | Slides | Runs | LineOfSums | Reduction | Total | Scan

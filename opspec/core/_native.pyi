@@ -38,6 +38,9 @@ def is_capturing(device: int, stream: int, /) -> bool: ...
 def with_default_floats(work: Callable[[], _Result], /) -> _Result:
     """Run it with subnormals kept and rounding to nearest, whatever the program has set."""
 
+def compute(operation: str, operands: tuple[bytes, ...], /) -> bytes:
+    """One of the register machine's operations, on runs of 64-bit words."""
+
 def set_hooks(hooks: object, /) -> None: ...
 def use_driver(address_of: Callable[[str], int], /) -> None:
     """Take these functions in place of the CUDA driver's, before any is used."""

@@ -24,12 +24,15 @@ struct Result {
     const Buffer* buffer;
     Layout axes;
     bool is_list;
-    int64_t samples;
+    int64_t samples, channels;
     Column height, width;
 
     int64_t array_count() const { return is_list ? samples : 1; }
     Shape shape(int64_t index) const;
 };
+
+// A later input's own layout, or else the call's if it follows that.
+Layout layout_of(const Operand& input, Layout of_call);
 
 // The constructor and `set_outputs` refuse whatever breaks a rule, so that running has nothing left to refuse.
 class Call {
@@ -46,24 +49,30 @@ public:
     // Arrays that were allocated for this call overlap nothing.
     void set_outputs(Span<const Operand> outputs, bool are_new);
 
-    Span<const Images> buffers() const { return buffers_; }  // the workspace's have no dtype
+    Span<const Images> buffers() const { return buffers_; }  // the workspace's and the takes' have no dtype
     Span<const ParamValues> params() const { return params_; }
     Span<const char> laid_out(size_t buffer) const { return laid_out_[buffer]; }  // a host param that kernels read
     Column size(uint32_t place) const { return sizes_[place]; }
     bool varies(const Arguments& arguments) const;
+    int64_t channels(const Buffer& buffer) const { return buffer.channels ? buffer.channels : buffers_[0].channels; }
+    Column indices(size_t take) const { return indices_[take]; }
+    Scope scope() const { return {buffers_, params_, places_, samples_, samples_, {}, {}, {}, {}}; }
 
 private:
     void find_device();
     void read_input(size_t index);
     void read_param(size_t index);
+    void read_rows(size_t index);
+    void read_param(size_t index, const Param& param, const Operand& given);
     void count_samples();
+    void place_samples();
+    void resolve_take(size_t number);
     void check_conditions() const;
     [[noreturn]] void fail_check(const Check& check, int64_t sample, bool names_sample) const;
     const Param* first_in_memory(const Arguments& arguments) const;
     Result result_of(const Buffer& buffer) const;
     Images read_output(const Result& result, const Operand& output, std::string_view name) const;
     void check_overlap() const;
-    Scope scope() const { return {buffers_.part(0, plan_.input_count), params_, samples_, {}, {}, {}}; }
 
     const Plan& plan_;
     Request request_;
@@ -74,6 +83,7 @@ private:
     Span<Images> buffers_;
     Span<Span<char>> laid_out_;
     Span<ParamValues> params_;
+    Span<Column> places_, indices_;
     Span<const Column> sizes_;
     Span<Result> results_;
 };

@@ -31,15 +31,18 @@ Code::Code(Reader& reader, const ScopeLimits& limits) {
 }
 
 Code::Input Code::read_input(Reader& reader, const ScopeLimits& limits) const {
-    constexpr std::array<std::string_view, 11> sources{
-        "height", "width",         "row_stride",   "pixel_stride",   "channel_stride", "step",
-        "offset", "launch_height", "launch_width", "launch_samples", "param"};
+    constexpr std::array<std::string_view, 17> sources{
+        "height",        "width",        "channels",       "rows",           "count", "place",
+        "shared",        "row_stride",   "pixel_stride",   "channel_stride", "step",  "offset",
+        "launch_height", "launch_width", "launch_samples", "batch",          "param"};
     Input input{static_cast<Source>(place_among(sources, reader.text())), reader.index(registers_.size()), 0, 0};
     if (input.source == Source::param) {
         input.owner = reader.index(limits.param_elements.size());
         input.element = reader.index(limits.param_elements[input.owner]);
+    } else if (input.source == Source::place || input.source == Source::shared) {
+        input.owner = reader.index(input.source == Source::place ? limits.places : limits.shared);
     } else if (input.source < Source::launch_height) {
-        input.owner = reader.index(input.source <= Source::width ? limits.inputs : limits.launch_buffers);
+        input.owner = reader.index(input.source <= Source::count ? limits.inputs : limits.launch_buffers);
     }
     return input;
 }

@@ -20,18 +20,26 @@ struct ParamValues {
     }
 };
 
-// What code can read. Only a kernel's prologue has a launch.
+// What code can read. Only a kernel's prologue has a launch, and values that the Plan's sizes have computed.
 struct Scope {
-    Span<const Images> inputs;
+    Span<const Images> inputs;  // by their place among the Plan's buffers
     Span<const ParamValues> params;
-    int64_t samples = 1;
+    Span<const Column> places;  // of each sample in the batch, as a seed sees it
+    int64_t batch = 1, samples = 1;
+    Span<const Column> shared;
     Span<const Images> launch_buffers;
     Column launch_height, launch_width;
+    const int64_t* chosen = nullptr;  // which samples of the batch these are, unless they are the first few
+
+    int64_t in_batch(int64_t sample) const { return chosen ? chosen[sample] : sample; }
+    Column of_samples(Column column, Arena& arena) const {
+        return chosen ? gathered(column, Column{chosen}, samples, arena) : column;
+    }
 };
 
 // How much of each there is for code to name.
 struct ScopeLimits {
-    size_t inputs, launch_buffers;
+    size_t inputs, places, shared, launch_buffers;
     std::vector<int64_t> param_elements;
 };
 
@@ -49,6 +57,11 @@ private:
     enum class Source : uint8_t {
         height,
         width,
+        channels,
+        rows,
+        count,
+        place,
+        shared,
         row_stride,
         pixel_stride,
         channel_stride,
@@ -57,6 +70,7 @@ private:
         launch_height,
         launch_width,
         launch_samples,
+        batch,
         param
     };
 

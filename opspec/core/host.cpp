@@ -22,10 +22,10 @@ struct Job {
     int64_t seats;                 // how many more threads may join
     std::atomic<int64_t> next{0};  // the first block that nobody has taken
 
-    void run(int64_t first, int64_t last) const {
+    void run(int64_t first, int64_t last, bool settles = false) const {
         auto* const function = reinterpret_cast<HostFunction*>(launch.function);
         function(launch.records.address, launch.kernel->variant.per_sample, static_cast<const void*>(buffers),
-                 launch.blocks, first, last);
+                 settles ? 0 : launch.blocks, first, last);
     }
 
     void work() {
@@ -121,6 +121,7 @@ int64_t threads_for(const Launches& launches) {
 
 void run_on_host(const Launches& launches, char* workspace, int64_t threads, Arena& arena) {
     for (const Launch& launch : launches.items) {
+        if (!launch.samples) continue;
         const Span<char*> buffers = arena.uninitialised<char*>(launch.buffers.size());
         for (size_t place = 0; place < buffers.size(); ++place) {
             buffers[place] = launch.buffers[place].resolved(workspace, nullptr);
@@ -128,6 +129,10 @@ void run_on_host(const Launches& launches, char* workspace, int64_t threads, Are
         if (launch.cleared_bytes) std::memset(buffers.back(), 0, launch.cleared_bytes);
         const int64_t sharing = threads > 1 ? std::min(threads, worthwhile_threads(launch)) : 1;
         Job job{launch, buffers.data(), launch.samples * launch.blocks, 0, sharing - 1};
+        if (launch.is_settled_on_device) {
+            job.run(0, launch.samples, true);
+            ++launches_made;
+        }
         if (sharing > 1) {
             job.portion = (job.total - 1) / (portions_per_thread * sharing) + 1;
             share_out(job);

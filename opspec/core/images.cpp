@@ -127,6 +127,29 @@ Images empty_list(const Dtype* dtype, int64_t channels) {
     return images;
 }
 
+Column gathered(Column column, Column indices, int64_t samples, Arena& arena) {
+    if (!column.varies()) return column;
+    const Span<Word> words = arena.uninitialised<Word>(std::max<int64_t>(samples, 1));
+    words[0] = 0;
+    for (int64_t sample = 0; sample < samples; ++sample) words[sample] = column[indices[sample]];
+    return {words.data()};
+}
+
+Images gathered(const Images& images, Column indices, int64_t samples, Arena& arena) {
+    if (images.count == no_count) return images;
+    Images taken = images;
+    for (Column* const column :
+         {&taken.height, &taken.width, &taken.row_stride, &taken.pixel_stride, &taken.channel_stride}) {
+        *column = gathered(*column, indices, samples, arena);
+    }
+    const Span<Word> starts = arena.uninitialised<Word>(std::max<int64_t>(samples, 1));
+    for (int64_t sample = 0; sample < samples; ++sample) starts[sample] = images.start(indices[sample]);
+    taken.offset = {starts.data()};
+    taken.count = samples;
+    taken.step = 0;
+    return taken;
+}
+
 Layout matrix_layout(const Images& source, Layout stated) {
     return source.axes == Layout::hw ? with_batch_axis(stated, is_batched(stated)) : source.axes;
 }

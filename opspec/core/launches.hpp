@@ -20,6 +20,7 @@ public:
 };
 
 // Runs the blocks numbered [first, last) of a grid that has `blocks` for each sample.
+// With 0 of those, it settles the records of the samples [first, last).
 using HostFunction = void(const void* records, int64_t record_step, const void* buffers, int64_t blocks, int64_t first,
                           int64_t last);
 
@@ -47,9 +48,10 @@ struct Launch {
     const Kernel* kernel;
     void* function;
     Place records;
-    int64_t samples, blocks;  // the blocks are for each sample
+    int64_t samples, blocks;  // the blocks are for each sample, of which there may be none
     double positions;         // in all
     int64_t cleared_bytes;    // how much of the last buffer must be zero beforehand
+    bool is_settled_on_device;
     Span<Place> buffers;
 };
 

@@ -13,7 +13,7 @@ public:
     }
 
     Span<const Column> run() {
-        for (const Input& input : code_.inputs_) load(input.target, column_of(input));
+        for (const Input& input : code_.inputs_) load(input.target, scope_.of_samples(column_of(input), arena_));
         const Instruction* const first = code_.instructions_.data();
         if (lanes_.empty()) {
             run_on_words(first, first + code_.instructions_.size());
@@ -37,10 +37,22 @@ private:
 
     Column column_of(const Input& input) const {
         switch (input.source) {
+            case Source::rows:
+                return Column::of(scope_.inputs[input.owner].rows);
             case Source::height:
                 return scope_.inputs[input.owner].height;
             case Source::width:
                 return scope_.inputs[input.owner].width;
+            case Source::channels:
+                return Column::of(scope_.inputs[input.owner].channels);
+            case Source::count:
+                return Column::of(scope_.inputs[input.owner].image_count());
+            case Source::place:
+                return scope_.places[input.owner];
+            case Source::shared:
+                return scope_.shared[input.owner];
+            case Source::batch:
+                return Column::of(scope_.batch);
             case Source::row_stride:
                 return scope_.launch_buffers[input.owner].row_stride;
             case Source::pixel_stride:
@@ -64,8 +76,8 @@ private:
 
     Column starts_of(const Images& images) const {
         if (images.is_listed() || !images.step) return images.offset;
-        const Span<Word> starts = arena_.uninitialised<Word>(scope_.samples);
-        for (int64_t sample = 0; sample < scope_.samples; ++sample) starts[sample] = images.start(sample);
+        const Span<Word> starts = arena_.uninitialised<Word>(scope_.batch);
+        for (int64_t sample = 0; sample < scope_.batch; ++sample) starts[sample] = images.start(sample);
         return {starts.data()};
     }
 
@@ -153,7 +165,7 @@ private:
             case Form::element: {
                 const ParamValues& param = scope_.params[step.number];
                 const Column element = param.element(index_below(param.elements));
-                return sample_ < scope_.samples ? element[sample_] : element.value;
+                return sample_ < scope_.samples ? element[scope_.in_batch(sample_)] : element.value;
             }
             case Form::loop:
                 return loop(step);

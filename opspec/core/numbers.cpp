@@ -45,6 +45,12 @@ template <class T> Word saturated_integer(Number number) {
     return static_cast<Word>(std::clamp<double>(std::nearbyint(number.real), Limits::min(), Limits::max()));
 }
 
+Word saturated_whole(Number number) {
+    if (number.is_whole) return number.whole;
+    if (number.real >= 0x1p63) return std::numeric_limits<Word>::max();
+    return static_cast<Word>(std::max(std::nearbyint(number.real), -0x1p63));
+}
+
 // An integer is rounded once, not by way of a double.
 double single_of(Number number) {
     return number.is_whole ? static_cast<float>(number.whole) : static_cast<float>(number.real);
@@ -60,8 +66,8 @@ constexpr std::array<Dtype, 13> dtypes{{
     {"bfloat16", 2, true, read_bfloat16, [](Number number) { return to_word(to_bfloat16(single_of(number))); }},
     {"float32", 4, true, read_float<float>, [](Number number) { return to_word(single_of(number)); }},
     {"float64", 8, true, read_float<double>, [](Number number) { return to_word(number.real); }},
-    {"int64", 8, false, read_integer<int64_t>},
-    {"bool", 1, false, read_bool},
+    {"int64", 8, false, read_integer<int64_t>, saturated_whole},
+    {"bool", 1, false, read_bool, [](Number number) { return Word{number.real != 0}; }},
     {"uint32", 4, false, read_integer<uint32_t>},
     {"uint64", 8, false, read_integer<uint64_t>},
 }};

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "elementary.hpp"
+
 namespace opspec_core {
 namespace {
 namespace operations {
@@ -44,12 +46,13 @@ double real_maximum(double a, double b) { return a > b || std::isnan(b) || (a ==
 double maximum_or_nan(double a, double b) { return sorts_before(a, b) ? b : a; }
 double fraction(double a) { return std::isfinite(a) ? a - std::floor(a) : 0; }
 double sqrt(double a) { return std::sqrt(a); }
-double exp(double a) { return std::exp(a); }
-double log(double a) { return std::log(a); }
-double sin(double a) { return std::sin(a); }
-double cos(double a) { return std::cos(a); }
-double pow(double a, double b) { return std::pow(a, b); }
-double atan2(double a, double b) { return std::atan2(a, b); }
+
+// The counter's four words come as two pairs, and so does the result.
+template <Bits elementary::Block::* half> Bits philox(Bits key, Bits low, Bits high) {
+    const auto word = [](Bits pair, int place) { return static_cast<uint32_t>(pair >> 32 * place); };
+    return elementary::philox_block(key, word(low, 0), word(low, 1), word(high, 0), word(high, 1)).*half;
+}
+
 template <class T> T fma(T a, T b, T c) { return std::fma(a, b, c); }
 template <class To, class From> To converted(From a) { return static_cast<To>(a); }
 
@@ -135,12 +138,18 @@ constexpr std::array all{
     named<equal<double>>("real_equal"),
     named<fraction>("fraction"),
     named<sqrt>("sqrt"),
-    named<exp>("exp"),
-    named<log>("log"),
-    named<sin>("sin"),
-    named<cos>("cos"),
-    named<pow>("pow"),
-    named<atan2>("atan2"),
+    named<elementary::same_exp>("exp"),
+    named<elementary::same_log>("log"),
+    named<elementary::same_log2>("log2"),
+    named<elementary::same_pow>("pow"),
+    named<elementary::same_tanh>("tanh"),
+    named<elementary::same_sin>("sin"),
+    named<elementary::same_cos>("cos"),
+    named<elementary::same_atan2>("atan2"),
+    named<elementary::same_hypot>("hypot"),
+    named<elementary::same_real_modulo>("real_modulo"),
+    named<philox<&elementary::Block::low>>("philox_low"),
+    named<philox<&elementary::Block::high>>("philox_high"),
     named<fma<float>>("fma_float32"),
     named<fma<double>>("fma_float64"),
     named<round>("round"),

@@ -19,7 +19,7 @@ void check_has_memory(const Operand& operand, std::string_view name) {
 }  // namespace
 
 Result::Shape Result::shape(int64_t index) const {
-    const int64_t rows = height[index], columns = width[index], channels = buffer->channels;
+    const int64_t rows = height[index], columns = width[index];
     switch (axes) {
         case Layout::nhwc:
             return {{samples, rows, columns, channels}, 4};
@@ -37,7 +37,7 @@ Result Call::result_of(const Buffer& buffer) const {
     const bool is_list = height.varies() || width.varies(), has_batch_axis = has_count_ && !is_list;
     Layout axes = request_.out_layout;
     if (axes == Layout::unstated) {
-        const bool stays_flat = buffers_[0].axes == Layout::hw && buffer.channels == 1 && !has_batch_axis;
+        const bool stays_flat = buffers_[0].axes == Layout::hw && channels(buffer) == 1 && !has_batch_axis;
         axes = stays_flat ? Layout::hw : with_batch_axis(request_.layout, has_batch_axis);
     } else if (has_batch_axis && !is_batched(axes)) {
         refuse("unsupported-layout", "the result has ", samples_, " samples, so out_layout must be \"",
@@ -45,8 +45,8 @@ Result Call::result_of(const Buffer& buffer) const {
     } else if (is_list) {
         axes = with_batch_axis(axes, false);
     }
-    const Result result{&buffer, axes, is_list, samples_, height, width};
-    const auto planes = static_cast<double>(buffer.channels * (is_list ? 1 : samples_));
+    const Result result{&buffer, axes, is_list, samples_, channels(buffer), height, width};
+    const auto planes = static_cast<double>(result.channels * (is_list ? 1 : samples_));
     double elements = 0;
     for (int64_t index = 0; index < result.array_count(); ++index) {
         elements += planes * static_cast<double>(height[index]) * static_cast<double>(width[index]);
@@ -95,7 +95,7 @@ Images Call::read_output(const Result& result, const Operand& output, std::strin
         if (!array.is_writable) refuse("output-read-only", label, " is read-only");
     }
     check_has_memory(output, name);
-    return count ? read_images(output, result.axes, name, arena_) : empty_list(buffer.dtype, buffer.channels);
+    return count ? read_images(output, result.axes, name, arena_) : empty_list(buffer.dtype, result.channels);
 }
 
 void Call::check_overlap() const {

@@ -8,6 +8,10 @@ namespace opspec_core {
 namespace {
 
 constexpr size_t longest_shown = 80;
+constexpr int64_t most_rows = 65'536;
+
+// (N, 1): one number for each sample, which fills the param's shape.
+bool is_column(const Array& array) { return array.shape.size() == 2 && array.shape[1] == 1; }
 
 bool is_per_sample(const Param& param, const Array& array) {
     const Span<const int64_t> shape = array.shape;
@@ -15,7 +19,7 @@ bool is_per_sample(const Param& param, const Array& array) {
         return std::equal(shape.begin() + first, shape.end(), param.shape.begin(), param.shape.end());
     };
     if (shape.empty() || fits_from(0)) return false;
-    if (fits_from(1)) {
+    if (fits_from(1) || is_column(array)) {
         check_extent(array, {param.name});
         return true;
     }
@@ -32,6 +36,10 @@ bool is_per_sample(const Param& param, const Array& array) {
 }
 
 Word checked_whole(const Param& param, Number number) {
+    if (param.is_seed && !number.is_whole) {
+        if (number.whole) return number.whole;  // a uint64 with its top bit set
+        refuse("param-type", Label{param.name}, " must be an integer of up to 64 bits, not ", number.real);
+    }
     if (!number.is_whole) {
         if (number.real != std::floor(number.real)) {
             refuse("param-type", Label{param.name}, " must be a whole number, not ", number.real);
@@ -59,6 +67,7 @@ Word checked(const Param& param, Number number) {
 
 // How far an element lies from its sample's first.
 int64_t element_offset(const Param& param, const Array& array, int64_t element) {
+    if (is_column(array) && is_per_sample(param, array)) return 0;
     int64_t offset = 0;
     for (size_t back = 1; back <= param.shape.size(); ++back) {
         const size_t axis = array.shape.size() - back;
@@ -111,6 +120,30 @@ Images param_images(const Param& param, const Buffer& buffer, char* data) {
 
 }  // namespace
 
+int64_t count_rows(const Param& param, Operand& given, Arena& arena) {
+    if (given.arrays.empty()) return !param.fallback.empty();
+    const Array& array = given.arrays[0];
+    const size_t rank = array.shape.size(), own = param.shape.size();
+    check_extent(array, {param.name});
+    if (!rank) return 1;
+    if (rank == 1 && !array.shape[0]) return 0;
+    if (rank < own) {
+        const Span<Array> arrays = arena.make<Array>(1);
+        const auto behind = [&](int64_t first, Span<const int64_t> rest) {
+            const Span<int64_t> all = arena.uninitialised<int64_t>(rank + 1);
+            all[0] = first;
+            std::copy(rest.begin(), rest.end(), all.begin() + 1);
+            return all;
+        };
+        arrays[0] = {array.data, array.dtype, behind(1, array.shape), behind(0, array.strides), array.device};
+        given.arrays = arrays;
+        return 1;
+    }
+    const int64_t rows = array.shape[rank - own];
+    if (rows > most_rows) refuse("param-shape", Label{param.name}, " has ", rows, " rows, and may have ", most_rows);
+    return rows;
+}
+
 ParamValues read_host_param(const Param& param, const Operand& given, Arena& arena) {
     if (given.arrays.empty()) return default_of(param, arena);
     const Array& array = given.arrays[0];
@@ -135,7 +168,8 @@ Images view_param_in_memory(const Param& param, const Buffer& buffer, const Arra
     if (param.takes_whole_numbers && array.dtype->is_float) {
         refuse("param-type", label, " takes integers, not ", array.dtype->name);
     }
-    if (array.dtype != buffer.dtype) {
+    const bool is_unsigned_seed = param.is_seed && array.dtype->size == 8 && buffer.dtype->size == 8;
+    if (array.dtype != buffer.dtype && !is_unsigned_seed) {
         refuse("param-type", label, " is ", array.dtype->name, ", and on a device must be ", buffer.dtype->name);
     }
     Images images = param_images(param, buffer, array.data);
@@ -143,6 +177,7 @@ Images view_param_in_memory(const Param& param, const Buffer& buffer, const Arra
     if (first) {
         images.count = array.shape[0];
         images.step = array.strides[0];
+        if (is_column(array)) return images;
     }
     // The axes before the last are joined into rows.
     int64_t joined = 1;

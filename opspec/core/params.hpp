@@ -6,6 +6,9 @@
 namespace opspec_core {
 
 // With no array, the param's default.
+// Of a param that may have any number. One row alone is given an axis for them.
+int64_t count_rows(const Param& param, Operand& given, Arena& arena);
+
 ParamValues read_host_param(const Param& param, const Operand& given, Arena& arena);
 
 // A param that kernels read, as an image whose rows run along its last axis.

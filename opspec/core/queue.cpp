@@ -91,6 +91,7 @@ void Queue::enqueue(const Launches& launches, char* workspace, Arena& arena) con
 
 void Queue::launch_all(const Launches& launches, char* workspace, char* uploads, Arena& arena) const {
     for (Launch& launch : launches.items) {
+        if (!launch.samples) continue;
         // A kernel takes its record or the address of its records, the number of samples, and its buffers.
         const Span<char*> buffers = arena.uninitialised<char*>(launch.buffers.size());
         const Span<void*> arguments = arena.uninitialised<void*>(2 + buffers.size());
@@ -102,6 +103,14 @@ void Queue::launch_all(const Launches& launches, char* workspace, char* uploads,
             arguments[2 + place] = static_cast<void*>(&buffers[place]);
         }
         if (launch.cleared_bytes) check_cuda(driver().fill(buffers.back(), 0, launch.cleared_bytes, stream_));
+        if (launch.is_settled_on_device) {  // a negative count has a thread complete each sample's record
+            const int64_t threads = launch.kernel->threads, blocks = (launch.samples + threads - 1) / threads;
+            launch.samples = -launch.samples;
+            check_cuda(
+                driver().launch(launch.function, blocks, 1, 1, threads, 1, 1, 0, stream_, arguments.data(), nullptr));
+            launch.samples = -launch.samples;
+            ++launches_made;
+        }
         const int64_t rows = std::min(launch.samples, max_grid_rows), layers = (launch.samples + rows - 1) / rows;
         const int64_t blocks = std::min<int64_t>(launch.blocks, UINT32_MAX);  // too many must fail, not wrap
         check_cuda(driver().launch(launch.function, blocks, rows, layers, launch.kernel->threads, 1, 1, 0, stream_,

@@ -21,12 +21,13 @@ int64_t shared_grid(Column blocks, int64_t samples) {
 }
 
 template <class Visit>
-void for_each_value(const Kernel& kernel, Span<const Column> results, const Scope& scope, Visit visit) {
+void for_each_value(const Kernel& kernel, Span<const Column> results, const Scope& scope, Arena& arena, Visit visit) {
     for (const Kernel::Field& field : kernel.values) visit(field.offset, *field.dtype, results[field.source]);
     for (const Kernel::Field& table : kernel.tables) {
         const ParamValues& param = scope.params[table.source];
         for (int64_t index = 0; index < param.elements; ++index) {
-            visit(table.offset + index * table.dtype->size, *table.dtype, param.element(index));
+            visit(table.offset + index * table.dtype->size, *table.dtype,
+                  scope.of_samples(param.element(index), arena));
         }
     }
 }
@@ -39,13 +40,13 @@ Records fill_records(const Kernel& kernel, const Scope& scope, Arena& arena) {
     const Span<char> bytes = arena.uninitialised<char>(count * size);
     char* const first = bytes.data();
     std::memset(first, 0, size);
-    for_each_value(kernel, results, scope,
+    for_each_value(kernel, results, scope, arena,
                    [=](int64_t offset, const Dtype& dtype, Column column) { store(first + offset, dtype, column[0]); });
     if (!kernel.variant.per_sample) return {bytes, results[0][0]};
 
     for (int64_t sample = 1; sample < count; ++sample) std::memcpy(first + sample * size, first, size);
     // The dtype is a copy, so that the compiler can take the choice of a store out of the loop.
-    for_each_value(kernel, results, scope, [=](int64_t offset, const Dtype dtype, Column column) {
+    for_each_value(kernel, results, scope, arena, [=](int64_t offset, const Dtype dtype, Column column) {
         if (!column.varies()) return;
         for (int64_t sample = 1; sample < count; ++sample) {
             store(first + sample * size + offset, dtype, column.each[sample]);

@@ -120,7 +120,7 @@ bool is_aligned_for(const Kernel& kernel, const Plan& plan, const Extent& extent
         const Kernel::Alignment needed = kernel.alignments[place];
         if (needed.bytes == 1) continue;
         const Images& images = extent.buffers[place];
-        const bool has_padded_rows = stage.buffers[place] >= plan.input_count + plan.output_count;
+        const bool has_padded_rows = stage.buffers[place] >= plan.first_take() + plan.take_count;
         Word bits = row_start_bits(images, extent.entries());
         if (packings[place].is_planar) bits |= joined_bits(images.channel_stride, extent.entries());
         if (needed.whole_rows && !has_padded_rows) {

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from opspec.artifacts.pages import limitations
 from opspec.artifacts.text import inline, table
 from opspec.cases.configuration import configurations
+from opspec.codegen.memory import identifier
 from opspec.errors import Code
 from opspec.export.arguments import c_type, default_text, device_dtype, device_dtypes, is_enumerated, option_text
 from opspec.export.c_text import boolean, braces, comment, enumerator, member, string
@@ -20,7 +21,7 @@ def api_words(spec: Spec, cell_symbols: list[str]) -> dict[str, str]:
     reports = (f"    double {member(name)}{f'[{n}]' * bool(n)};" for name, n in report_lengths(spec).items())
     options = braces(f"params.{member(name)}" for name in definition.options)
     params = braces(f"given(params.{member(name)})" for name in definition.params)
-    return {
+    return _output_words(spec) | {
         "name": spec.name,
         "stem": spec.stem,
         "summary": comment(definition.summary),
@@ -55,6 +56,33 @@ def api_words(spec: Spec, cell_symbols: list[str]) -> dict[str, str]:
         "cell_declarations": "\n".join(f"const Cell& {symbol}();" for symbol in cell_symbols),
         "support_checks": "\n".join(f"    {line}" for line in _support_checks(spec)),
         "operator_members": "\n".join(f"        {each}," for each in _operator_members(spec, cell_symbols)),
+    }
+
+
+def _output_words(spec: Spec) -> dict[str, str]:
+    """With one output there is no index, and C++ takes it by reference."""
+    several = spec.definition.outputs
+    names = [f"dst_{place}_{identifier(name)}" for place, name in enumerate(several)] or ["dst"]
+
+    def each(form: str) -> str:
+        return ", ".join(form.format(name=name, place=place) for place, name in enumerate(names))
+
+    return {
+        "outputs": each("const OpspecTensor* {name}"),
+        "batch_outputs": each("OpspecImages {name}"),
+        "single_outputs": each("::opspec_one({name})"),
+        "output_references": each("const OpspecTensor* {name}" if several else "const OpspecTensor& {name}"),
+        "output_addresses": each("{name}" if several else "&{name}"),
+        "output_names": each("{name}"),
+        "listed_outputs": each("dst[{place}]"),
+        "listed_output_references": each("dst[{place}]" if several else "*dst[{place}]"),
+        "null_outputs": each("NULL"),
+        "output_count": str(len(names)),
+        "which": "int32_t output, " * bool(several),
+        "output": "output, " * bool(several),
+        "output_place": "output" if several else "0",
+        # The gold pixels are those of a sample on its own.
+        "test_samples": "1" if any(each.program.knows_its_batch for each in configurations(spec)) else "2",
     }
 
 
@@ -114,7 +142,8 @@ def _support_checks(spec: Spec) -> Iterator[str]:
     other = next(cell for cell, code in outside if code is Code.UNSUPPORTED_CHANNELS)
     _, words = refusal(support, other) or ("", "")
     message = f"{string(spec.name + ': ')}, channels, {string(words.removeprefix(str(other.channels)))}"
-    yield check(" && ".join(f"channels != {count}" for count in support.channels), other, message)
+    counts = ["channels < 1"] if support.takes_any_channels else [f"channels != {count}" for count in support.channels]
+    yield check(" && ".join(counts), other, message)
     for cell in (cell for cell, code in outside if code is Code.UNSUPPORTED_CELL):
         pixel = f"dtype == {enumerator(cell.dtype)} && channels == {cell.channels}"
         yield check(f"{pixel} && layout == {enumerator(cell.layout)}", cell)

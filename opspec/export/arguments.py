@@ -44,7 +44,7 @@ def _enumerators(spec: Spec) -> dict[tuple[str, int], str]:
 def c_type(declared: Param | Option) -> str:
     if isinstance(declared, Param) and declared.shape:
         return "OpspecValues"
-    return "int64_t" if isinstance(declared, Option) or declared.type in ("int", "bool") else "double"
+    return "int64_t" if isinstance(declared, Option) or declared.type in ("int", "bool", "seed") else "double"
 
 
 def device_dtypes(configuration: Configuration) -> dict[str, str]:
@@ -55,6 +55,8 @@ def device_dtypes(configuration: Configuration) -> dict[str, str]:
 
 
 def device_dtype(param: Param) -> str:
+    if param.type == "seed":
+        return "int64"
     if param.type in ("int", "bool"):
         return "int32" if all(INT32[0] <= (end or 0) <= INT32[1] for end in (param.min, param.max)) else "int64"
     return "float32" if param.type == "float" else "float64"

@@ -1,20 +1,33 @@
 """One configuration as two source files: its Plans and host kernels, and its GPU kernels."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from textwrap import indent
 
 from opspec.artifacts.kernels import plan_of
-from opspec.cases.configuration import Configuration
+from opspec.cases.configuration import Configuration, configurations
 from opspec.codegen.kernel import PRELUDE_NAME, Addressing, Target, Variant
 from opspec.export import c_text
 from opspec.export.arguments import device_dtypes, option_text
 from opspec.export.c_text import braces, enumerator
 from opspec.ir.program import Role
+from opspec.lang.lower import fits
 from opspec.layouts import is_planar
 from opspec.plan.encoding import encode_kernel, encode_plan
 from opspec.plan.plan import Plan, StagePlan
+from opspec.spec.model import Spec
 
 _INCLUDE = f'#include "{PRELUDE_NAME}"'
+
+
+def exported_configurations(spec: Spec) -> Iterator[Configuration]:
+    """An input that says `any` may be like the first, or a mask of bytes."""
+    masks = (("uint8", 1),) * len(spec.definition.open_inputs)
+    for configuration in configurations(spec):
+        yield configuration
+        with_masks = replace(configuration, input_types=masks)
+        if with_masks.links != configuration.links and fits(with_masks.links[0], *configuration.pixel_type):
+            yield with_masks
 
 
 class CellSources:
@@ -46,12 +59,19 @@ class CellSources:
         members = [
             braces(option_text(spec, name, value) for name, value in configuration.options.items()),
             enumerator(configuration.dtype),
-            str(configuration.channels),
+            str(plan.program.buffers[plan.inputs[0]].channels),
+            braces(self._open_inputs()),
             self._plan(plan, plain, batched),
             self._plan_with_device_params(),
         ]
         body = f"using namespace {self.symbol}_parts;\nstatic const Cell cell{_lines(members)};\nreturn cell;"
         return f"const Cell& {self.symbol}() {{\n{indent(body, '    ')}\n}}"
+
+    def _open_inputs(self) -> Iterator[str]:
+        declared = self.configuration.spec.definition.inputs.values()
+        for place, (image, buffer) in enumerate(zip(declared, self.configuration.inputs, strict=True)):
+            if image.is_open:
+                yield braces([place, enumerator(buffer.dtype), buffer.channels])
 
     def _plan_with_device_params(self) -> str:
         """One Plan serves any mix: the core uploads those params that were given on the host."""

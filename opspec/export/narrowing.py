@@ -4,22 +4,26 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
+from opspec.dtypes import IMAGE_DTYPES
 from opspec.errors import Code, InvalidArgument, suggest
 from opspec.spec.fields import OptionValue, canonical_dtype
 from opspec.spec.matrix import Cell, cells
-from opspec.spec.model import Bench, Option, PartialCell, Spec, Support
+from opspec.spec.model import Bench, Input, Option, PartialCell, Spec, Support
 
 
 def narrowed(spec: Spec, terms: list[str]) -> Spec:
-    """A term is a dtype, a pixel such as `uint8x3`, a layout or `option=value`. Terms of one kind are alternatives."""
+    """A term is a dtype, a pixel (`uint8x3`), a layout, `option=value` or `input=pixel`. Like ones are alternatives."""
     definition = spec.definition
     everything = cells(definition.support)
     pixels: set[Cell] = set()
     layouts: set[str] = set()
     values: dict[str, list[OptionValue]] = defaultdict(list)
+    inputs = dict(definition.inputs)
     for term in terms:
         name, is_option, word = (part.strip() for part in term.partition("="))
-        if is_option:
+        if is_option and name in definition.open_inputs:
+            inputs[name] = _pinned(inputs[name], word)
+        elif is_option:
             values[name].append(_option_value(spec, name, word))
         elif name.upper() in definition.support.layouts:
             layouts.add(name.upper())
@@ -31,8 +35,15 @@ def narrowed(spec: Spec, terms: list[str]) -> Spec:
     options = {name: _with_values(option, values[name]) for name, option in definition.options.items()}
     support = definition.support if kept == everything else _support_of(definition.support, kept)
     bench = tuple(_within(job, support, options) for job in definition.bench)
-    smaller = definition.model_copy(update={"support": support, "options": options, "bench": bench})
+    smaller = definition.model_copy(update={"support": support, "options": options, "bench": bench, "inputs": inputs})
     return replace(spec, definition=smaller, narrowed_from=spec)
+
+
+def _pinned(image: Input, word: str) -> Input:
+    pixel = re.fullmatch(r"(.*)x(\d{1,3})", word)
+    if not pixel or canonical_dtype(pixel[1]) not in IMAGE_DTYPES:
+        raise InvalidArgument(Code.UNSUPPORTED_CELL, f"`{word}` is not a pixel type such as int64x1")
+    return image.model_copy(update={"dtype": canonical_dtype(pixel[1]), "channels": pixel[2]})
 
 
 def _option_value(spec: Spec, name: str, word: str) -> OptionValue:
@@ -79,6 +90,8 @@ def _support_of(support: Support, kept: list[Cell]) -> Support:
     dtypes, channels, layouts = (
         tuple(dict.fromkeys(getattr(cell, key) for cell in kept)) for key in ("dtype", "channels", "layout")
     )
+    if support.takes_any_channels and channels == support.channels:
+        channels = support.channels
     pixels = {(cell.dtype, cell.channels) for cell in kept}
     gaps = [PartialCell(dtype=d, channels=c) for d in dtypes for c in channels if (d, c) not in pixels]
     exclude = tuple(dict.fromkeys([*support.exclude, *gaps]))

@@ -7,11 +7,10 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from opspec import core
-from opspec.cases.configuration import configurations
 from opspec.codegen.kernel import PRELUDE_NAME, prelude
 from opspec.export.api import api_words
 from opspec.export.cases import bench_table, gold_and_negatives
-from opspec.export.cells import CellSources
+from opspec.export.cells import CellSources, exported_configurations
 from opspec.spec.model import Spec
 from opspec.toolchain import cxx, nvrtc
 
@@ -23,7 +22,7 @@ def library_files(spec: Spec) -> dict[str, str | bytes]:
     namespace = f"opspec_library_{spec.stem}"
     made: dict[str, str | bytes] = {f"src/{PRELUDE_NAME}": prelude()}
     stems, symbols = [], []
-    for number, configuration in enumerate(configurations(spec), start=1):
+    for number, configuration in enumerate(exported_configurations(spec), start=1):
         stems.append(f"{number}_" + re.sub(r"[^A-Za-z0-9]+", "_", str(configuration))[:100])
         symbols.append(f"{namespace}_cell_{number}")
         sources = CellSources(configuration, symbols[-1], namespace)
@@ -46,7 +45,8 @@ def library_files(spec: Spec) -> dict[str, str | bytes]:
 
 
 def _core_files() -> Iterator[tuple[str, str]]:
-    for path in Path(core.__file__).parent.glob("*.?pp"):
+    folder = Path(core.__file__).parent
+    for path in (*folder.glob("*.?pp"), *folder.glob("*.inc")):
         yield path.name, path.read_text(encoding="utf-8")
 
 

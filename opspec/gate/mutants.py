@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import numpy as np
@@ -78,17 +78,22 @@ def _with_stages(program: Program, stages: list[Stage]) -> Program:
 
 
 def _gross(program: Program, configuration: Configuration) -> Iterator[Mutant]:
-    graph, output = program.graph, program.buffers[program.outputs[0]]
+    graph, output = program.graph, program.buffers[program.outputs[configuration.result]]
     source = program.buffers[configuration.spec.first_input]
     row = graph.border("replicate", program.y, graph[source.height], ROWS)
     pixel = program.load(source, row, graph.border("replicate", program.x, graph[source.width], COLUMNS))
+    if source.is_open and not output.is_open:
+        pixel = (graph[graph.substitute([pixel[0].id], {program.channel.id: graph.number(0)})[0]],)
     for description, values in (("a constant output", [graph.convert(0)]), ("the identity", pixel)):
-        stored = tuple(graph.stored(values[c % len(values)], output.dtype).id for c in range(output.channels))
+        stored = tuple(graph.stored(values[c % len(values)], output.dtype).id for c in range(output.channels or 1))
         stage = Stage(Kind.MAP, output.height, output.width, {output.name: stored})
         yield Mutant(description, _with_stages(program, [stage]), gross=True)
-    *earlier, last = program.stages
-    darker = [graph.stored(graph[value] * 0.9, output.dtype).id for value in last.values]
-    yield Mutant("an output a tenth too dark", _with_stages(program, [*earlier, last.with_values(darker)]), gross=True)
+
+    def darker(stage: Stage) -> Stage:
+        values = tuple(graph.stored(graph[each] * 0.9, output.dtype).id for each in stage.stores.get(output.name, ()))
+        return replace(stage, stores={**stage.stores, output.name: values}) if values else stage
+
+    yield Mutant("an output a tenth too dark", _with_stages(program, list(map(darker, program.stages))), gross=True)
 
 
 def _sites(graph: Builder, node: Node) -> Iterator[tuple[str, int]]:
@@ -131,6 +136,8 @@ def _with_next_index(program: Program, node: Node, axis: int) -> NodeId:
     if node.op is Op.RANK:
         return graph.make(node._replace(number=(node.number + 1) % len(node.operands)))
     buffer = program.buffers[node.name]
+    if axis == _CHANNELS and buffer.is_open:
+        return _with_operand(graph, node, 2, ((graph[node.operands[2]] + 1) % program.channel_count).id)
     if axis == _CHANNELS:
         return graph.make(node._replace(number=(node.number + 1) % buffer.channels))
     size = graph[buffer.height if axis == ROWS else buffer.width]

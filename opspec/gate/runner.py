@@ -7,14 +7,12 @@ import numpy as np
 
 from opspec.api import gpu
 from opspec.api.libraries import InMemory
-from opspec.api.operators import Operator
-from opspec.cases.compare import Mismatch
+from opspec.cases.compare import Mismatch, mismatch
 from opspec.codegen.kernel import Kernel
 from opspec.dtypes import Array, dtype_named
 from opspec.gate.placement import Placed, place, place_values
 from opspec.gate.samples import Sample
 from opspec.gate.trials import Form, Trial
-from opspec.ir.nodes import Op
 from opspec.layouts import arrange, interleave, is_batched
 
 
@@ -30,14 +28,14 @@ class Run:
     def __init__(self, trial: Trial, backend: str) -> None:
         self.trial, self.on_gpu = trial, backend == "cuda"
         self.configuration = trial.samples[0].configuration
-        self.operator = Operator.of(self.configuration.spec)  # its own, so that it remembers this one signature
+        self.operator = self.configuration.operator
         self.inputs = [self._place_input(index) for index in range(len(self.configuration.inputs))]
         self.images = [
             [each.array for each in placed] if trial.form is Form.LIST else placed[0].array for placed in self.inputs
         ]
         self.arguments = {**self.configuration.options, **self._params(), "layout": trial.layout, "backend": backend}
         self.arguments["out_layout"] = trial.out_layout
-        (self.result,) = self.operator.check(*self.images, **self.arguments).results
+        self.result = self.operator.check(*self.images, **self.arguments)
         dtype = dtype_named(self.result.buffer.dtype).numpy
         self.outputs = [place(shape, dtype, self.result.axes, trial.view, self.on_gpu) for shape in self.result.shapes]
         self.dst = [each.array for each in self.outputs] if self.result.is_list else self.outputs[0].array
@@ -54,11 +52,18 @@ class Run:
         if not all(map(np.array_equal, before, self._read_inputs())):
             observed.memory_faults.insert(0, "an input was changed")
         images = [image for array in first for image in self._images_in(array)]
-        for sample, image in zip(self.trial.samples, images, strict=True):
-            if found := sample.against_evaluator(image):
+        is_one_each = not self.configuration.program.takes  # one index takes one image from any batch
+        for sample, image, wanted in zip(self.trial.samples, images, self._wanted(), strict=is_one_each):
+            if found := mismatch(image, wanted):
                 observed.wrong = sample, found
                 break
         return observed
+
+    def _wanted(self) -> list[Array]:
+        samples, form = self.trial.samples, self.trial.form
+        if len(samples) == 1 or not self.configuration.program.knows_its_batch:
+            return [sample.evaluated for sample in samples]
+        return self.configuration.evaluate_batch([(each.images, each.params) for each in samples], form is Form.PLAIN)
 
     def _read_inputs(self) -> list[Array]:
         return [each.read() for placed in self.inputs for each in placed]
@@ -97,9 +102,6 @@ class Run:
             return samples[0].params
         params: dict[str, Any] = {name: np.array([each.params[name] for each in samples]) for name in program.params}
         if self.trial.form is Form.IN_MEMORY:
-            # A kernel's own `exp` differs from the host's in its last bits.
-            inexact = program.graph.find(self.configuration.values, Op.MATH)
-            inexact_arguments = program.arguments_of([operand for node in inexact for operand in node.operands])
-            for name in params.keys() - program.needed_on_host().union(inexact_arguments):
+            for name in params.keys() - program.needed_on_host():
                 params[name] = gpu.cupy().asarray(params[name]) if self.on_gpu else InMemory(params[name])
         return params

@@ -91,7 +91,7 @@ class Sample:
         return mismatch(got, wanted, self.configuration.tolerances if tolerances is None else tolerances, signed_zero)
 
     def against_evaluator(self, got: Array) -> Mismatch | None:
-        return mismatch(got, self.evaluated, self.configuration.backend_tolerances)
+        return mismatch(got, self.evaluated)
 
 
 @dataclass
@@ -179,8 +179,8 @@ def example_samples(spec: Spec) -> Iterator[Sample]:
     """Those that can be read. `test.examples` reports the rest."""
     for number, written in enumerate(spec.definition.examples, start=1):
         with suppress(ValueError):
-            example = read_example(spec, written)
-            yield Sample(f"example-{number}", example.configuration, example.images, example.params)
+            for example in read_example(spec, written):
+                yield Sample(f"example-{number}", example.configuration, example.images, example.params)
 
 
 def steady_maker(configuration: Configuration, seed: int, purpose: str, number: int = 0) -> "Maker":

@@ -116,7 +116,7 @@ class Subject:
         groups: dict[tuple[tuple[str, object], ...], list[Configuration]] = {}
         for each in (each for each in self.sampled if not each.has_default_options):
             options = each.options if self._has_usual_runs(each) else {name: each.options[name] for name in runs}
-            groups.setdefault((("<dtype>", each.dtype), *options.items()), []).append(each)
+            groups.setdefault((("<dtype>", each.dtype), ("<output>", each.result), *options.items()), []).append(each)
         chosen = [groups[tuple(key.items())] for key in pairwise([dict(key) for key in groups])] if groups else []
         defaults = [each for each in self.configurations if each.has_default_options]
         return defaults + [group[number % len(group)] for number, group in enumerate(chosen)]
@@ -222,11 +222,11 @@ class Subject:
         axes = arguments["out_layout"] = with_batch_axis(arguments["layout"])
         self.backends_run.add(backend)
         if backend == "cuda":
-            result = self.operator(
+            result = sample.configuration.operator(
                 *(gpu.cupy().asarray(np.ascontiguousarray(each)) for each in images), **arguments
             ).get()
         else:
-            result = self.operator(*map(np.ascontiguousarray, images), **arguments, backend=backend)
+            result = sample.configuration.operator(*map(np.ascontiguousarray, images), **arguments, backend=backend)
         return np.ascontiguousarray(interleave(result, axes)[0])
 
     @cached_property
@@ -246,7 +246,12 @@ class Subject:
         """A few compiled ones that hold every dtype, channel count and option value, and cost little."""
 
         def traits(each: Configuration) -> set[tuple[str, object]]:
-            return {("<dtype>", each.dtype), ("<channels>", each.channels), *each.options.items()}
+            return {
+                ("<dtype>", each.dtype),
+                ("<channels>", each.channels),
+                ("<output>", each.result),
+                *each.options.items(),
+            }
 
         candidates = [each for each in self.compiled if self.samples[each].batch]
         candidates.sort(key=lambda each: (each not in self.tiled_layouts, dtype_named(each.dtype).size * each.channels))

@@ -15,7 +15,7 @@ from opspec.cases.configuration import Configuration
 from opspec.dtypes import Array, dtype_named
 from opspec.errors import Code, InvalidArgument, SpecError
 from opspec.integrations.image_files import SUFFIXES, FileProblem, read_image, swap_red_and_blue, write_image
-from opspec.spec.matrix import pixel_types
+from opspec.spec.matrix import pixel_types, restriction
 
 _OTHER_IMAGE_SUFFIXES = (".bmp", ".gif", ".webp", ".exr")  # surely not meant as a folder
 
@@ -98,6 +98,8 @@ class Conversion:
             name: choose_option(name, option, given.get(name, option.default))
             for name, option in spec.definition.options.items()
         }
+        if reason := restriction(spec.definition.support, dtype, options):
+            return InvalidArgument(Code.PARAM_SHAPE, reason)
         configuration = Configuration(spec, options, dtype, channels)
         try:
             pixels = [np.zeros((1, 1, each.channels), dtype_named(each.dtype).numpy) for each in configuration.inputs]

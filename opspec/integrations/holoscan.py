@@ -15,7 +15,7 @@ OUTPUT_PORT = "output"
 
 
 class HoloscanOperator(holoscan.core.Operator):  # type: ignore[misc]
-    """Has an input port named after each of the operator's inputs, and the port `output`.
+    """Has an input port named after each of the operator's inputs, and the port `output` or one for each output.
 
     `arguments` are the operator's params, options and layouts. With a latched input it fires on any input, and the
     first frame decides the size and the device of all. Other keywords and conditions go to Holoscan.
@@ -31,6 +31,7 @@ class HoloscanOperator(holoscan.core.Operator):  # type: ignore[misc]
     ) -> None:
         self._operator, self._arguments = operator, arguments or {}
         self._ports = operator.input_names
+        self._outputs = operator.output_names
         specs = operator.specs
         self._has_latch = len(specs) == 1 and specs[0].definition.has_latch
         self._node: Latched | None = None
@@ -41,7 +42,8 @@ class HoloscanOperator(holoscan.core.Operator):  # type: ignore[misc]
             spec.input(port)
         if self._has_latch:
             spec.or_combine_port_conditions(self._ports)
-        spec.output(OUTPUT_PORT)
+        for port in self._outputs or [OUTPUT_PORT]:
+            spec.output(self._port_of(port))
 
     def compute(self, op_input: Any, op_output: Any, context: Any) -> None:
         messages = {port: op_input.receive(port) for port in self._ports}
@@ -57,8 +59,15 @@ class HoloscanOperator(holoscan.core.Operator):  # type: ignore[misc]
             _hold(tensors, streams[0])
         else:
             result = self._apply(tensors)
-        if result is not None:
-            op_output.emit(result, OUTPUT_PORT)
+        if isinstance(result, tuple):
+            result = dict(zip(self._outputs, result, strict=False))
+        for name, image in result.items() if isinstance(result, dict) else [(OUTPUT_PORT, result)]:
+            if image is not None:
+                op_output.emit(image, self._port_of(name))
+
+    def _port_of(self, output: str) -> str:
+        """Holoscan has one set of names for all of an operator's ports."""
+        return f"{output}_out" if output in self._ports else output
 
     def stop(self) -> None:
         if self._node:

@@ -25,12 +25,18 @@ class _ImageActor:
         columns = [self.column, *(name for name in self.operator.input_names[1:] if name in batch)]
         source, *others = (self._placed(batch[name]) for name in columns)
         result = self.operator(source, **dict(zip(columns[1:], others, strict=True)), **self.arguments)
+        if isinstance(result, tuple):
+            result = dict(zip(self.operator.output_names, result, strict=False))
+        outputs = result if isinstance(result, dict) else {self.column: result}
+        return batch | {name: self._as_column(each) for name, each in outputs.items()}
+
+    def _as_column(self, result: Any) -> Any:
         if not isinstance(result, list):
-            return batch | {self.column: result.get() if self.on_gpu else result}
+            return result.get() if self.on_gpu else result
         ragged = np.empty(len(result), object)
         for index, image in enumerate(result):
             ragged[index] = image.get() if self.on_gpu else image
-        return batch | {self.column: ragged}
+        return ragged
 
     def _placed(self, images: Array) -> Any:
         """Ray gives images of several sizes as an array of arrays, and grey ones of one size with no channel axis."""
@@ -61,7 +67,7 @@ def map_images(
     """Replace a column of images with the operator's results, in one actor for each GPU, or on CPUs if there is none.
 
     `gpus` is how many to take, and by default all of the cluster's. A later input comes from the column of its name, or
-    from `arguments`.
+    from `arguments`. Several outputs go to the columns of their names.
     """
     if gpus is not None and (isinstance(gpus, bool) or not isinstance(gpus, Integral) or gpus < 0):
         raise InvalidArgument(Code.PARAM_RANGE, f"`gpus` must be a whole number of at least 0, not {gpus!r}")

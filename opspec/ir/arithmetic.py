@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from opspec.core import native
 from opspec.dtypes import Array, dtype_named
 from opspec.ir.nodes import INT32, Node, Op, Type
 
@@ -15,7 +16,6 @@ NUMPY_TYPES: dict[Type, type[Any]] = {
     Type.F32: np.float32,
     Type.F64: np.float64,
 }
-_MATH_UFUNCS = {"exp": np.exp, "log": np.log, "pow": np.power, "sin": np.sin, "cos": np.cos, "atan2": np.arctan2}
 
 
 def apply(node: Node, operands: Sequence[Array]) -> Array:
@@ -34,6 +34,8 @@ def apply(node: Node, operands: Sequence[Array]) -> Array:
             return operands[0].astype(dtype_named(node.name).numpy).astype(np.float32)
         case Op.RANK:
             return _rank(node.number, operands)
+        case Op.PHILOX:
+            return _philox(node.number, *operands)
         case Op.MATH:
             return _math(node.name, operands)
     raise ValueError(f"{node.op.name} is not a pure operation")
@@ -108,12 +110,22 @@ def _border(rule: str, position: Array, size: Array) -> Array:
 
 
 def _math(name: str, operands: Sequence[Array]) -> Array:
-    """Use the C library in double: NumPy's own last bits depend on the processor."""
+    """The core has the one definition of these: a library's last bits depend on the processor."""
     wide = np.broadcast_arrays(*(operand.astype(np.float64) for operand in operands))
-    result = np.array(_MATH_UFUNCS[name](*wide))
-    ordinary = np.abs(result) < 1e308  # Python raises where C returns an infinity or NaN
-    result[ordinary] = list(map(getattr(math, name), *(values[ordinary].tolist() for values in wide)))
-    return result.astype(operands[0].dtype)
+    result = np.frombuffer(native.compute(name, tuple(each.tobytes() for each in wide)), np.float64)
+    return result.reshape(wide[0].shape).astype(operands[0].dtype)
+
+
+def _philox(word: int, key: Array, *counters: Array) -> Array:
+    half, mask = np.uint64(32), np.uint64(0xFFFFFFFF)
+    keys = np.asarray(key).astype(np.uint64)
+    first_key, second_key = keys & mask, keys >> half
+    a, b, c, d = (np.asarray(each).astype(np.uint64) & mask for each in counters)
+    for _ in range(10):
+        from_a, from_c = a * np.uint64(0xD2511F53), c * np.uint64(0xCD9E8D57)
+        a, b, c, d = from_c >> half ^ b ^ first_key, from_c & mask, from_a >> half ^ d ^ second_key, from_a & mask
+        first_key, second_key = first_key + np.uint64(0x9E3779B9) & mask, second_key + np.uint64(0xBB67AE85) & mask
+    return np.asarray((a, b, c, d)[word]).astype(np.int64)
 
 
 def _fma(a: Array, b: Array, c: Array) -> Array:

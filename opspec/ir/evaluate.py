@@ -9,7 +9,7 @@ from opspec.dtypes import Array, dtype_named
 from opspec.ir import arithmetic
 from opspec.ir.graph import NO_LOOPS, Graph
 from opspec.ir.nodes import FOLDS, Node, NodeId, Op
-from opspec.ir.program import Kind, Program, Stage
+from opspec.ir.program import Kind, Program, Role, Stage, Take, symbol_name
 
 _VALUES_IN_MEMORY = 2**23
 
@@ -24,9 +24,21 @@ class Environment:
     A param's last axis holds its elements; an axis before that one holds samples, as a symbol's only axis does.
     """
 
-    symbols: Mapping[str, Array]
+    symbols: dict[str, Array]
     params: Mapping[str, Array]
     images: dict[str, Array] = field(default_factory=dict)  # HWC
+    batches: Mapping[str, Sequence[Array]] = field(
+        default_factory=dict
+    )  # all the images of an input that is taken from
+
+
+def symbols_of(shapes: Mapping[str, Sequence[Array | int]]) -> dict[str, Array]:
+    """From each input's height, width and channels."""
+    return {
+        symbol_name(name, key): np.asarray(size)
+        for name, shape in shapes.items()
+        for key, size in zip(("height", "width", "channels"), shape, strict=True)
+    }
 
 
 class Evaluator:
@@ -61,10 +73,12 @@ class Evaluator:
 
     def _compute(self, node: Node, operands: list[Array]) -> Array:
         if node.op is Op.LOAD:
-            plane = self.environment.images[node.name][:, :, node.number]
-            return np.asarray(plane[operands[0], operands[1]]).astype(arithmetic.NUMPY_TYPES[node.type])
+            row, column, *channel = operands
+            found = self.environment.images[node.name][row, column, channel[0] if channel else node.number]
+            return np.asarray(found).astype(arithmetic.NUMPY_TYPES[node.type])
         if node.op is Op.SYMBOL:
-            return self.environment.symbols[node.name]
+            symbols = self.environment.symbols
+            return symbols[node.name] if node.name in symbols else self.values([self.graph.lone_values[node.name]])[0]
         if node.op is Op.PARAM:
             elements = self.environment.params[node.name]
             picked = elements[operands[0]] if elements.ndim == 1 else elements[np.arange(len(elements)), operands[0]]
@@ -91,35 +105,72 @@ class Evaluator:
         return result
 
 
-def run_program(program: Program, environment: Environment, watch: Watch | None = None) -> None:
-    """Run every stage on one sample. Buffers that the environment lacks are added to it."""
-    evaluator = Evaluator(program.graph, environment, watch)
+def run_program(program: Program, environments: Sequence[Environment], watch: Watch | None = None) -> None:
+    """Run every stage on each sample. Buffers that an environment lacks are added to it."""
+    evaluators = [Evaluator(program.graph, each, watch) for each in environments]
+    for name, take in program.takes.items():
+        _measure_take(program, name, take, evaluators)
     for stage in program.stages:
-        for name in stage.stores.keys() - environment.images.keys():
-            buffer = program.buffers[name]
-            shape = [*map(int, evaluator.values([buffer.height, buffer.width])), buffer.channels]
-            environment.images[name] = np.zeros(shape, dtype_named(buffer.dtype).numpy)
-        _run_stage(program, stage, evaluator)
+        taken = program.sources(stage) & program.takes.keys() if program.takes else ()
+        for evaluator in evaluators:
+            if stage.when is not None and not evaluator.values([stage.when])[0]:
+                continue
+            images = evaluator.environment.images
+            images |= {name: _taken(program.takes[name], evaluator, evaluators) for name in taken}
+            for name in stage.stores.keys() - images.keys():
+                buffer = program.buffers[name]
+                channels = buffer.channels or int(evaluator.values([program.channel_count.id])[0])
+                shape = [*map(int, evaluator.values([buffer.height, buffer.width])), channels]
+                images[name] = np.zeros(shape, dtype_named(buffer.dtype).numpy)
+            _run_stage(program, stage, evaluator)
+
+
+def _index(take: Take, evaluator: Evaluator, count: int) -> int:
+    return min(max(int(evaluator.values([take.index])[0]), 0), count - 1)
+
+
+def _taken(take: Take, evaluator: Evaluator, evaluators: list[Evaluator]) -> Array:
+    if given := evaluator.environment.batches.get(take.source):
+        return given[_index(take, evaluator, len(given))]
+    return evaluators[_index(take, evaluator, len(evaluators))].environment.images[take.source]
+
+
+def _measure_take(program: Program, name: str, take: Take, evaluators: list[Evaluator]) -> None:
+    source = program.buffers[take.source]
+    for evaluator in evaluators:
+        if source.role is Role.INPUT:
+            sizes = list(map(np.asarray, _taken(take, evaluator, evaluators).shape[:2]))
+        else:
+            sizes = evaluators[_index(take, evaluator, len(evaluators))].values([source.height, source.width])
+        evaluator.environment.symbols |= {symbol_name(name, "height"): sizes[0], symbol_name(name, "width"): sizes[1]}
 
 
 def _run_stage(program: Program, stage: Stage, evaluator: Evaluator) -> None:
     height, width = map(int, evaluator.values([stage.height, stage.width]))
-    positions = max(_VALUES_IN_MEMORY // len(program.graph.cone(stage.values)), 1024)
+    depth = max(
+        evaluator.environment.images[name].shape[2] if program.buffers[name].is_open else 1 for name in stage.stores
+    )
+    positions = max(_VALUES_IN_MEMORY // (len(program.graph.cone(stage.values)) * depth), 1024)
     chunk_width = min(width, positions)
     chunk_height = positions // chunk_width
     for top in range(0, height, chunk_height):
         for left in range(0, width, chunk_width):
             rows = slice(top, min(top + chunk_height, height))
             columns = slice(left, min(left + chunk_width, width))
-            _run_chunk(program, stage, evaluator, rows, columns)
+            _run_chunk(program, stage, evaluator, rows, columns, depth)
     if stage.kind is Kind.SCAN:
         for name in stage.stores:
             table = evaluator.environment.images[name]
             table[...] = np.cumsum(table, axis=1, dtype=np.int64)
 
 
-def _run_chunk(program: Program, stage: Stage, evaluator: Evaluator, rows: slice, columns: slice) -> None:
+def _run_chunk(program: Program, stage: Stage, evaluator: Evaluator, rows: slice, columns: slice, depth: int) -> None:
     y, x = np.ogrid[rows, columns]
+    if depth > 1:
+        position = {program.y.id: y[..., None], program.x.id: x[..., None], program.channel.id: np.arange(depth)}
+        for name, values in stage.stores.items():
+            evaluator.environment.images[name][rows, columns] = evaluator.values(values, position)[0]
+        return
     computed = dict(zip(stage.values, evaluator.values(stage.values, {program.y.id: y, program.x.id: x}), strict=True))
     for name, values in stage.stores.items():
         target = evaluator.environment.images[name]

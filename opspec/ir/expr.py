@@ -163,6 +163,8 @@ class Builder(Simplifier):
         dtype = dtype_named(dtype_name)
         if not isinstance(value, Expr):
             value = self.convert(value, Type.F64 if isinstance(value, float) or abs(value) >= 2**63 else Type.INT)
+        if dtype_name == "bool":
+            return value if value.type is Type.BOOL else ~value.equals(0)
         if dtype.is_float:
             wide = self.convert(value, value_type(dtype_name))
             return self.node(Op.NARROW, Type.F32, wide, name=dtype_name) if dtype.size == 2 else wide

@@ -27,6 +27,7 @@ class Graph:
         self.open_loops: list[frozenset[NodeId]] = []  # the loop counters that it depends on
         self.multiples: list[int] = []  # a power of two that divides it
         self.labels: dict[NodeId, str] = {}  # the author's name for it
+        self.lone_values: dict[str, NodeId] = {}  # what each symbol about the batch is when there is one sample
         self._ids: dict[Node, NodeId] = {}
 
     def intern(self, node: Node, bounds: Range | None = None) -> NodeId:

@@ -46,7 +46,7 @@ class Op(IntEnum):
     SYMBOL = auto()  # `name` is a value known before the launch, such as an input's height
     VARIABLE = auto()  # `name` is a value that differs between pixels, such as `y`
     PARAM = auto()  # (index): an element of the param `name`
-    LOAD = auto()  # (row, column), both in bounds: channel `number` of the buffer `name`
+    LOAD = auto()  # (row, column), both in bounds: channel `number` of the buffer `name`, or a third operand's
     BORDER = auto()  # (position, size): mapped into [0, size) by the rule `name`, along the axis `number`
     INSIDE = auto()  # (position, size): whether it lies in [0, size), along the axis `number`
 
@@ -91,7 +91,8 @@ class Op(IntEnum):
     FROM_ORDER_KEY = auto()
     SQRT = auto()
     FMA = auto()
-    MATH = auto()  # the function `name`, whose last bits depend on the library that computes it
+    MATH = auto()  # the function `name` of `core/elementary.inc`, computed in double
+    PHILOX = auto()  # (key, four counters): the word `number` of that block of Philox 4x32-10
 
     # Only schedules make these.
     OFFSET = auto()  # (offset, index, stride): offset + index * stride, which lies inside an array

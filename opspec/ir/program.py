@@ -4,20 +4,28 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from typing import Any
 
 import numpy as np
 
 from opspec.dtypes import Array, dtype_named, saturate
 from opspec.errors import Code
 from opspec.ir.expr import Builder, Expr, value_type
-from opspec.ir.nodes import COLUMNS, ROWS, Node, NodeId, Op, Range, Type
+from opspec.ir.nodes import COLUMNS, MAX_SIZE, ROWS, Node, NodeId, Op, Range, Type
+from opspec.ir.ranges import dtype_range
 from opspec.layouts import is_batched, with_batch_axis
+
+ANY_CHANNELS = 0  # as a count: as many as the first input has, which is known only at run time
+FEWEST_OPEN_CHANNELS = 5  # fewer get code of their own
+MOST_ROWS = 65_536  # of a param whose first axis has any length
+BATCH, PLACE = "<batch>", "<place>"  # own the symbols for the number of samples, and for where a seed is used
 
 
 class Role(Enum):
     INPUT = "input"
     OUTPUT = "output"
     WORKSPACE = "workspace"
+    TAKEN = "taken"  # a view of another buffer
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,11 @@ class Buffer:
     values: Range
     follows_layout: bool = False
     is_table: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        """A stage then has one value for it, of the variable `Program.channel`."""
+        return self.channels == ANY_CHANNELS
 
     def sized_as(self, other: "Buffer") -> "Buffer":
         return replace(self, height=other.height, width=other.width)
@@ -52,6 +65,11 @@ class ParamSlot:
     shape: tuple[int, ...]
     bounds: Range
     default: object
+    has_any_rows: bool = False  # then it is always in memory, and the first entry of `shape` is only an example
+
+    @property
+    def is_whole(self) -> bool:
+        return self.kind in ("int", "bool", "seed")
 
     @property
     def rows_and_columns(self) -> tuple[int, int]:
@@ -61,14 +79,26 @@ class ParamSlot:
         """A valid value for one sample, as kernels see it."""
         given, dtype = np.asarray(value), dtype_named(self.dtype)
         held = saturate(given, dtype) if self.kind == "sample" else given.astype(dtype.numpy)
-        return np.full(self.shape, held).reshape(-1)
+        shape = self.shape_of(value)
+        return np.full(shape, held if held.size else 0, held.dtype).reshape(-1)
+
+    def shape_of(self, value: object) -> tuple[int, ...]:
+        if not self.has_any_rows:
+            return self.shape
+        given = np.shape(np.asarray(value))
+        return (given[0] if len(given) == len(self.shape) or given == (0,) else 1, *self.shape[1:])
+
+    def as_image(self, elements: Array) -> Array:
+        """As its buffer holds it, where a row of zeros stands in for none."""
+        rows = elements if elements.size else np.zeros(self.shape[1:], elements.dtype)
+        return rows.reshape((-1, self.shape[-1], 1) if self.shape[1:] else (1, -1, 1))
 
     def converted(self, given: Expr) -> Expr:
         """A value of any type, brought inside the bounds and to the param's type."""
         graph, (low, high, _) = given.builder, self.bounds
         if self.kind == "bool":
             return given if given.type is Type.BOOL else ~given.equals(0)
-        if self.kind == "int":
+        if self.kind in ("int", "seed"):
             return (graph.rounded(Op.ROUND, given) if given.type.is_float else given).clamp(low, high)
         if self.kind != "sample":
             return graph.convert(given, value_type(self.dtype)).clamp(low, high)
@@ -95,7 +125,10 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Stage:
-    """Work over the positions (`y`, `x`) of a rectangle. `stores` gives each buffer written a value per channel."""
+    """Work over the positions (`y`, `x`) of a rectangle. `stores` gives each buffer written a value per channel.
+
+    It runs only for the samples in which `when` holds. Neighbouring stages with one `launch` size share a kernel.
+    """
 
     kind: Kind
     height: NodeId
@@ -103,6 +136,8 @@ class Stage:
     stores: Mapping[str, tuple[NodeId, ...]]
     bins: tuple[NodeId, ...] = ()
     tile: tuple[NodeId, ...] = ()
+    when: NodeId | None = None
+    launch: tuple[NodeId, NodeId] | None = None
 
     @property
     def values(self) -> list[NodeId]:
@@ -113,6 +148,11 @@ class Stage:
     def sizes(self) -> list[NodeId]:
         return [self.height, self.width, *self.tile]
 
+    @property
+    def uniforms(self) -> list[NodeId]:
+        """Everything that decides where it runs."""
+        return self.sizes + ([] if self.when is None else [self.when])
+
     def with_values(self, values: list[NodeId]) -> "Stage":
         remaining = iter(values)
         stores = {name: tuple(next(remaining) for _ in old) for name, old in self.stores.items()}
@@ -121,11 +161,23 @@ class Stage:
 
 @dataclass(frozen=True)
 class StepUse:
-    """What a pipeline spec gives one of its steps: options, each param's elements, and its own inputs by name."""
+    """What a pipeline gives one of its steps: options, each param's elements, and buffers. With no `spec`, a copy."""
 
+    spec: str | None
     options: Mapping[str, bool | int | float | str]
     params: Mapping[str, tuple[NodeId, ...]]
-    inputs: Mapping[str, str]
+    inputs: tuple[str, ...]
+    results: tuple[str, ...]
+    when: NodeId | None = None
+    rows: Mapping[str, str] = field(default_factory=dict)  # the params that are the pipeline's own, of any length
+
+
+@dataclass(frozen=True)
+class Take:
+    """Each sample sees the image of `source` at its own `index`."""
+
+    source: str
+    index: NodeId
 
 
 @dataclass
@@ -137,13 +189,71 @@ class Program:
     checks: list[Check] = field(default_factory=list)
     reports: dict[str, NodeId | tuple[NodeId, ...]] = field(default_factory=dict)
     image_sizes: list[tuple[NodeId, NodeId]] = field(default_factory=list)  # of each step, fused away or not
-    outputs: list[str] = field(default_factory=list)  # the result, then the taps
+    outputs: list[str] = field(default_factory=list)  # the results, then the taps
+    keys: tuple[str, ...] | None = None  # if a call returns them as a dict
+    gives_tuple: bool = False
     steps: list[StepUse] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)  # the outputs, by the names that `steps` has for them
     trusted: NodeId | None = None  # the condition under which the oracle holds
+    takes: dict[str, Take] = field(default_factory=dict)
+    seeds: list[tuple[str, ...]] = field(default_factory=list)  # the arguments that each one depends on
+    drawn: list[NodeId] = field(default_factory=list)  # steps' params that follow from draws, computed once a call
+    settled: frozenset[str] = frozenset()  # params on a device, from which kernels complete their own records
+    rooms: dict[NodeId, NodeId] = field(default_factory=dict)  # a bound for each size that depends on those
+    traced: list[Any] = field(default_factory=list)  # each link's spec, as it is at this cell; only in a sketch
+    dtypes_on_device: Mapping[str, str] = field(default_factory=dict)
+    branch_depth: int = 0  # while a pipeline is lowered
+    is_sketch: bool = False  # only the pixel types are wanted, so no semantics are run
 
     def __post_init__(self) -> None:
         self.y = self.graph.variable("y")
         self.x = self.graph.variable("x")
+        self.channel = self.graph.variable("c")
+        self.always = self.graph.convert(True)
+
+    @property
+    def channel_count(self) -> Expr:
+        """Of every open buffer."""
+        return self.graph.symbol(symbol_name(next(iter(self.buffers)), "channels"), FEWEST_OPEN_CHANNELS, MAX_SIZE)
+
+    @property
+    def knows_its_batch(self) -> bool:
+        """Whether a sample's result may depend on its place or on other samples."""
+        return bool(self.graph.lone_values)
+
+    def batch_symbol(self, name: str, lowest: int, when_alone: Expr) -> Expr:
+        self.graph.lone_values[name] = when_alone.id
+        return self.graph.symbol(name, lowest, MAX_SIZE)
+
+    def row_count(self, name: str) -> Expr:
+        return self.graph.symbol(symbol_name(name, "rows"), 0, MOST_ROWS)
+
+    def image_count(self, buffer: Buffer) -> Expr:
+        """How many images `take` can choose from."""
+        owner = buffer.name if buffer.role is Role.INPUT else BATCH
+        return self.batch_symbol(symbol_name(owner, "count"), 1, self.graph.convert(1))
+
+    def place(self, key: Expr) -> Expr:
+        """The sample's place in the batch, or 0 if the key differs between samples."""
+        arguments = tuple(sorted(set(self.arguments_of([key.id]))))
+        if arguments not in self.seeds:
+            self.seeds.append(arguments)
+        return self.batch_symbol(symbol_name(PLACE, str(self.seeds.index(arguments))), 0, self.graph.convert(0))
+
+    def is_open(self, stage: Stage) -> bool:
+        names = {*stage.stores, *(load.name for load in self.loads(stage))}
+        return any(self.buffers[name].is_open for name in names)
+
+    def sources(self, stage: Stage) -> set[str]:
+        """The buffers that it reads, and those that they are views of."""
+        read = {load.name for load in self.loads(stage)}
+        return read | {self.takes[name].source for name in read & self.takes.keys()}
+
+    def new_image(self, dtype: str, channels: int, height: NodeId, width: NodeId) -> Buffer:
+        name = f"<image{len(self.buffers)}>"
+        self.buffers[name] = Buffer(name, Role.WORKSPACE, dtype, channels, height, width, dtype_range(dtype))
+        self.image_sizes.append((height, width))
+        return self.buffers[name]
 
     def with_role(self, role: Role) -> list[Buffer]:
         return [buffer for buffer in self.buffers.values() if buffer.role is role]
@@ -151,6 +261,10 @@ class Program:
     def load(self, buffer: Buffer, row: Expr, column: Expr) -> tuple[Expr, ...]:
         """The pixel at a position that is in bounds."""
         type = value_type(buffer.dtype)
+        if buffer.is_open:
+            return (
+                self.graph.node(Op.LOAD, type, row, column, self.channel, name=buffer.name, declared=buffer.values),
+            )
         return tuple(
             self.graph.node(Op.LOAD, type, row, column, name=buffer.name, number=channel, declared=buffer.values)
             for channel in range(buffer.channels)
@@ -160,7 +274,7 @@ class Program:
         return self.graph.find(stage.values, Op.LOAD)
 
     def is_own_position(self, load: Node) -> bool:
-        return load.operands == (self.y.id, self.x.id)
+        return load.operands[:2] == (self.y.id, self.x.id)
 
     def is_pointwise(self, stage: Stage) -> bool:
         """Whether the stage reads each image only at the position that it writes."""
@@ -197,11 +311,14 @@ class Program:
     def arguments_of(self, roots: list[NodeId]) -> Iterator[str]:
         """The params, and the inputs by their size, that the roots depend on."""
         for node in self.graph.find(roots, Op.SYMBOL, Op.PARAM):
-            yield node.name.rpartition(":")[0] if node.op is Op.SYMBOL else node.name
+            owner, _, attribute = node.name.rpartition(":") if node.op is Op.SYMBOL else (node.name, "", "")
+            if owner != BATCH and attribute not in ("channels", "rows"):
+                yield owner
 
     def needed_on_host(self) -> set[str]:
         """The arguments that decide how much memory is touched, which therefore cannot be left to a kernel."""
-        sizes = [size for stage in self.stages for size in stage.sizes]
+        sizes = [size for stage in self.stages for size in stage.uniforms]
+        sizes += [take.index for take in self.takes.values()]
         essential = [check.condition for check in self.checks if check.essential]
         return set(self.arguments_of(sizes + essential))
 

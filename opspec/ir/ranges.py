@@ -157,6 +157,8 @@ def _integer_range(op: Op, operands: Sequence[Range]) -> Range:
             return Range(operands[1].low + turns * lowest, operands[1].high + turns * highest)
         case Op.BIT_LENGTH:
             return Range(max(int(a.low), 0).bit_length(), max(int(a.high), 0).bit_length())
+        case Op.PHILOX:
+            return Range(0, 2**32 - 1)
         case Op.ORDER_KEY:
             return Range(*INT32)
     ends = [_ROUNDERS[op](min(max(end, INT32[0]), INT32[1])) for end in a[:2]]
@@ -220,9 +222,11 @@ def _float_arithmetic(op: Op, a: Range, b: Range, squared: bool = False) -> Rang
 
 
 def _math_range(name: str, a: Range) -> Range:
-    """Loose by more than any library's last bits."""
+    """Loose by more than their last bits."""
     if name in ("sin", "cos"):
         return Range(-1.001, 1.001, a.nan or math.isinf(a.low) or math.isinf(a.high))
+    if name == "tanh":
+        return Range(-1, 1, a.nan)
     if name == "exp":
         return Range(0, math.exp(a.high) * 1.001 + 1e-37 if a.high < 700 else math.inf, a.nan)
     return Range(-3.15, 3.15, nan=True) if name == "atan2" else ANY_FLOAT

@@ -53,7 +53,12 @@ def check_code(spec: Spec) -> None:
         except SpecError as error:
             mistakes += error.diagnostics
     if not mistakes:
-        mistakes = [*_expression_mistakes(spec), *_semantics_mistakes(spec), *_step_mistakes(spec)]
+        mistakes = [
+            *_expression_mistakes(spec),
+            *_semantics_mistakes(spec),
+            *_let_mistakes(spec),
+            *_step_mistakes(spec),
+        ]
     if mistakes:
         raise SpecError(mistakes)
     _checked.add(spec)
@@ -68,7 +73,8 @@ def shared_functions(spec: Spec) -> list[ast.FunctionDef]:
 def _declared(spec: Spec) -> list[str]:
     definition = spec.definition
     used = [function.name for name in definition.use for function in shared_functions(spec.linked[name])]
-    return [*definition.inputs, *definition.options, *definition.params, *used, "channels", "out"]
+    made = [*syntax.let_names(spec), *(name for _, step in definition.all_steps for name in step.names)]
+    return [*definition.inputs, *definition.arguments, *used, *made, "channels", *(definition.outputs or ["out"])]
 
 
 def _expressions(spec: Spec) -> Iterator[tuple[KeyPath, str]]:
@@ -80,6 +86,10 @@ def _expressions(spec: Spec) -> Iterator[tuple[KeyPath, str]]:
     for key, text in definition.output:
         if text is not None:
             yield ("output", key), text
+    for name, output in definition.outputs.items():
+        for key in ("dtype", "channels", "height", "width", "when"):
+            if text := getattr(output, key):
+                yield ("outputs", name, key), text
     for name, image in definition.inputs.items():
         for key in ("dtype", "channels", "border", "fill"):
             if text := getattr(image, key):
@@ -87,22 +97,29 @@ def _expressions(spec: Spec) -> Iterator[tuple[KeyPath, str]]:
     for name, param in definition.params.items():
         for index, text in enumerate(param.shape):
             yield ("params", name, "shape", index), text
-    for index, step in enumerate(definition.pipeline):
-        for name, arguments in step.items():
-            for key, text in arguments.items():
-                yield ("pipeline", index, name, key), text
+    for path, step in definition.all_steps:
+        yield from (((*path, step.operator or "", key), text) for key, text in step.arguments.items())
+        yield from (((*path, key), text) for key in ("require", "switch", "take") if (text := getattr(step, key)))
 
 
 def _expression_mistakes(spec: Spec) -> Iterator[Diagnostic]:
     declared = _declared(spec)
     for path, text in _expressions(spec):
-        if text.isidentifier() and path[0] in ("inputs", "output", "pipeline"):
+        if text.isidentifier() and path[0] in ("inputs", "output", "outputs", "pipeline"):
             continue  # a bare word may be a string
         origin = Origin(spec.source, path)
         try:
             yield from syntax.mistakes(syntax.parse_expression(text, origin), origin, declared)
         except SpecError as error:
             yield from error.diagnostics
+
+
+def _let_mistakes(spec: Spec) -> Iterator[Diagnostic]:
+    declared = _declared(spec)
+    for path, step in spec.definition.all_steps:
+        if step.let:
+            origin = Origin(spec.source, (*path, "let"))
+            yield from syntax.mistakes(syntax.parse(step.let, origin), origin, declared)
 
 
 def _semantics_mistakes(spec: Spec) -> Iterator[Diagnostic]:
@@ -116,8 +133,10 @@ def _semantics_mistakes(spec: Spec) -> Iterator[Diagnostic]:
     yield from syntax.mistakes(module, origin, [*_declared(spec), "y", "x"])
     yield from _option_typos(spec, module, origin)
     assigned = syntax.assigned_names(module.body)
-    if definition.semantics and "out" not in assigned:
-        yield spec.source.at_key(origin.path, "E205", "the semantics never assign `out`", "end with `out = ...`")
+    for name in definition.outputs or ["out"]:
+        if definition.semantics and name not in assigned:
+            message = f"the semantics never assign `{name}`"
+            yield spec.source.at_key(origin.path, "E205", message, f"end with `{name} = ...`")
     for index, name in enumerate(definition.reports):
         if definition.semantics and name not in {*assigned, *definition.params}:
             message = f"the semantics never assign `{name}`"
@@ -139,14 +158,16 @@ def _option_typos(spec: Spec, module: ast.Module, origin: Origin) -> Iterator[Di
 
 
 def _step_mistakes(spec: Spec) -> Iterator[Diagnostic]:
-    for index, step in enumerate(spec.definition.pipeline):
-        for name, arguments in step.items():
-            target = spec.linked[name].definition
-            known = [*target.later_inputs, *target.options, *target.params]
-            for key in arguments.keys() - set(known):
-                message = f"step {index + 1} ({target.name}) takes no `{key}`"
-                yield spec.source.at_key(("pipeline", index, name, key), "E220", message, suggest(key, known))
-            required = [key for key, argument in target.arguments.items() if argument.default is None]
-            for key in {*target.later_inputs, *required} - arguments.keys():
-                message = f"step {index + 1} ({target.name}) needs `{key}`"
-                yield spec.source.at_value(("pipeline", index), "E220", message, f"pass it as `{{{key}: ...}}`")
+    for path, step in spec.definition.all_steps:
+        if step.operator is None:
+            continue
+        target, arguments = spec.linked[step.operator], step.arguments
+        title = f"step {int(path[-1]) + 1} ({target.name})"
+        for key in arguments.keys() - set(target.keywords):
+            hint = suggest(key, target.keywords)
+            yield spec.source.at_key((*path, step.operator, key), "E220", f"{title} takes no `{key}`", hint)
+        required = {key for key, argument in target.definition.arguments.items() if argument.default is None}
+        if not any(each.sources[1:] or each.names[1:] for _, each in spec.definition.all_steps):
+            required.update(target.definition.later_inputs)
+        for key in required - arguments.keys():
+            yield spec.source.at_value(path, "E220", f"{title} needs `{key}`", f"pass it as `{{{key}: ...}}`")

@@ -16,15 +16,19 @@ from opspec.lang.stages import REDUCTIONS, Stages
 from opspec.lang.values import (
     AlreadyReported,
     BudgetExceeded,
+    Channels,
     Function,
     Guarded,
     Image,
     LangError,
+    NeedsChannelCount,
     Scope,
+    Span,
     Term,
     Unusable,
     Value,
     describe,
+    number,
     plain,
     static_integer,
     vector,
@@ -38,8 +42,8 @@ class Expressions(ABC):
     def __init__(self, stages: Stages) -> None:
         self.stages = stages
         self.graph = stages.program.graph
-        self.operators = Operators(self.graph)
-        self.out_attributes: dict[str, Value] = {}
+        self.operators = Operators(stages.program)
+        self.outputs: dict[str, dict[str, Value]] = {}  # the attributes of each, as far as they are known
 
     @abstractmethod
     def call(self, function: Function, arguments: list[Value], keywords: dict[str, Value]) -> Value: ...
@@ -83,7 +87,7 @@ class Expressions(ABC):
             case ast.List(elts=elements) | ast.Tuple(elts=elements):
                 return tuple(self._spread(elements, scope))
             case ast.ListComp() | ast.GeneratorExp():
-                return tuple(self._listed(node, 0, scope.child()))
+                return self._over_channels(node, scope) or tuple(self._listed(node, 0, scope.child()))
             case ast.Subscript(value=target, slice=index):
                 indices = index.elts if isinstance(index, ast.Tuple) else [index]
                 return self.operators.subscript(self.evaluate(target, scope), [self._index(i, scope) for i in indices])
@@ -197,14 +201,14 @@ class Expressions(ABC):
         return slice(start, stop, step)
 
     def _attribute(self, node: ast.Attribute, scope: Scope) -> Value:
-        if isinstance(node.value, ast.Name) and node.value.id == "out":
-            if node.attr not in self.out_attributes:
-                raise LangError(f"`out.{node.attr}` is not known yet", "use the inputs' attributes here")
-            return self.out_attributes[node.attr]
+        if isinstance(node.value, ast.Name) and node.value.id in self.outputs:
+            if node.attr not in self.outputs[node.value.id]:
+                raise LangError(f"`{node.value.id}.{node.attr}` is not known yet", "use the inputs' attributes here")
+            return self.outputs[node.value.id][node.attr]
         image = self.evaluate(node.value, scope)
         if not isinstance(image, Image):
             raise LangError(f"{describe(image)} has no `{node.attr}`", "only an input and `out` have attributes")
-        return image.attributes()[node.attr]
+        return image.program.image_count(image.buffer) if node.attr == "count" else image.attributes()[node.attr]
 
     def _filter(self, clause: ast.comprehension, scope: Scope) -> "Expr | bool":
         passes: Expr | bool = True
@@ -213,6 +217,24 @@ class Expressions(ABC):
             if passes is False:
                 break
         return passes
+
+    def _over_channels(self, node: ast.ListComp | ast.GeneratorExp, scope: Scope) -> Channels | None:
+        """`[... for c in range(channels)]` and `[... for v in pixel]`, where the count is a run-time size."""
+        program, clause = self.stages.program, node.generators[0]
+        if not self.stages.first_input.is_open or len(node.generators) > 1 or clause.ifs:
+            return None
+        items, inner = plain(self.evaluate(clause.iter, scope)), scope.child()
+        if not isinstance(items, Channels) and items != Span(self.graph.convert(0), program.channel_count, 1):
+            return None
+        own = self.graph.variable(f"channel{len(self.graph.nodes)}")  # which indexing a pixel inside must not replace
+        self.bind(clause.target, self.operators.channel(items, own) if isinstance(items, Channels) else own, inner)
+        each = number(self.evaluate(node.elt, inner))
+        if not isinstance(each, Expr):
+            return Channels(each)
+        if program.channel.id in self.graph.cone([each.id]):
+            raise NeedsChannelCount
+        places = dict.fromkeys([own.id, own.minimum(program.channel_count - 1).maximum(0).id], program.channel.id)
+        return Channels(self.graph[self.graph.substitute([each.id], places)[0]])
 
     def _listed(self, node: ast.ListComp | ast.GeneratorExp, depth: int, scope: Scope) -> Iterator[Value]:
         if depth == len(node.generators):

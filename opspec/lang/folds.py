@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from opspec.ir.expr import Expr, Operand, type_of
 from opspec.ir.nodes import FOLDS, Op, Type
 from opspec.lang.operators import Operators
-from opspec.lang.values import Accumulator, Guarded, LangError, Loop, Term, Value, number, plain
+from opspec.lang.values import Accumulator, Channels, Guarded, LangError, Loop, Term, Value, number, plain
 
 _FOLD_OF = {combine: fold for fold, combine in FOLDS.items()}
 
@@ -22,6 +22,8 @@ def scalars(operators: Operators, term: Term) -> Iterator[Operand]:
     elif isinstance(value := plain(term), tuple):
         for part in value:
             yield from scalars(operators, part)
+    elif isinstance(value, Channels):
+        yield value.each
     elif isinstance(value, Expr | int | float):
         yield value
 

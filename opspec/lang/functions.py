@@ -2,24 +2,28 @@
 
 import math
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
 from opspec.ir import arithmetic
-from opspec.ir.expr import Expr
-from opspec.ir.nodes import Node, Op, Type
-from opspec.lang import folds
+from opspec.ir.expr import Expr, type_of
+from opspec.ir.nodes import INT32, MAX_SIZE, Node, Op, Type
+from opspec.lang import draws, folds
 from opspec.lang.operators import Operators, as_python
 from opspec.lang.values import (
+    Channels,
     Guarded,
     LangError,
     Loop,
+    Rows,
     Span,
     Term,
     Value,
     integer,
     number,
+    plain,
     static_integer,
     vector,
 )
@@ -27,6 +31,10 @@ from opspec.lang.values import (
 CONSTANTS: dict[str, Value] = {"inf": math.inf, "pi": math.pi}
 REDUCERS = ("sum", "min", "max", "any", "all")
 _MAX_RANGE = 65_536
+# Literals are computed as an author would check them.
+_IN_PYTHON = {
+    name: getattr(math, name) for name in ("atan2", "cos", "exp", "hypot", "log", "log2", "pow", "sin", "tanh")
+}
 
 
 def reduce_terms(operators: Operators, name: str, terms: Iterable[Term]) -> Value:
@@ -48,16 +56,67 @@ def _count_where(operators: Operators, term: Term, wanted: bool) -> Term:
     return operators.select(term, int(wanted), int(not wanted))
 
 
+def _terms_of(operators: Operators, items: Value) -> Iterable[Term]:
+    pixel, graph = plain(items), operators.graph
+    if not isinstance(pixel, Channels):
+        return vector(pixel)
+    inner = graph.find([graph.convert(pixel.each).id], Op.INDEX)
+    depth = max((counter.number for counter in inner), default=-1) + 1
+    counter = graph.node(Op.INDEX, Type.INT, graph.convert(0), operators.program.channel_count, number=depth)
+    return [Loop(counter, (operators.channel(pixel, counter),))]
+
+
+def _place_of_extreme(sign: int, operators: Operators, items: Value) -> Value:
+    """As in NumPy, the first of equals wins, and so does NaN. One pass finds it, by a key that holds the place too."""
+    pixel, graph = plain(items), operators.graph
+    places: Value = Channels(operators.program.channel) if isinstance(pixel, Channels) else _places(pixel)
+    values = [pixel.each] if isinstance(pixel, Channels) else list(folds.scalars(operators, pixel))
+    type = max(Type.INT, *map(type_of, values))
+
+    def key(item: Value, place: Value) -> Value:
+        value = graph.convert(number(item), type)
+        if type is Type.F32:
+            value = value.equals(value).select(graph.node(Op.ORDER_KEY, Type.INT, value + 0.0), sign * 2**31)
+        return value * (sign * 2**31) + (-number(place) + MAX_SIZE)
+
+    def place_if_best(best: Value, item: Value, place: Value) -> Value:
+        value = graph.convert(number(item), type)
+        return (~value.equals(value)).select(
+            number(place) - MAX_SIZE, value.equals(number(best)).select(number(place), MAX_SIZE)
+        )
+
+    def reduced(name: str, function: Callable[[Value, Value], Value]) -> Value:
+        return reduce_terms(operators, name, _terms_of(operators, operators.each(function, pixel, places)))
+
+    if type is Type.F32 or (type is Type.INT and all(graph.convert(each).range.within(*INT32) for each in values)):
+        return operators.binary(Op.SUB, MAX_SIZE, operators.binary(Op.AND, reduced("max", key), MAX_SIZE))
+    best = reduce_terms(operators, "max" if sign > 0 else "min", _terms_of(operators, pixel))
+    return operators.binary(Op.MOD, reduced("min", partial(place_if_best, best)), MAX_SIZE)
+
+
+def _places(items: Value) -> Value:
+    if not vector(items):
+        raise LangError("there is nothing to choose from", "give it at least one item")
+    return tuple(range(len(vector(items))))
+
+
+def _length(operators: Operators, items: Value) -> Value:
+    if isinstance(items, Rows):
+        return items.count
+    return operators.program.channel_count if isinstance(plain(items), Channels) else len(vector(items))
+
+
 def _extreme(op: Op, operators: Operators, first: Value, *others: Value) -> Value:
     if not others:
-        return reduce_terms(operators, op.name.lower(), vector(first))
+        return reduce_terms(operators, op.name.lower(), _terms_of(operators, first))
     for other in others:
         first = operators.binary(op, first, other)
     return first
 
 
 def _sum(operators: Operators, items: Value, start: "Value | None" = None) -> Value:
-    return reduce_terms(operators, "sum", vector(items) if start is None else (start, *vector(items)))
+    terms = _terms_of(operators, items)
+    return reduce_terms(operators, "sum", terms if start is None else (start, *terms))
 
 
 def _sorted(operators: Operators, items: Value) -> Value:
@@ -138,6 +197,9 @@ def _floating(op: Op, name: str, operators: Operators, *values: Value) -> Value:
         if any(isinstance(scalar, Expr) for scalar in scalars):
             return operators.graph.arithmetic(op, *scalars, at_least=Type.F32, name=name)
         operators.spend(8)
+        if op is Op.MATH and name in _IN_PYTHON:
+            with suppress(ArithmeticError, ValueError):
+                return float(_IN_PYTHON[name](*scalars))
         with np.errstate(all="ignore"):
             operands = [np.asarray(scalar, np.float64) for scalar in scalars]
             return float(arithmetic.apply(Node(op, Type.F64, name=name), operands))
@@ -151,6 +213,14 @@ def _of_one(op: Op, name: str = "") -> Callable[[Operators, Value], Value]:
 
 def _of_two(name: str) -> Callable[[Operators, Value, Value], Value]:
     return lambda operators, a, b: _floating(Op.MATH, name, operators, a, b)
+
+
+def _bit_length(operators: Operators, value: Value) -> Value:
+    def count(item: Value) -> Value:
+        whole = operators.graph.convert(integer(item, "what `bit_length` takes"), Type.INT)
+        return operators.graph.node(Op.BIT_LENGTH, Type.INT, whole.maximum(0))
+
+    return operators.each(count, value)
 
 
 def _isnan(operators: Operators, value: Value) -> Value:
@@ -167,9 +237,12 @@ def _isfinite(operators: Operators, value: Value) -> Value:
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     "abs": _abs,
-    "all": lambda operators, items: reduce_terms(operators, "all", vector(items)),
-    "any": lambda operators, items: reduce_terms(operators, "any", vector(items)),
+    "all": lambda operators, items: reduce_terms(operators, "all", _terms_of(operators, items)),
+    "any": lambda operators, items: reduce_terms(operators, "any", _terms_of(operators, items)),
+    "argmax": partial(_place_of_extreme, 1),
+    "argmin": partial(_place_of_extreme, -1),
     "atan2": _of_two("atan2"),
+    "bit_length": _bit_length,
     "ceil": partial(_rounding, Op.CEIL, math.ceil),
     "clamp": _clamp,
     "cos": _of_one(Op.MATH, "cos"),
@@ -179,9 +252,12 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "f64": partial(_convert, Type.F64),
     "floor": partial(_rounding, Op.FLOOR, math.floor),
     "fma": lambda operators, a, b, c: _floating(Op.FMA, "", operators, a, b, c),
+    "hypot": _of_two("hypot"),
+    "int": partial(_rounding, Op.TRUNC, math.trunc),
     "isfinite": _isfinite,
     "isnan": _isnan,
-    "len": lambda operators, items: len(vector(items)),
+    "len": _length,
+    "log2": _of_one(Op.MATH, "log2"),
     "log": _of_one(Op.MATH, "log"),
     "max": partial(_extreme, Op.MAX),
     "min": partial(_extreme, Op.MIN),
@@ -192,6 +268,8 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "sorted": _sorted,
     "sqrt": _of_one(Op.SQRT),
     "sum": _sum,
+    "tanh": _of_one(Op.MATH, "tanh"),
     "trunc": partial(_rounding, Op.TRUNC, math.trunc),
     "zip": _zip,
+    **draws.FUNCTIONS,
 }

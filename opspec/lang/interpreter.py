@@ -18,14 +18,17 @@ from opspec.lang.values import (
     Accumulator,
     AlreadyReported,
     BudgetExceeded,
+    Channels,
     Function,
     LangError,
     Loop,
+    Rows,
     Scope,
     Span,
     Term,
     Unusable,
     Value,
+    plain,
     vector,
 )
 
@@ -130,8 +133,13 @@ class Interpreter(Expressions):
                 return function
             case [ast.Call(func=ast.Name(id=name), args=sizes, keywords=[])] if name in DECORATORS:
                 shape = [self.evaluate(size, scope) for size in sizes]
+                if name == "integral":
+                    return self.stages.integral(shape, lambda at: self.call(function, at, {}))
                 return self.stages.table(shape, lambda at: self.call(function, at, {}), name == "cumulative")
-        raise LangError("this decorator is not part of the language", "use one of `@table(...)`, `@cumulative(...)`")
+        raise LangError(
+            "this decorator is not part of the language",
+            "use one of `@table(...)`, `@cumulative(...)`, `@integral(...)`",
+        )
 
     def _if(self, node: ast.If, scope: Scope) -> _Return | None:
         with self.blaming(node.test, scope):
@@ -170,7 +178,7 @@ class Interpreter(Expressions):
         return _Return(self.operators.select(condition, a.value, b.value), where)
 
     def loop_terms(self, items: Value, turn: Callable[[Value], list[Term]], is_outermost: bool) -> list[Term]:
-        if isinstance(items, Span):
+        if isinstance(plain(items), Span | Channels | Rows):
             counter, terms = self._keep(items, turn)
             return [Loop(counter, tuple(terms))] if terms else []
         elements, steps = vector(items), self.operators.steps
@@ -209,7 +217,7 @@ class Interpreter(Expressions):
 
     def _for(self, node: ast.For, scope: Scope) -> _Return | None:
         items, before = self.evaluate(node.iter, scope), dict(scope.names)
-        if isinstance(items, Span):
+        if isinstance(plain(items), Span | Channels | Rows):
             counter, collected = self._keep(items, partial(self._collect, node, scope, before))
             lost = Unusable("is set in a loop with a run-time bound", "accumulate into it with `+=`, `min` or `max`")
             scope.names = before | dict.fromkeys(assigned_names([node]), lost)
@@ -265,7 +273,13 @@ class Interpreter(Expressions):
     def _keep(self, items: Value, turn: Callable[[Value], _Result]) -> tuple[Expr, _Result]:
         """Run one turn that stands for all of them."""
         item: Value
-        if not isinstance(items, Span):
+        if isinstance(pixel := plain(items), Channels):
+            counter = self.counter(0, self.stages.program.channel_count, self._loop_depth)
+            item = self.operators.channel(pixel, counter)
+        elif isinstance(items, Rows):
+            counter = self.counter(0, items.count, self._loop_depth)
+            item = items.row(counter)
+        elif not isinstance(items, Span):
             counter = self.counter(0, len(vector(items)), self._loop_depth)
             item = self.operators.item(vector(items), counter)
         elif items.step == 1:

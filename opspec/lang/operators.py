@@ -5,19 +5,24 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
-from opspec.ir.expr import Builder, Expr, Operand, type_of
-from opspec.ir.nodes import MAX_SIZE, Op, Type
+from opspec.ir.expr import Expr, Operand, type_of
+from opspec.ir.nodes import FOLDS, INT64, MAX_SIZE, Op, Type
+from opspec.ir.program import Program
 from opspec.lang.values import (
     Accumulator,
     BudgetExceeded,
+    Channels,
     Guarded,
     Image,
     LangError,
+    NeedsChannelCount,
+    Rows,
     Table,
     Value,
+    as_items,
     describe,
     integer,
     number,
@@ -71,11 +76,13 @@ _LOWEST_TYPES = {Op.DIV: Type.F32, **dict.fromkeys(_BITWISE, Type.BOOL)}
 class Operators:
     """Applies operators element by element, and keeps the budget of one operator's lowering."""
 
-    def __init__(self, graph: Builder) -> None:
-        self.graph = graph
-        self.steps = 0
+    def __init__(self, program: Program) -> None:
+        self.program, self.graph = program, program.graph
         self.clamped_indices = 0  # so far, that would mean something else if they were known at compile time
-        self._first_node = len(graph.nodes)
+        self.start_budget()
+
+    def start_budget(self) -> None:
+        self.steps, self._first_node = 0, len(self.graph.nodes)
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
@@ -87,6 +94,12 @@ class Operators:
         """Apply a function of scalars element by element. Scalars and one-element vectors broadcast."""
         operands = [plain(value) for value in values]
         lengths = {len(operand) for operand in operands if isinstance(operand, tuple)}
+        is_open = any(isinstance(operand, Channels) for operand in operands)
+        if is_open and lengths - {1}:
+            raise NeedsChannelCount
+        if is_open:
+            elements = (each.each if isinstance(each, Channels) else _element(each, 0) for each in operands)
+            return Channels(number(function(*elements)))
         if not lengths:
             self.spend()
             return function(*operands)
@@ -108,22 +121,44 @@ class Operators:
 
     def _binary(self, op: Op, a: Operand, b: Operand) -> Operand:
         is_static = not isinstance(a, Expr) and not isinstance(b, Expr)
-        if op in _BITWISE or op in _SHIFTS or (op in (Op.FLOOR_DIV, Op.MOD) and not is_static):
-            a, b = (integer(operand, "an operand of `//`, `%` or a bit operator") for operand in (a, b))
+        if op in _BITWISE or op in _SHIFTS:
+            a, b = (integer(operand, "an operand of a bit operator") for operand in (a, b))
         if is_static:
             return as_python(_PYTHON_BINARY[op], a, b)
+        highest = max(type_of(a), type_of(b))
+        if op in (Op.FLOOR_DIV, Op.MOD) and highest.is_float:
+            return self._divided(op, *self.graph.promote((a, b), highest))
+        if op is Op.ADD and self._is_seed(b):
+            a, b = b, a
+        if op in (Op.ADD, Op.SUB) and highest is Type.INT and isinstance(a, Expr) and self._is_seed(a):
+            return _wrapping_sum(op, a, self.graph.convert(b, Type.INT))
         if op in _SHIFTS:
             b = b.clamp(0, 63) if isinstance(b, Expr) else min(max(b, 0), 63)
         if op is Op.SUB and isinstance(a, Expr) and a.type.is_float and b == self.graph.rounded(Op.FLOOR, a):
             return self.graph.node(Op.FRACTION, a.type, a)
         return self.graph.arithmetic(op, a, b, at_least=_LOWEST_TYPES.get(op, Type.INT))
 
+    def _divided(self, op: Op, a: Expr, b: Expr) -> Expr:
+        """As in Python, `//` of floats is a float, and `%` has the divisor's sign."""
+        rest = self.graph.arithmetic(Op.MATH, a, b, name="real_modulo")
+        if op is Op.MOD:
+            return rest
+        nearly_whole = self.graph.arithmetic(Op.DIV, a - rest, b)
+        fraction = self.graph.node(Op.FRACTION, a.type, nearly_whole)
+        return nearly_whole - fraction + (fraction > 0.5)
+
+    def _is_seed(self, value: Operand) -> bool:
+        if not isinstance(value, Expr) or value.range[:2] != INT64:
+            return False
+        slots = (self.program.params.get(name) for name in self.program.arguments_of([value.id]))
+        return any(slot and slot.kind == "seed" for slot in slots)
+
     def power(self, base: Value, exponent: Value) -> Value:
         return self.each(lambda p, q: self._power(number(p), number(q)), base, exponent)
 
     def _power(self, base: Operand, exponent: Operand) -> Operand:
         if isinstance(exponent, Expr) or (isinstance(base, Expr) and not 0 <= exponent < math.inf):
-            raise LangError("`**` needs a compile-time exponent of 0 or more", "use `pow`, `<<` or a division")
+            return self.graph.arithmetic(Op.MATH, base, exponent, at_least=Type.F32, name="pow")
         if not isinstance(base, Expr):
             if isinstance(base, int) and isinstance(exponent, int) and abs(base) > 1:
                 exponent = min(exponent, MAX_CONSTANT_BITS + 1)  # too large either way, and quick to compute
@@ -208,7 +243,7 @@ class Operators:
         if isinstance(target, Image) and len(indices) >= 2:
             row, column = (self._position(index) for index in indices[:2])
             target, indices = target.pixel(row, column), indices[2:]
-            self.spend(len(target))
+            self.spend(len(as_items(target)))
         elif len(indices) == 2 and isinstance(target, tuple) and all(isinstance(each, Expr) for each in target):
             hint = "an image chosen at run time is only its pixel: read both images, then choose"
             raise LangError(f"{describe(target)} takes one index, not two", hint)
@@ -218,9 +253,32 @@ class Operators:
                 self.spend(len(target) // 64)
             elif isinstance(target, Table):
                 target = self._table_entry(replace(target, indices=(*target.indices, index)))
+            elif isinstance(target, Rows):
+                place = integer(index, "an index")
+                target = target.row(
+                    target.count + place
+                    if isinstance(place, int) and place < 0
+                    else self.graph.convert(place, Type.INT)
+                )
+            elif isinstance(pixel := plain(target), Channels):
+                target = self.each(partial(self.channel, pixel), index)
             else:
                 target = self.item(vector(target), index)
         return target
+
+    def channel(self, pixel: Channels, index: Value) -> Operand:
+        graph, count, place = self.graph, self.program.channel_count, integer(index, "an index")
+        if isinstance(place, int) and not -count.range.low <= place < count.range.low:
+            raise NeedsChannelCount
+        chosen = graph.convert(count + place if isinstance(place, int) and place < 0 else place, Type.INT)
+        if not isinstance(pixel.each, Expr):
+            return pixel.each
+        if any(fold.operands[0] in graph.open_loops[chosen.id] for fold in graph.find([pixel.each.id], *FOLDS)):
+            raise NeedsChannelCount  # its own loop would capture the counter
+        is_counter = chosen.node.op is Op.INDEX and chosen.node.operands == (graph.number(0), count.id)
+        if not is_counter and chosen != self.program.channel:
+            chosen = chosen.minimum(count - 1).maximum(0)
+        return graph[graph.substitute([pixel.each.id], {self.program.channel.id: chosen.id})[0]]
 
     def _position(self, index: "Value | slice") -> Expr:
         if isinstance(index, slice):
@@ -282,6 +340,14 @@ class Operators:
 
 def _element(value: Value, index: int) -> Value:
     return value[index % len(value)] if isinstance(value, tuple) else value
+
+
+def _wrapping_sum(op: Op, seed: Expr, other: Expr) -> Expr:
+    """Modulo 2^64, by halves, since a seed may have any 64 bits."""
+    mask, combine = 2**32 - 1, seed.builder.arithmetic
+    low = combine(op, seed & mask, other & mask)
+    high = combine(op, seed >> 32, other >> 32) + (low >> 32)
+    return (((high + 2**31) & mask) - 2**31) * 2**32 + (low & mask)
 
 
 def as_python(function: Callable[..., Any], *values: Operand) -> float:

@@ -9,10 +9,22 @@ from opspec.ir.expr import Expr
 from opspec.ir.nodes import COLUMNS, INT32, INT64, MAX_SIZE, ROWS, Op, Range, Type
 from opspec.ir.program import Buffer, Check, Kind, Program, Role, Stage
 from opspec.ir.ranges import hull, table_dtype
-from opspec.lang.values import LangError, Table, Value, as_items, integer, number, plain, static_integer, vector
+from opspec.lang.values import (
+    Channels,
+    LangError,
+    NeedsChannelCount,
+    Table,
+    Value,
+    as_items,
+    integer,
+    number,
+    plain,
+    static_integer,
+    vector,
+)
 from opspec.spec.fields import MAX_CHANNELS
 
-DECORATORS = ("table", "cumulative")
+DECORATORS = ("table", "cumulative", "integral")
 REDUCTIONS = ("histogram", "minimum", "maximum", "total")
 _MAX_AREA = 2**38  # more pixels than any memory holds, and few enough that sums of 16-bit values fit
 _MAX_BINS = 65_536
@@ -65,6 +77,23 @@ class Stages:
         kind = Kind.SCAN if cumulative else Kind.MAP
         self._add(Stage(kind, buffer.height, buffer.width, {buffer.name: tuple(bound)}))
         return Table(shape, lambda at: self._read(buffer, shape, at), isinstance(result, tuple))
+
+    def integral(self, sizes: list[Value], entry: Callable[[list[Value]], Value]) -> Table:
+        """Running sums along both axes: along the rows, and then along the rows of that table's transpose."""
+        if len(sizes) != 2:
+            raise LangError("an integral has two sizes", "write `@integral(rows, columns)`")
+        across = self.table(sizes, entry, cumulative=True)
+        (height, width), graph = across.shape, self.program.graph
+        self.program.checks.append(
+            Check((height * width <= _MAX_AREA).id, Code.BAD_SIZE, f"{self.owner}: a table is too large")
+        )
+        (source,) = (self.program.buffers[name] for name in self.program.stages[-1].stores)
+        each = hull([graph.ranges[value] for value in self.program.stages[-1].values])
+        held = self._summed([graph.symbol("term", int(each.low), int(each.high))], _MAX_AREA, "an integral")
+        buffer = self._workspace("int64", source.channels, (width, height), held)
+        column = tuple(value.id for value in across.read((self.program.x, self.program.y)))
+        self._add(Stage(Kind.SCAN, buffer.height, buffer.width, {buffer.name: column}))
+        return Table(across.shape, lambda at: self._read(buffer, (width, height), at[::-1]), across.holds_vectors)
 
     def histogram(self, value: Value, bins: Value, grid: Value = (), tile: Value = ()) -> Value:
         count = static_integer(bins, "the number of bins")
@@ -163,9 +192,12 @@ class Stages:
         return held
 
     def _channels(self, value: Value) -> list["Expr | float"]:
+        if isinstance(plain(value), Channels):
+            raise NeedsChannelCount
         items = as_items(value)
-        if not 1 <= len(items) <= MAX_CHANNELS:
-            raise LangError(f"a table holds 1 to {MAX_CHANNELS} channels, not {len(items)}", "give it another axis")
+        most = max(MAX_CHANNELS, self.first_input.channels)
+        if not 1 <= len(items) <= most:
+            raise LangError(f"a table holds 1 to {most} channels, not {len(items)}", "give it another axis")
         return [number(item) for item in items]
 
     def _check_closed(self, values: list[Expr], allowed: list[Expr]) -> None:

@@ -10,9 +10,10 @@ from opspec.lang.functions import CONSTANTS, FUNCTIONS
 from opspec.lang.stages import DECORATORS, REDUCTIONS
 from opspec.lang.values import Origin
 from opspec.spec.messages import QUOTE_HINT
+from opspec.spec.model import Spec
 
 MAX_CHARACTERS = 100_000
-ATTRIBUTES = ("height", "width", "channels", "dtype", "is_float", "max")
+ATTRIBUTES = ("height", "width", "channels", "dtype", "is_float", "max", "count")
 BUILT_IN_NAMES = (*FUNCTIONS, *CONSTANTS, *DECORATORS, *REDUCTIONS)
 
 _MOST_UNKNOWN_NAMES = 50
@@ -23,7 +24,6 @@ _ALLOWED = (
     *(ast.arguments, ast.arg, ast.keyword, ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop),
 )
 _OTHER_LANGUAGES = {
-    "int": "did you mean `trunc` or `round`?",
     "float": "did you mean `f32` or `f64`?",
     "clip": "did you mean `clamp`?",
 }
@@ -82,6 +82,11 @@ def assigned_names(nodes: Iterable[ast.AST]) -> set[str]:
         elif not isinstance(node, ast.ListComp | ast.GeneratorExp):
             pending.extend(ast.iter_child_nodes(node))
     return names
+
+
+def let_names(spec: Spec) -> set[str]:
+    lets = ((step.let, Origin(spec.source, (*path, "let"))) for path, step in spec.definition.all_steps if step.let)
+    return assigned_names(statement for text, origin in lets for statement in parse(text, origin).body)
 
 
 def variables(nodes: list[ast.AST]) -> set[str]:

@@ -12,11 +12,11 @@ from opspec.dtypes import dtype_named
 from opspec.errors import Diagnostic
 from opspec.ir.expr import Expr, Operand
 from opspec.ir.nodes import COLUMNS, ROWS, Op, Type
-from opspec.ir.program import Buffer, Program
+from opspec.ir.program import ANY_CHANNELS, Buffer, Program
 from opspec.spec.source import KeyPath, Source
 
 Value: TypeAlias = (
-    "bool | int | float | str | Expr | tuple[Value, ...] | Span | Image | Table | Function | Accumulator | Unusable"
+    "Operand | str | tuple[Value, ...] | Channels | Rows | Span | Image | Table | Function | Accumulator | Unusable"
 )
 
 
@@ -57,6 +57,10 @@ class BudgetExceeded(LangError):
     """Lowering must stop here, whatever else there is to try or to report."""
 
 
+class NeedsChannelCount(Exception):
+    """This cannot be said with the channel count as a run-time size, so each count gets code of its own."""
+
+
 class AlreadyReported(Exception):
     """A name was used whose own statement has an error."""
 
@@ -67,6 +71,22 @@ class Unusable:
 
     reason: str = ""
     help: str = ""
+
+
+@dataclass(frozen=True)
+class Channels:
+    """A vector as long as a run-time channel count. `each` is its element at the variable `Program.channel`."""
+
+    each: Operand
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A param whose first axis has any length. `shape` is that of a row."""
+
+    count: Expr
+    row: Callable[[Expr], Value]
+    shape: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -127,28 +147,32 @@ class Image:
     border: str = "replicate"
     fill: tuple[Expr, ...] = ()
 
-    def pixel(self, row: Expr | None = None, column: Expr | None = None) -> tuple[Expr, ...]:
+    def pixel(self, row: Expr | None = None, column: Expr | None = None) -> "tuple[Expr, ...] | Channels":
+        elements = self.elements(row, column)
+        return Channels(elements[0]) if self.buffer.is_open else elements
+
+    def elements(self, row: Expr | None = None, column: Expr | None = None) -> tuple[Expr, ...]:
         graph = self.program.graph
         row, column = row or self.program.y, column or self.program.x
         height, width = graph[self.buffer.height], graph[self.buffer.width]
         rule = "replicate" if self.fill else self.border
         mapped = graph.border(rule, row, height, ROWS), graph.border(rule, column, width, COLUMNS)
         pixel = self.program.load(self.buffer, *mapped)
-        if not self.fill:
-            return pixel
-        inside = graph.node(Op.INSIDE, Type.BOOL, row, height, number=ROWS)
-        inside &= graph.node(Op.INSIDE, Type.BOOL, column, width, number=COLUMNS)
-        return tuple(inside.select(value, fill) for value, fill in zip(pixel, self.fill, strict=True))
+        if self.fill:
+            inside = graph.node(Op.INSIDE, Type.BOOL, row, height, number=ROWS)
+            inside &= graph.node(Op.INSIDE, Type.BOOL, column, width, number=COLUMNS)
+            pixel = tuple(inside.select(value, fill) for value, fill in zip(pixel, self.fill, strict=True))
+        return pixel
 
     def attributes(self) -> dict[str, Value]:
         graph = self.program.graph
-        return image_attributes(self.buffer.dtype, self.buffer.channels) | {
+        return image_attributes(self.buffer.dtype, self.buffer.channels or self.program.channel_count) | {
             "height": graph[self.buffer.height],
             "width": graph[self.buffer.width],
         }
 
 
-def image_attributes(dtype_name: str, channels: int) -> dict[str, Value]:
+def image_attributes(dtype_name: str, channels: "Expr | int") -> dict[str, Value]:
     dtype = dtype_named(dtype_name)
     return {"channels": channels, "dtype": dtype.name, "is_float": dtype.is_float, "max": dtype.full_scale}
 
@@ -198,6 +222,8 @@ def describe(value: Value) -> str:
             return f"a run-time {('bool', 'integer', 'float', 'float')[value.type]}"
         case bool() | int() | float():
             return f"the number {value}"
+        case Rows():
+            return f"any number of rows of shape {list(value.shape)}"
         case Span():
             return "a range with a run-time bound"
     return {Image: "an image", Table: "a table", Function: "a function"}.get(type(value), "this value")
@@ -240,9 +266,11 @@ def vector(value: Value) -> tuple[Value, ...]:
     value = plain(value)
     if isinstance(value, tuple):
         return value
+    if isinstance(value, Channels):
+        raise NeedsChannelCount
     if isinstance(value, Accumulator):
         raise value.misuse()
-    if isinstance(value, Span):
+    if isinstance(value, Span | Rows):
         hint = "use it in a `for`, or in a comprehension passed straight to `sum`, `min`, `max`, `any` or `all`"
         raise LangError("a range with a run-time bound cannot be a list", hint)
     raise LangError(f"expected a vector, found {describe(value)}", "use a pixel, a list or a range here")
@@ -256,7 +284,9 @@ def as_items(value: Value) -> tuple[Value, ...]:
 
 def per_channel(value: Value, channels: int, purpose: str) -> list[Operand]:
     """Spread a scalar over the channels, or take a vector of just that many."""
-    items = as_items(value)
+    if isinstance(pixel := plain(value), Channels) and channels == ANY_CHANNELS:
+        return [pixel.each]
+    items, channels = as_items(value), channels or 1
     if len(items) not in (1, channels):
         raise LangError(f"{purpose} has {len(items)} values for {channels} channels", "give one, or one per channel")
     return [number(item) for item in items] * (channels // len(items))

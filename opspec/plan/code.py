@@ -7,10 +7,11 @@ from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from opspec.codegen.kernel import STAGE
+from opspec.codegen.kernel import SHARED, STAGE
 from opspec.errors import CompilerBug
 from opspec.ir.graph import NO_LOOPS, Graph
 from opspec.ir.nodes import FOLDS, INT64, Node, NodeId, Op, Type
+from opspec.ir.program import BATCH, PLACE
 from opspec.plan.writer import Writer
 
 Register = int
@@ -89,6 +90,7 @@ class Code:
         self._inputs: dict[tuple[str, tuple[int, ...]], Register] = {}
         self._instructions: list[_Instruction] = []
         self._known: ChainMap[NodeId, Register] = ChainMap()
+        self._blocks: dict[tuple[str, Register, tuple[Register, ...]], Register] = {}
         self._results: dict[Register, int] = {}
 
     def result(self, index: NodeId) -> int:
@@ -124,7 +126,7 @@ class Code:
         combined = total
         for term in terms:
             combined = self._operation(Node(FOLDS[fold.op], fold.type), fold.type, [combined, self._known[term]])
-        self._known = self._known.parents
+        self._known, self._blocks = self._known.parents, {}
         loop = self._instructions[start - 1]
         loop.operands.append(combined)
         loop.number = len(self._instructions) - start
@@ -138,6 +140,8 @@ class Code:
         if node.op is Op.PARAM:
             return self._param(node)
         operands = [self._known[operand] for operand in node.operands]
+        if node.op is Op.PHILOX:
+            return self._philox(node.number, *operands)
         if node.op in (Op.FLOOR_DIV, Op.MOD):
             divisor = int(self._graph.constant(node.operands[1]) or 0)
             if divisor > 0 and divisor.bit_count() == 1:  # a division takes as long as twenty other instructions
@@ -146,11 +150,28 @@ class Code:
                 return self._apply("shift_right", operands[0], self._constant(divisor.bit_length() - 1))
         return self._operation(node, self._graph.nodes[node.operands[0]].type, operands)
 
+    def _philox(self, word: int, key: Register, *counters: Register) -> Register:
+        """The machine takes and gives the words in pairs."""
+        mask, half = self._constant(2**32 - 1), self._constant(32)
+        name = "philox_low" if word < 2 else "philox_high"
+        if (name, key, counters) not in self._blocks:
+            pairs = (
+                self._apply("or", self._apply("and", low, mask), self._apply("shift_left", high, half))
+                for low, high in (counters[:2], counters[2:])
+            )
+            self._blocks[name, key, counters] = self._apply(name, key, *pairs)
+        pair = self._blocks[name, key, counters]
+        return self._apply("and", self._apply("shift_right", pair, half) if word % 2 else pair, mask)
+
     def _symbol(self, name: str) -> Register:
         owner, _, attribute = name.rpartition(":")
         if owner == STAGE:
             return self._input(f"launch_{attribute}")
-        is_size = attribute in ("height", "width")
+        if owner == BATCH:
+            return self._input("batch")
+        if owner in (PLACE, SHARED):
+            return self._input("place" if owner == PLACE else "shared", int(attribute))
+        is_size = attribute in ("height", "width", "channels", "rows", "count")
         return self._input(attribute, self._scope.inputs[owner] if is_size else self._scope.launch_buffers[owner])
 
     def _param(self, node: Node) -> Register:

@@ -7,8 +7,8 @@ import numpy as np
 
 from opspec.codegen.kernel import MAX_TILED_AREA, MAX_TILED_SIDE, Addressing, Alignment, Kernel, Target, Variant
 from opspec.errors import Code as Rule
-from opspec.ir.nodes import NodeId, float_bits
-from opspec.ir.program import Buffer, Kind, ParamSlot, Stage
+from opspec.ir.nodes import NodeId, Op, float_bits
+from opspec.ir.program import FEWEST_OPEN_CHANNELS, PLACE, Buffer, Kind, ParamSlot, Role, Stage, Take
 from opspec.layouts import LAYOUTS, with_batch_axis
 from opspec.plan.code import Code, Scope
 from opspec.plan.plan import Plan, StagePlan
@@ -39,8 +39,18 @@ def _places(names: Iterable[str]) -> dict[str, int]:
     return {name: place for place, name in enumerate(names)}
 
 
+def _first_buffers(plan: Plan) -> list[str]:
+    program = plan.program
+    return [
+        *plan.inputs,
+        *program.outputs,
+        *program.takes,
+        *(name for name in program.params if name in program.buffers),
+    ]
+
+
 def _scope(plan: Plan, launch_buffers: Iterable[str] = ()) -> Scope:
-    return Scope(_places(plan.inputs), _places(plan.program.params), _places(launch_buffers))
+    return Scope(_places(_first_buffers(plan)), _places(plan.program.params), _places(launch_buffers))
 
 
 def encode_plan(plan: Plan, specs: Sequence[Spec]) -> bytes:
@@ -54,26 +64,34 @@ class _PlanWriter:
         self.writer = Writer("opspec plan 1")
         self.sizes, self.reported = (Code(self.program.graph, _scope(plan)) for _ in range(2))
         used = [name for planned in plan.stages for name in planned.buffers]
-        params_in_memory = [name for name in self.program.params if name in self.program.buffers]
-        self.buffers = _places(dict.fromkeys([*plan.inputs, *self.program.outputs, *params_in_memory, *used]))
-        self.arguments = _places([*plan.inputs, *self.program.params])
+        sources = [take.source for take in self.program.takes.values()]
+        self.buffers = _places(dict.fromkeys([*_first_buffers(plan), *used, *sources]))
+        self.arguments = _places([*plan.inputs, *self.program.params, *self.program.takes, PLACE])
+        self.always = self.program.always.id
 
     def encoded(self, specs: Sequence[Spec]) -> bytes:
         plan, program, writer = self.plan, self.program, self.writer
         source = program.buffers[plan.inputs[0]]
         for is_list in (False, True):
             for layout in LAYOUTS:
-                self._refusal(cell_refusal(specs[0], Cell(source.dtype, source.channels, layout), is_list))
+                self._refusal(
+                    cell_refusal(specs[0], Cell(source.dtype, source.channels or FEWEST_OPEN_CHANNELS, layout), is_list)
+                )
         self._refusal(_list_refusal(specs))
         writer.words(plan.keeps_size, plan.works_in_place, MAX_TILED_SIDE, MAX_TILED_AREA)
-        writer.words(len(plan.inputs), len(program.outputs))
+        writer.words(len(plan.inputs), len(program.outputs), len(program.takes))
         for slot in writer.listing(program.params.values()):
             self._param(slot)
+        for arguments in writer.listing(program.seeds):
+            self._arguments(arguments)
+        for take in writer.listing(program.takes.values()):
+            self._take(take)
         self._codes()
+        read, measured = self._uses()
         for name in writer.listing(self.buffers):
             buffer = program.buffers[name]
             writer.texts(name, buffer.dtype)
-            writer.words(buffer.channels, buffer.follows_layout, name in program.params)
+            writer.words(buffer.channels, buffer.follows_layout, name in program.params, name in read, name in measured)
             self._size(buffer.height, buffer.width)
         for check in writer.listing(program.checks):
             writer.words(self.sizes.result(check.condition))
@@ -91,9 +109,11 @@ class _PlanWriter:
     def _codes(self) -> None:
         """The codes come before what refers to their results, so all that they compute is asked for here."""
         buffers_and_stages: list[Buffer | Stage] = [self.program.buffers[name] for name in self.buffers]
-        for sized in buffers_and_stages + list(self.program.stages):
-            self.sizes.result(sized.height)
-            self.sizes.result(sized.width)
+        for sized in buffers_and_stages + [planned.stage for planned in self.plan.stages]:
+            self._size_places(sized.height, sized.width)
+        for planned in self.plan.stages:
+            self._when(planned.stage)
+        shared = [self.sizes.result(index) for index in self.program.drawn]
         for check in self.program.checks:
             self.sizes.result(check.condition)
         for nodes in self.plan.reports.values():
@@ -101,13 +121,40 @@ class _PlanWriter:
                 self.reported.result(node)
         self.sizes.write(self.writer)
         self.reported.write(self.writer)
+        self.writer.word_list(shared)
+
+    def _uses(self) -> tuple[set[str], set[str]]:
+        """The buffers whose pixels each sample reads for itself, and those whose sizes it does."""
+        program, sources = self.program, {take.source for take in self.program.takes.values()}
+        read = {name for planned in self.plan.stages for name in planned.buffers} | self.buffers.keys() - sources
+        roots = [each for stage in program.stages for each in (*stage.values, *stage.uniforms)]
+        roots += [*(check.condition for check in program.checks), *(take.index for take in program.takes.values())]
+        roots += [*program.drawn, *(node for nodes in self.plan.reports.values() for node in nodes)]
+        symbols = (node.name.rpartition(":") for node in program.graph.find(roots, Op.SYMBOL))
+        return read, read | {owner for owner, _, attribute in symbols if attribute in ("height", "width")}
+
+    def _take(self, take: Take) -> None:
+        program, code = self.program, Code(self.program.graph, _scope(self.plan))
+        source = program.buffers[take.source]
+        sides = (take.index,) * 2 if source.role is Role.INPUT else (source.height, source.width)
+        _, *places = map(code.result, (take.index, *sides))
+        self.writer.words(self.buffers[take.source], self._is_settled(take.index))
+        code.write(self.writer)
+        self.writer.words(*places)
+
+    def _is_settled(self, index: NodeId) -> bool:
+        return not self.program.settled.isdisjoint(self.program.arguments_of([index]))
+
+    def _when(self, stage: Stage) -> int:
+        """Where only the device knows, every sample is launched."""
+        return self.sizes.result(self.always if stage.when is None or self._is_settled(stage.when) else stage.when)
 
     def _param(self, slot: ParamSlot) -> None:
-        writer, is_whole = self.writer, slot.kind in ("int", "bool")
+        writer, is_whole = self.writer, slot.is_whole
         writer.texts(slot.name)
-        writer.words(is_whole, slot.kind == "float")
+        writer.words(is_whole, slot.kind == "float", slot.kind == "seed", slot.has_any_rows)
         writer.texts(slot.dtype)
-        writer.word_list(slot.shape)
+        writer.word_list((1, *slot.shape[1:]) if slot.has_any_rows else slot.shape)
         for bound in slot.bounds[:2]:
             writer.words(float_bits(bound), int(bound) if is_whole else 0)
         defaults = [] if slot.default is None else np.ravel(np.array(slot.default, object)).tolist()
@@ -120,10 +167,14 @@ class _PlanWriter:
         self.writer.words(len(stage.stores))
         self._size(stage.height, stage.width)
         self._arguments(sorted(planned.arguments))
-        self.writer.words(stage.kind in (Kind.SUM, Kind.MAXIMUM), planned.can_flatten, planned.is_worth_tiling)
+        self.writer.words(self._when(stage), stage.kind in (Kind.SUM, Kind.MAXIMUM))
+        self.writer.words(planned.can_flatten, planned.is_worth_tiling, planned.is_settled)
 
     def _size(self, height: NodeId, width: NodeId) -> None:
-        self.writer.words(self.sizes.result(height), self.sizes.result(width))
+        self.writer.words(*self._size_places(height, width))
+
+    def _size_places(self, *sides: NodeId) -> list[int]:
+        return [self.sizes.result(self.program.rooms.get(side, side)) for side in sides]
 
     def _arguments(self, names: Iterable[str]) -> None:
         self.writer.word_list([self.arguments[name] for name in dict.fromkeys(names)])

@@ -1,10 +1,13 @@
 """From a stage to its schedule, and from a schedule to a kernel's functions."""
 
+from dataclasses import replace
+from itertools import accumulate
+
 from opspec.codegen.cpu.choice import choose_for_cpu
 from opspec.codegen.cpu.line_of_sums import write_line_of_sums
 from opspec.codegen.cpu.reduction import write_total
 from opspec.codegen.cpu.runs import write_runs
-from opspec.codegen.emit.writer import KernelWriter, Launch
+from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.gpu.choice import choose_for_gpu
 from opspec.codegen.gpu.driver import write_pixels
 from opspec.codegen.gpu.reduction import write_reduction, write_scan
@@ -12,7 +15,41 @@ from opspec.codegen.gpu.slides import write_slides
 from opspec.codegen.gpu.strips import write_strips
 from opspec.codegen.gpu.tiles import write_tiles
 from opspec.codegen.kernel import Target
-from opspec.codegen.schedules import LineOfSums, Pixels, Reduction, Runs, Scan, Schedule, Slides, Strips, Tiles, Total
+from opspec.codegen.schedules import (
+    LineOfSums,
+    Parts,
+    Pixels,
+    Reduction,
+    Runs,
+    Scan,
+    Schedule,
+    Slides,
+    Strips,
+    Tiles,
+    Total,
+)
+from opspec.errors import CompilerBug
+from opspec.ir.program import Stage
+
+
+def write_parts(writer: KernelWriter, parts: tuple[Stage, ...]) -> tuple[Schedule, Launch]:
+    """Each part of a shared launch has a schedule of its own, and a range of the blocks."""
+    if len(parts) == 1:
+        schedule = choose(writer)
+        return schedule, write(writer, schedule)
+    schedules, launches = [], []
+    for number, stage in enumerate(parts):
+        part = writer.beside(stage)
+        schedules.append(choose(part))
+        with writer.namespace(f"part_{number}"):
+            launches.append(write(part, schedules[-1]))
+    ends = list(accumulate(each.blocks for each in launches))
+    lines = [f"OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{"]
+    for number, (launch, end) in enumerate(zip(launches, ends, strict=True)):
+        call = f"part_{number}::run_block(args, buffers, block - {writer.arg(end - launch.blocks, 'first_block')})"
+        lines.append(f"    if (block < {writer.arg(end, 'end_block')}) return {call};")
+    writer.add_text("\n".join([*lines, "}"]))
+    return Parts(tuple(schedules)), replace(launches[0], blocks=ends[-1])
 
 
 def choose(writer: KernelWriter) -> Schedule:
@@ -40,3 +77,4 @@ def write(writer: KernelWriter, schedule: Schedule) -> Launch:
             return write_total(writer)
         case Scan():
             return write_scan(writer)
+    raise CompilerBug(f"one stage cannot have {schedule}")

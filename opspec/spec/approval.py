@@ -13,12 +13,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from opspec.files import write_atomically
 from opspec.spec.matrix import Options, cells, option_product
-from opspec.spec.model import Domain, Input, Option, Output, Param, Spec, Tolerance
+from opspec.spec.model import Domain, Input, NamedOutput, Option, Output, Param, Restriction, Spec, Step, Tolerance
 from opspec.spec.oracle_call import parse_call
 from opspec.spec.project import Project
 
 PHOTO_SIZE = 3000, 4000  # the largest at which every operator meets its oracle
-_ORACLE_KEYS = {"cites", "reference_sha256", "call", "per_channel", "store", "steps", "tolerance", "domain"}
+_ORACLE_KEYS = {"cites", "reference_sha256", "call", "per_channel", "store", "bytewise", "steps", "tolerance", "domain"}
 
 
 class Contract(BaseModel):
@@ -44,6 +44,11 @@ class Contract(BaseModel):
     per_channel: bool = False
     store: bool = False
     steps: list[str] = []
+    outputs: dict[str, NamedOutput] = {}
+    returns: str = "dict"
+    any_channels: bool = False
+    only: list[Restriction] = []
+    bytewise: list[str] = []
     files: dict[str, str] = {}
     waivers: dict[str, str] = {}
 
@@ -95,13 +100,23 @@ def contract_of(spec: Spec) -> Contract:
         per_channel=bool(oracle and oracle.per_channel),
         store=bool(oracle and oracle.store),
         steps=list(_oracles_of_steps(spec)),
+        outputs=undocumented(definition.outputs),
+        returns=definition.returns,
+        only=list(definition.support.only),
+        bytewise=list(oracle.bytewise if oracle else ()),
+        any_channels=definition.support.takes_any_channels,
     )
 
 
 def _oracles_of_steps(spec: Spec) -> Iterator[str]:
     """Where they are the pipeline's oracle, the steps and their arguments are part of the contract."""
-    for step in spec.definition.pipeline if spec.definition.has_oracle_of_steps else ():
-        ((name, arguments),) = step.items()
+    for path, step in spec.definition.all_steps if spec.definition.has_oracle_of_steps else ():
+        wiring = step.model_dump(include=Step.model_fields.keys() - {"branches"}, exclude_defaults=True)
+        if wiring or len(path) > 2:
+            yield f"{'.'.join(map(str, path[1:]))} {json.dumps(wiring | {'branches': len(step.branches)})}"
+        name, arguments = step.operator, step.arguments
+        if name is None:
+            continue
         own = contract_of(spec.linked[name])
         oracle = own.model_dump_json(include=_ORACLE_KEYS, exclude_defaults=True)
         defaults = {key: each.default for key, each in spec.linked[name].definition.arguments.items()}
@@ -155,8 +170,8 @@ def shortfalls(approved: Contract, spec: Spec) -> list[str]:
 def _conditions(spec: Spec) -> Iterator[str]:
     """A pipeline refuses whatever its steps refuse."""
     yield from spec.definition.requires
-    for name in (name for step in spec.definition.pipeline for name in step):
-        step = spec.linked[name]
+    yield from (each.require for _, each in spec.definition.all_steps if each.require)
+    for step in spec.steps:
         yield from (f"{step.name}: {line}" for line in _conditions(step))
         for key, param in step.definition.params.items():
             if param.min is not None:
@@ -168,13 +183,18 @@ def _conditions(spec: Spec) -> Iterator[str]:
 def _matrix(approved: Contract, now: Contract) -> Iterator[str]:
     if lost := [cell for cell in approved.cells if cell not in now.cells]:
         yield f"the matrix lost {', '.join(lost)}"
+    if approved.any_channels and not now.any_channels:
+        yield "the matrix lost `channels: any`"
+    for rule in (each for each in now.only if each not in approved.only):
+        if narrowed := [dtype for dtype in rule.dtypes if any(cell.startswith(f"{dtype}x") for cell in approved.cells)]:
+            yield f"{', '.join(narrowed)} lost some values of {', '.join(rule.options)}"
     if approved.varshape and not now.varshape:
         yield "variable-shape batches were dropped"
     yield from (f"`requires` gained `{line}`" for line in now.requires if line not in approved.requires)
 
 
 def _signature(approved: Contract, now: Contract) -> Iterator[str]:
-    for key in ("name", "output"):
+    for key in ("name", "output", "outputs", "returns"):
         if repr(getattr(approved, key)) != repr(getattr(now, key)):
             yield f"`{key}` changed"
     if repr(approved.inputs) != repr(now.inputs):
@@ -214,6 +234,9 @@ def _oracle(approved: Contract, now: Contract) -> Iterator[str]:
         yield "the reference changed"
     if (approved.call, approved.per_channel, approved.store) != (now.call, now.per_channel, now.store):
         yield "`oracle.call`, or how it is made, changed"
+    approved_dtypes = {cell.partition("x")[0] for cell in approved.cells}
+    if (set(approved.bytewise) ^ set(now.bytewise)) & approved_dtypes:
+        yield "`oracle.bytewise` changed"
     if approved.steps != now.steps:
         yield "the steps whose oracles are the pipeline's, their arguments or their oracles changed"
     old, new = approved.domain, now.domain

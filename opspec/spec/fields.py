@@ -5,13 +5,23 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise, takewhile
 from typing import Annotated, Literal, TypeAlias, TypeVar
 
-from pydantic import BeforeValidator, Field, GetPydanticSchema, PlainValidator
+from pydantic import BeforeValidator, Field, GetPydanticSchema, PlainValidator, WrapValidator
 
 MAX_CHANNELS = 16
+ANY = "any"
 _LONGEST_LISTED = 12
 
 _Item = TypeVar("_Item")
+_COUNT = {"type": "integer", "minimum": 1, "maximum": MAX_CHANNELS}
 _DTYPE_PREFIXES = {"u": "uint", "i": "int", "s": "int", "f": "float", "fp": "float", "bf": "bfloat"}
+
+
+class AnyChannels(tuple[int, ...]):
+    """`channels: any`, as the counts that stand for all. The last is a run-time size where the semantics allow it."""
+
+
+def _any_channels(value: object, validate: Callable[[object], tuple[int, ...]]) -> tuple[int, ...]:
+    return AnyChannels((1, 2, 3, 4, 7)) if value in (ANY, [ANY]) else validate(value)
 
 
 def canonical_dtype(value: object) -> object:
@@ -63,11 +73,17 @@ Number: TypeAlias = Annotated[int | float, PlainValidator(_number), shown_as({"t
 Text: TypeAlias = Annotated[str, Field(pattern=r"\S")]
 Several: TypeAlias = Annotated[tuple[_Item, ...], BeforeValidator(_as_tuple)]
 DtypeName: TypeAlias = Annotated[
-    Literal["uint8", "int8", "uint16", "int16", "int32", "float16", "bfloat16", "float32"],
+    Literal["uint8", "int8", "uint16", "int16", "int32", "float16", "bfloat16", "float32", "bool", "int64"],
     BeforeValidator(canonical_dtype),
 ]
 LayoutName: TypeAlias = Annotated[Literal["NHWC", "HWC", "NCHW", "CHW"], BeforeValidator(_upper_case)]
 ChannelCount: TypeAlias = Annotated[int, Field(ge=1, le=MAX_CHANNELS)]
+ChannelCounts: TypeAlias = Annotated[
+    Several[ChannelCount],
+    Field(min_length=1),
+    WrapValidator(_any_channels),
+    shown_as({"anyOf": [{"const": ANY}, _COUNT, {"type": "array", "items": _COUNT, "minItems": 1}]}),
+]
 OptionValue: TypeAlias = bool | int | float | str
 
 

@@ -89,7 +89,7 @@ class _Loader:
 
 def _links(definition: Definition) -> list[tuple[KeyPath, str]]:
     used: list[tuple[KeyPath, str]] = [(("use", index), name) for index, name in enumerate(definition.use)]
-    return used + [(("pipeline", index), name) for index, step in enumerate(definition.pipeline) for name in step]
+    return used + [(path, step.operator) for path, step in definition.all_steps if step.operator]
 
 
 def _read(path: Path, shown_as: str) -> bytes:

@@ -1,5 +1,6 @@
 """The support matrix: its cells, its complement, and the combinations of options."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations, product
 from typing import TypeAlias
@@ -38,8 +39,9 @@ def refusal(support: Support, cell: Cell) -> tuple[Code, str] | None:
         return Code.UNSUPPORTED_LAYOUT, f"layout {cell.layout} is not supported; use {_either(support.layouts)}"
     if cell.dtype not in support.dtypes:
         return Code.UNSUPPORTED_DTYPE, f"dtype {cell.dtype} is not supported; use {_either(support.dtypes)}"
-    if cell.channels not in support.channels:
-        return Code.UNSUPPORTED_CHANNELS, f"{cell.channels} channels are not supported; use {_either(support.channels)}"
+    if cell.channels not in support.channels and not (support.takes_any_channels and cell.channels > 0):
+        counts = "1 or more" if support.takes_any_channels else _either(support.channels)
+        return Code.UNSUPPORTED_CHANNELS, f"{cell.channels} channels are not supported; use {counts}"
     if _is_excluded(support, cell):
         others = tuple(other for other in cells(support) if other.layout == cell.layout) or tuple(cells(support))
         return Code.UNSUPPORTED_CELL, f"{cell} is not supported; use {_either(others)}"
@@ -49,8 +51,9 @@ def refusal(support: Support, cell: Cell) -> tuple[Code, str] | None:
 def complement(support: Support) -> list[tuple[Cell, Code]]:
     """Cells that each break exactly one rule of the matrix, with that rule's code."""
     first = cells(support)[0]
-    dtypes = [name for name in (*IMAGE_DTYPES, "float64", "int64") if name not in support.dtypes]
+    dtypes = [name for name in (*IMAGE_DTYPES, "float64") if name not in support.dtypes]
     counts = [count for count in range(1, MAX_CHANNELS + 2) if count not in support.channels]
+    counts = [0] if support.takes_any_channels else counts
     layouts = [layout for layout in LAYOUTS if layout not in support.layouts]
     return [
         *((Cell(name, first.channels, first.layout), Code.UNSUPPORTED_DTYPE) for name in dtypes),
@@ -60,10 +63,23 @@ def complement(support: Support) -> list[tuple[Cell, Code]]:
     ]
 
 
-def default_options(definition: Definition) -> Options:
-    """Each option's default; its first value where it has none."""
-    options = definition.options.items()
-    return {name: option.values[0] if option.default is None else option.default for name, option in options}
+def default_options(definition: Definition, dtype: str | None = None) -> Options:
+    """Each option's default. Where it has none, or the dtype rules that out, its first value that will do."""
+    chosen = {}
+    for name, option in definition.options.items():
+        values = [each for each in (option.default, *option.values) if each is not None]
+        allowed = (each for each in values if not restriction(definition.support, dtype, {name: each}))
+        chosen[name] = next(allowed, values[0])
+    return chosen
+
+
+def restriction(support: Support, dtype: str | None, options: Mapping[str, OptionValue]) -> str | None:
+    """Why the dtype is not supported with these options."""
+    for rule in (each for each in support.only if dtype in each.dtypes):
+        for name, values in rule.options.items():
+            if name in options and options[name] not in values:
+                return f"dtype {dtype} is supported only where `{name}` is {_either(values)}"
+    return None
 
 
 def option_product(definition: Definition) -> list[Options]:

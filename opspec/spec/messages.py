@@ -68,8 +68,6 @@ def _reword(detail: ErrorDetails, path: KeyPath, source: Source) -> Diagnostic:
 
 def _unknown_key(path: KeyPath, written: KeyPath, source: Source) -> Diagnostic:
     key = str(path[-1])
-    if path == ("outputs",):
-        return source.at_key(written, "E110", "`outputs` is reserved", "describe the one result under `output`")
     value_is_empty = not source.place(written).text
     is_fragment = value_is_empty and len(path) > 1 and not key.isidentifier()
     hint = QUOTE_HINT if is_fragment else suggest(key, _keys_at(path[:-1]))

@@ -2,16 +2,19 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from opspec.spec.fields import (
+    ANY,
+    AnyChannels,
     ChannelCount,
+    ChannelCounts,
     DtypeName,
     Expression,
     LayoutName,
@@ -22,7 +25,10 @@ from opspec.spec.fields import (
     Text,
     shown_as,
 )
-from opspec.spec.source import Source
+from opspec.spec.source import KeyPath, Source
+
+PixelType = tuple[str, int]
+"""A dtype and a channel count."""
 
 
 class Model(BaseModel):
@@ -37,15 +43,27 @@ class PartialCell(Model):
     layout: LayoutName | None = None
 
 
+class Restriction(Model):
+    """These dtypes are supported only with these values of options."""
+
+    dtypes: Several[DtypeName] = Field(min_length=1)
+    options: dict[str, Several[Scalar]] = Field(min_length=1)
+
+
 class Support(Model):
     """What the first input may be."""
 
     dtypes: Several[DtypeName] = Field(min_length=1)
-    channels: Several[ChannelCount] = Field(min_length=1)
+    channels: ChannelCounts
     layouts: Several[LayoutName] = Field(default=("NHWC", "HWC", "NCHW", "CHW"), min_length=1)
     varshape: bool = True
     exclude: Several[PartialCell] = ()
+    only: Several[Restriction] = ()
     planar_not_applicable: Text | None = None
+
+    @property
+    def takes_any_channels(self) -> bool:
+        return isinstance(self.channels, AnyChannels)
 
 
 class Input(Model):
@@ -59,6 +77,11 @@ class Input(Model):
     fill: Expression = "0"
     latch: bool = False
 
+    @property
+    def is_open(self) -> bool:
+        """Whether the caller chooses its dtype or its channel count."""
+        return ANY in (self.dtype, self.channels)
+
 
 class Option(Model):
     """A compile-time choice: each value is its own kernel."""
@@ -71,7 +94,7 @@ class Option(Model):
 class Param(Model):
     """A run-time value: a new one never compiles anything."""
 
-    type: Literal["bool", "int", "float", "double", "sample"]
+    type: Literal["bool", "int", "float", "double", "sample", "seed"]
     shape: Several[Expression] = ()
     min: Number | None = None
     max: Number | None = None
@@ -86,6 +109,14 @@ class Output(Model):
     channels: Expression | None = None
     height: Expression | None = None
     width: Expression | None = None
+
+
+class NamedOutput(Output):
+    """One of several results. In a pipeline it is the image named by `of`, by default that of its own name."""
+
+    of: str | None = None
+    when: Expression | None = None
+    doc: str = ""
 
 
 class Tolerance(Model):
@@ -119,6 +150,7 @@ class Oracle(Model):
     call: Text | None = None
     per_channel: bool = False
     store: bool = False
+    bytewise: Several[DtypeName] = ()
     cites: Text | None = None
     url: str | None = None
     note: str = ""
@@ -145,23 +177,57 @@ class Bench(Model):
     args: dict[str, Any] = {}
 
 
-def _step_mapping(value: object) -> object:
-    if isinstance(value, str):
-        return {value: {}}
-    if not isinstance(value, dict) or len(value) != 1:
-        raise ValueError("expected an operator's name, or one `Name: {argument: value}`")
-    return {name: arguments or {} for name, arguments in value.items()}
-
-
 def _empty_as_mapping(value: object) -> object:
     return {} if value is None else value
 
 
-Step = Annotated[
-    dict[str, dict[str, Expression]],
-    BeforeValidator(_step_mapping),
-    shown_as({"type": ["string", "object"], "maxProperties": 1}),
-]
+_ACTIONS = ("let", "require", "switch", "take")
+
+
+class Step(Model):
+    """`Name: {argument: value}` or one of the other actions. With none, it only chooses or names images."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Annotated[dict[str, Expression], BeforeValidator(_empty_as_mapping)]]
+
+    sources: Several[str] = Field(default=(), alias="from")
+    names: Several[str] = Field(default=(), alias="as")
+    let: Text | None = None
+    require: Expression | None = None
+    take: Expression | None = None
+    switch: Expression | None = None
+    branches: Several[Several["Step"]] = ()
+    size: Literal["same", "any"] = "same"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_action(cls, value: Any) -> Any:
+        value = {value: {}} if isinstance(value, str) else value
+        if not isinstance(value, dict) or not value:
+            raise ValueError("expected an operator's name, or one `Name: {argument: value}`")
+        # An operator may be called Take or Size, and its name is matched in any case.
+        own = (*_ACTIONS, "branches", "size")
+        value = {
+            key.title() if key in own and isinstance(each, dict | None) else key: each for key, each in value.items()
+        }
+        if len(value.keys() - {"from", "as", "branches", "size"}) > 1:
+            raise ValueError("expected an operator's name, or one `Name: {argument: value}`")
+        return value
+
+    @property
+    def operator(self) -> str | None:
+        return next(iter(self.__pydantic_extra__), None)
+
+    @property
+    def arguments(self) -> dict[str, str]:
+        return next(iter(self.__pydantic_extra__.values()), {})
+
+
+def _walk(steps: Sequence[Step], path: KeyPath) -> Iterator[tuple[KeyPath, Step]]:
+    for index, step in enumerate(steps):
+        yield (*path, index), step
+        for number, branch in enumerate(step.branches):
+            yield from _walk(branch, (*path, index, "branches", number))
 
 
 class Definition(Model):
@@ -181,13 +247,35 @@ class Definition(Model):
     params: dict[str, Param] = {}
     requires: Several[Expression] = ()
     output: Output = Field(default_factory=Output)
+    outputs: Annotated[
+        dict[str, Annotated[NamedOutput, BeforeValidator(_empty_as_mapping)]], shown_as({"type": ["object", "array"]})
+    ] = {}
+    returns: Literal["dict", "tuple"] = "dict"
     semantics: Text | None = None
-    pipeline: Several[Step] = ()
+    pipeline: Several[Annotated[Step, shown_as({"type": ["string", "object"]})]] = ()
     use: Several[Text] = ()
     reports: Several[str] = ()
     oracle: Oracle | None = None
     examples: Several[dict[str, Any]] = ()
     bench: Several[Bench] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _listed_outputs(cls, data: Any) -> Any:
+        """`outputs: [a, b]` is returned as a tuple."""
+        names = data.get("outputs") if isinstance(data, dict) else None
+        if isinstance(names, list) and all(isinstance(each, str) for each in names) and len({*names}) == len(names):
+            return {"returns": "tuple", **data, "outputs": dict.fromkeys(names)}
+        return data
+
+    @property
+    def all_steps(self) -> list[tuple[KeyPath, Step]]:
+        """In order, with those inside branches."""
+        return list(_walk(self.pipeline, ("pipeline",)))
+
+    @property
+    def open_inputs(self) -> list[str]:
+        return [name for name, image in self.inputs.items() if image.is_open]
 
     @property
     def arguments(self) -> dict[str, Param | Option]:
@@ -246,6 +334,15 @@ class Spec:
         parts = [self.source.text, *(spec.digest for spec in self.linked.values())]
         return hashlib.sha256("".join(parts).encode()).hexdigest()
 
+    @property
+    def output_names(self) -> list[str]:
+        return list(self.definition.outputs)
+
+    @property
+    def is_its_text(self) -> bool:
+        """Whether `digest` stands for all that it computes."""
+        return self.narrowed_from is None
+
     @cached_property
     def keywords(self) -> tuple[str, ...]:
         """What a step of it may be given."""
@@ -253,7 +350,11 @@ class Spec:
 
     @property
     def steps(self) -> list["Spec"]:
-        return [self.linked[name] for step in self.definition.pipeline for name in step]
+        return [self.linked[step.operator] for _, step in self.definition.all_steps if step.operator]
+
+    def at(self, types: Sequence[PixelType], options: Mapping[str, OptionValue]) -> "Spec":
+        """The spec for inputs of these types. Only one that is traced from Python has several."""
+        return self
 
     @property
     def first_input(self) -> str:

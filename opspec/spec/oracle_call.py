@@ -12,6 +12,7 @@ from opspec.spec.source import Source
 MAX_CHARACTERS = 4000
 IMAGE_ATTRIBUTES = ("height", "width", "channels", "dtype", "is_float", "max")
 HELPERS = ("abs", "bool", "float", "int", "len", "list", "max", "min", "range", "round", "sum", "tuple")
+OUTPUT_PLACE = "<output>"
 _PATH = ("oracle", "call")
 _ON_PARAMS = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.Slice)
 _NO_ARITHMETIC = "have a library do all of it; for a result in another dtype, add `store: true`"
@@ -51,6 +52,17 @@ def call_mistakes(definition: Definition, source: Source) -> Iterator[Diagnostic
     except _Mistake as mistake:
         line, column = getattr(mistake.node, "lineno", 1), getattr(mistake.node, "col_offset", 1)
         yield source.at(source.inside(_PATH, line, column - (line == 1)), "E134", mistake.message, mistake.hint)
+
+
+def call_by_output(definition: Definition) -> ast.expr:
+    """With several outputs, the `call` is or gives a tuple, of which the name `OUTPUT_PLACE` then picks one."""
+    tree = parse_call(definition)
+    if not definition.outputs:
+        return tree
+    places: list[ast.expr] = [ast.Constant(place) for place in range(len(definition.outputs))]
+    items = tree.elts if isinstance(tree, ast.Tuple) else [ast.Subscript(tree, each, ast.Load()) for each in places]
+    choice = ast.Dict(list(places[: len(items)]), list(items))
+    return ast.fix_missing_locations(ast.Subscript(choice, ast.Name(OUTPUT_PLACE, ast.Load()), ast.Load()))
 
 
 def thresholds(definition: Definition) -> Iterator[str]:

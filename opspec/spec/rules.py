@@ -13,12 +13,14 @@ from opspec.spec.oracle_call import call_mistakes
 from opspec.spec.source import KeyPath, Source
 
 MAX_OPTION_COMBINATIONS = 4096
-RESERVED_NAMES = ("x", "y", "out", "layout", "out_layout", "stream", "backend")
+CALL_NAMES = ("layout", "out_layout", "stream", "backend")
+RESERVED_NAMES = ("x", "y", "out", *CALL_NAMES)
 EXAMPLE_DTYPE_KEY = "input_dtype"
 
 
 def broken_rules(definition: Definition, source: Source) -> Iterator[Diagnostic]:
-    for rule in (_names, _body, _support, _inputs, _options, _params, _oracle, _tolerances, _example_keys, _bench):
+    rules = _names, _body, _outputs, _steps, _support, _inputs, _options, _params, _oracle, _tolerances
+    for rule in (*rules, _example_keys, _bench):
         yield from rule(definition, source)
 
 
@@ -27,10 +29,11 @@ def _names(definition: Definition, source: Source) -> Iterator[Diagnostic]:
         message = f"`{definition.name}` cannot name an operator"
         yield source.at_value(("name",), "E120", message, "write it as `BoxBlur`")
     seen: dict[str, str] = {}
-    for section in ("inputs", "options", "params"):
+    reserved = CALL_NAMES if definition.pipeline else RESERVED_NAMES
+    for section in ("inputs", "options", "params", *([] if definition.pipeline else ["outputs"])):
         for name in getattr(definition, section):
             path = (section, name)
-            if name in RESERVED_NAMES or keyword.iskeyword(name):
+            if name in reserved or keyword.iskeyword(name):
                 yield source.at_key(path, "E121", f"the name `{name}` is reserved", "choose another name")
             elif not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
                 yield source.at_key(path, "E121", f"`{name}` is not a name", "use letters, digits and `_`")
@@ -48,12 +51,44 @@ def _body(definition: Definition, source: Source) -> Iterator[Diagnostic]:
         yield source.at_key(("output",), "E123", "a pipeline's output is its last step's", "remove `output`")
 
 
+def _outputs(definition: Definition, source: Source) -> Iterator[Diagnostic]:
+    written = definition.model_fields_set
+    if definition.outputs and "output" in written:
+        yield source.at_key(("outputs",), "E123", "a spec has `output` or `outputs`, not both", "remove one")
+    if not definition.outputs and (keys := written & {"outputs", "returns"}):
+        yield source.at_key((min(keys),), "E123", "there are no `outputs`", "list them, or remove this")
+    if definition.outputs and definition.has_latch:
+        yield source.at_key(("outputs",), "E126", "a latch passes one image through", "use `output`, or no latch")
+    for name, output in definition.outputs.items():
+        own = {"dtype", "channels", "height", "width"} if definition.pipeline else {"of"}
+        for key in sorted(own & output.model_fields_set):
+            message = f"an output of {'a pipeline' if definition.pipeline else 'semantics'} cannot set `{key}`"
+            yield source.at_key(("outputs", name, key), "E123", message, "remove it")
+
+
+def _steps(definition: Definition, source: Source) -> Iterator[Diagnostic]:
+    for path, step in definition.all_steps:
+        if bool(step.switch) != bool(step.branches) or (step.size == "any" and not step.switch):
+            yield source.at_key(path, "E123", "`switch` and `branches` go together", "give both, or neither")
+        if (step.let or step.require) and (step.sources or step.names):
+            yield source.at_key(path, "E123", "this step has no image", "remove `from` and `as`")
+        for name in step.names:
+            if not name.isidentifier() or keyword.iskeyword(name):
+                yield source.at_value((*path, "as"), "E121", f"`{name}` is not a name", "use letters, digits and `_`")
+
+
 def _support(definition: Definition, source: Source) -> Iterator[Diagnostic]:
     support = definition.support
     for key in ("dtypes", "channels", "layouts"):
         values = getattr(support, key)
         if len(set(values)) < len(values):
             yield source.at_value(("support", key), "E124", f"`{key}` lists a value twice", "list each once")
+    for index, rule in enumerate(support.only):
+        for name, values in rule.options.items():
+            known = definition.options[name].values if name in definition.options else ()
+            if not values or not set(values) <= set(known):
+                message = f"`only` names `{name}` with values that are not an option's"
+                yield source.at_key(("support", "only", index), "E124", message, "list some of an option's `values`")
     supported = cells(support)
     if not supported:
         yield source.at_key(("support", "exclude"), "E124", "every cell is excluded", "exclude fewer")
@@ -67,6 +102,9 @@ def _inputs(definition: Definition, source: Source) -> Iterator[Diagnostic]:
     for key in sorted({"dtype", "channels"} & first.model_fields_set):
         message = f"the first input cannot set `{key}`"
         yield source.at_key(("inputs", name, key), "E126", message, "state it under `support`")
+    if definition.has_latch and definition.open_inputs:
+        message = "a latch needs to know each input's dtype and channels"
+        yield source.at_key(("inputs", definition.open_inputs[0]), "E126", message, "state them in place of `any`")
     if first.latch:
         message = "the first input cannot be latched: it is the one that produces an output"
         yield source.at_key(("inputs", name, "latch"), "E126", message, "list another input first")
@@ -105,8 +143,8 @@ def _params(definition: Definition, source: Source) -> Iterator[Diagnostic]:
 
 
 def _bound_problem(param: Param, bound: float) -> str:
-    if param.type == "bool":
-        return "means nothing for a bool"
+    if param.type in ("bool", "seed"):
+        return f"means nothing for a {param.type}"
     if param.type == "int" and (bound != int(bound) or not -(2**63) <= bound < 2**63):
         return "is not a 64-bit integer"
     return ""
@@ -117,7 +155,9 @@ def _default_problem(param: Param, value: object, low: float, high: float) -> st
         return "" if isinstance(value, bool) else f"is `{value}`, not `true` or `false`"
     if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
         return f"is `{value}`, not a finite number"
-    if param.type == "int" and value != int(value):
+    if param.type == "seed" and not -(2**63) <= value < 2**63:
+        return f"is `{value}`, not a 64-bit integer"
+    if param.type in ("int", "seed") and value != int(value):
         return f"is `{value}`, not a whole number"
     return "" if low <= value <= high else f"is `{value}`, outside its bounds"
 

@@ -56,5 +56,9 @@ class Source:
             return Position(place.position.line, place.position.column + opening_quote + column)
         return place.position
 
+    def origin_of(self, path: KeyPath) -> str:
+        """What a call's refusal starts with. A spec's own words are enough, unlike those of traced code."""
+        return ""
+
     def _line(self, number: int) -> str:
         return self.lines[number - 1] if 0 < number <= len(self.lines) else ""

@@ -21,7 +21,7 @@ from opspec.spec.model import Spec
 from opspec.spec.project import spec_files
 from opspec.toolchain import cache
 
-_COMPILER_FILES = ("*.py", "ir/**/*.py", "spec/*.py", "lang/*.py", "codegen/**/*.py", "plan/*.py")
+_COMPILER_FILES = ("*.py", "ir/**/*.py", "spec/*.py", "lang/*.py", "codegen/**/*.py", "plan/*.py", "core/*.inc")
 _bypasses: list[None] = []
 
 
@@ -53,9 +53,9 @@ def plan(
     target: Target,
 ) -> Plan:
     cell = dtype, channels, on_device, CPU_COSTS if target is Target.CPU else GPU_COSTS
-    if _bypasses or any(link.spec and link.spec.narrowed_from for link in links):  # whose digest is the whole spec's
+    if _bypasses or any(link.spec and not link.spec.is_its_text for link in links):
         return Plan(name, lower(links, *cell))
-    steps = [(link.spec and link.spec.digest, link.options, link.tapped) for link in links]
+    steps = [(link.spec and link.spec.digest, link.options, link.input_types, link.tapped) for link in links]
     return Plan(name, pickle.loads(_kept("program", [repr((steps, cell))], lambda: pickle.dumps(lower(links, *cell)))))
 
 
@@ -85,7 +85,8 @@ def _kept(suffix: str, key: list[str], make: Callable[[], bytes]) -> bytes:
 def _contents(plan: Plan) -> str:
     lowered = plan.program
     parts = plan.name, lowered.graph.nodes, lowered.graph.labels, lowered.buffers, lowered.params, lowered.stages
-    return cache.digest(*map(repr, parts))
+    shared = lowered.takes, lowered.drawn, sorted(lowered.settled), lowered.rooms
+    return cache.digest(*map(repr, (*parts, *shared)))
 
 
 @memoize

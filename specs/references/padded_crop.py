@@ -1,4 +1,5 @@
 import cv2
+import numpy as np
 
 BORDERS = {
     "constant": cv2.BORDER_CONSTANT,
@@ -20,5 +21,6 @@ def reference(src, *, top, left, height, width, fill, border):
     rows, columns = src.shape[:2]
     top, left = nearby(top, height, rows, border), nearby(left, width, columns, border)
     margins = [max(overhang, 0) for overhang in (-top, top + height - rows, -left, left + width - columns)]
-    padded = cv2.copyMakeBorder(src, *margins, BORDERS[border], value=fill.tolist())
+    planes = zip(np.moveaxis(src, 2, 0), fill.tolist(), strict=True)
+    padded = np.dstack([cv2.copyMakeBorder(plane, *margins, BORDERS[border], value=value) for plane, value in planes])
     return padded[max(top, 0) :, max(left, 0) :][:height, :width]

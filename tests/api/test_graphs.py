@@ -5,6 +5,7 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 
+import opspec
 from opspec import ops
 from support import OnlyDlpack, assert_same, image, refusal
 
@@ -86,3 +87,24 @@ def test_the_default_stream_is_refused_and_the_capture_goes_on(cupy, stream):
     graph.launch()
     assert refused.code == "bad-stream"
     assert_same(dst.get(), ~SOURCE)
+
+
+def test_a_captured_pipeline_follows_a_seed_on_the_device(cupy, stream):
+    @opspec.pipeline
+    def augment(x, *, seed: opspec.Seed):
+        draw = opspec.random(seed)
+        side = draw.integers(8, x.height + 1)
+        small = ops.resize_antialias(ops.crop(x, top=0, left=0, height=side, width=side), height=12, width=12)
+        return opspec.switch(draw.integers(2), [ops.invert, ops.auto_contrast], small)
+
+    frames = np.stack([SOURCE, ~SOURCE, SOURCE])
+    source, seed, dst = cupy.asarray(frames), cupy.zeros((), np.int64), cupy.zeros((3, 12, 12, 3), np.uint8)
+    stream.begin_capture()
+    augment.into(dst, source, seed=seed)
+    graph, seen = stream.end_capture(), set()
+    for value in range(4):
+        seed.set(np.array(value))
+        graph.launch()
+        assert_same(dst.get(), augment(frames, seed=value))
+        seen.add(dst.get().tobytes())
+    assert len(seen) == 4

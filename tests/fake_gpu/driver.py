@@ -288,7 +288,9 @@ def launch(function, columns, rows, layers, threads, threads_y, threads_z, share
     first, *others = (word_at(arguments + 8 * index) for index in range(2 + len(kernel.buffers)))
     samples, *addresses = map(word_at, others)
     assert place == stream.place, "a kernel is launched on another GPU than its own"
-    assert threads == kernel.threads and rows <= 65_535 and samples <= rows * layers, "the grid is wrong"
+    settles = samples < 0
+    is_covered = -samples <= columns * threads if settles else samples <= rows * layers
+    assert threads == kernel.threads and rows <= 65_535 and is_covered, "the grid is wrong"
     if kernel.records_in_memory:
         records, by_value = word_at(first), None
     else:
@@ -300,7 +302,9 @@ def launch(function, columns, rows, layers, threads, threads_y, threads_z, share
     def act(kept=by_value):
         for block in used:
             expect_on(place, block)
-        run(records, "per_sample" in kernel.entry, pointers.ctypes.data, columns, 0, columns * samples)
+        if settles:
+            return run(records, 1, pointers.ctypes.data, 0, 0, -samples)
+        return run(records, "per_sample" in kernel.entry, pointers.ctypes.data, columns, 0, columns * samples)
 
     stream.submit(act)
 

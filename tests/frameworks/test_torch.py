@@ -5,11 +5,11 @@ import runpy
 import numpy as np
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import opspec
 from opspec import ops
-from opspec.api import torch_op
-from support import CUDA, ROOT, assert_same, image, refusal
+from support import CUDA, ROOT, assert_same, image, python, refusal
 
 SOURCE = image(2, 12, 20, 3)
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -90,9 +90,9 @@ def test_subnormals_are_kept_when_torch_flushes_its_own(backend):
     ("name", "arguments"), [("resize", {"height": 5, "width": 7}), ("normalize", {"mean": MEAN, "dtype": "float16"})]
 )
 def test_opcheck(tensor, name, arguments):
-    identity = getattr(ops, name).identity
-    torch_op.register(identity)
-    outcomes = torch.library.opcheck(getattr(torch.ops.opspec, identity).default, torch_op.pack((tensor,), arguments))
+    graph = make_fx(lambda frames: getattr(ops, name)(frames, **arguments))(tensor).graph
+    (call,) = graph.find_nodes(op="call_function", target=torch.ops.opspec.call.default)
+    outcomes = torch.library.opcheck(call.target, ([tensor], *map(list, call.args[1:3]), *call.args[3:]))
     assert set(outcomes.values()) == {"SUCCESS"}
 
 
@@ -110,6 +110,74 @@ def test_plain_calls_compile_as_one_graph(tensor):
     for frames, side in ((tensor, 2), (tensor[:, :9], 4)):
         wanted = model(frames, torch.zeros_like(frames), side)
         assert all(map(torch.equal, compiled(frames, torch.zeros_like(frames), side), wanted))
+
+
+@opspec.pipeline
+def augment(image, mask, *, seed: opspec.Seed, scale: float = 0.75):
+    flip = opspec.random(seed).bernoulli()
+    small = ops.resize(ops.flip(image, horizontal=flip), height=round(image.height * scale), width=image.width // 2)
+    return {"image": ops.normalize(small, mean=MEAN), "mask": ops.pad(ops.flip(mask, horizontal=flip), left=3)}
+
+
+class Model(torch.nn.Module):
+    def forward(self, frames, masks, seed):
+        both = augment(ops.invert(frames), masks, seed=seed, out_layout="NCHW")
+        return both["image"].mean((2, 3)), both["mask"] + 1, ops.resize(frames, height=frames.shape[1] * 2, width=5)
+
+
+def model_inputs(*shape, seed):
+    return torch.from_numpy(image(*shape, 3)), torch.from_numpy(image(*shape, 1)).long(), torch.tensor(seed)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_an_export_runs_at_other_sizes_in_a_fresh_process(tmp_path, strict):
+    sizes = dict(enumerate(torch.export.Dim(name, min=4 if name != "n" else 1, max=4096) for name in "nhw"))
+    exported = torch.export.export(
+        Model(), model_inputs(2, 12, 20, seed=1), dynamic_shapes=[sizes, sizes, None], strict=strict
+    )
+    torch.export.save(exported, tmp_path / "model.pt2")
+    inputs = model_inputs(5, 31, 17, seed=9)
+    torch.save((inputs, Model()(*inputs)), tmp_path / "case.pt")
+    code = """
+        import torch
+        import opspec.integrations.torch
+        inputs, wanted = torch.load("case.pt")
+        print(all(map(torch.equal, torch.export.load("model.pt2").module()(*inputs), wanted)))
+    """
+    assert python(code, cwd=tmp_path) == "True\n"
+
+
+@pytest.mark.parametrize(
+    "keywords", [{}, {"tracing_mode": "fake"}, {"tracing_mode": "symbolic"}, {"pre_dispatch": True}]
+)
+def test_make_fx_records_the_call_and_not_its_result(keywords):
+    graph = make_fx(Model(), **keywords)(*model_inputs(2, 12, 20, seed=1))
+    frames, masks, seed = model_inputs(2, 12, 20, seed=2)
+    assert all(map(torch.equal, graph(~frames, masks, seed), Model()(~frames, masks, seed)))
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
+def test_jit_trace_is_refused_by_name():
+    assert (
+        "torch.jit.trace is unsupported"
+        in refusal(torch.jit.trace, lambda x: ops.invert(x), torch.from_numpy(SOURCE)).message
+    )
+
+
+class Augmented(torch.utils.data.Dataset):
+    def __init__(self, pipeline):
+        self.pipeline = pipeline
+
+    def __len__(self):
+        return 2
+
+    def __getitem__(self, index):
+        return self.pipeline(SOURCE[index], SOURCE[index, ..., :1], seed=index)["image"]
+
+
+def test_a_pipeline_runs_in_data_loader_workers():
+    (batch,) = torch.utils.data.DataLoader(Augmented(augment), batch_size=2, num_workers=1)
+    assert_same(batch.numpy(), augment(SOURCE, SOURCE[..., :1], seed=[0, 1])["image"])
 
 
 def test_the_example(capsys):

@@ -79,7 +79,6 @@ FAULTS = {
     "type error in one cell": Fault("spec.types", GAIN, "scaled * 0.5", "src >> 1", "float32x3,mode=halved"),
     "no oracle": Fault("spec.oracle", GAIN, "oracle:\n" + CITES, ""),
     "needless excuse": Fault("spec.planar", GAIN, "[3]}", "[3], planar_not_applicable: Too hard.}"),
-    "exp of pixels called exact": Fault("spec.inexact", GAIN, "src * gain", "exp(src) * gain"),
     "unused param": Fault("spec.used", GAIN, "src * gain", "src", "gain", status=Status.RECOMMENDATION),
     "wrong file name": Fault("scaffold.name", GAIN, "name: Gain", "name: Boost"),
     "reference lacks an argument": Fault("scaffold.reference", ITS_REFERENCE, "gain, mode", "gain", "mode"),

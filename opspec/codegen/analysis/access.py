@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from opspec.ir.expr import Builder
 from opspec.ir.nodes import COLUMNS, Node, NodeId, Op, Type
 
-_COSTS = {Op.DIV: 8, Op.SQRT: 8, Op.MATH: 20, Op.RANK: 20}
+_COSTS = {Op.DIV: 8, Op.SQRT: 8, Op.MATH: 40, Op.PHILOX: 40, Op.RANK: 20}
 _TURNS = 4  # of a usual loop
 _LONGEST_SWEEP = 64  # each column of reach is one that no tile covers
 

@@ -49,9 +49,8 @@ def write_line_of_sums(writer: KernelWriter, schedule: LineOfSums) -> Launch:
     member, columns = parts.start.memory.members[SUMS], _MOST_COLUMNS
     writer.add_text(f"using Images = Buffers;\nnamespace sliding {{\nstruct Buffers : Images {{ u8* {member}; }};")
     for name, part in (("start", parts.start), ("advance", parts.advance), ("finish", parts.finish)):
-        writer.add_text(f"namespace {name} {{")
-        columns = min(columns, write_region(part, schedule.runs if part is parts.finish else choose_runs(part, 1)))
-        writer.add_text(f"}}  // namespace {name}")
+        with writer.namespace(name):
+            columns = min(columns, write_region(part, schedule.runs if part is parts.finish else choose_runs(part, 1)))
     element, count = C_TYPES[parts.line.dtype], parts.line.channels
     writer.add_text(f"""
         OPSPEC_FN void region(const Args& args, const Images& images, {RECTANGLE}) {{

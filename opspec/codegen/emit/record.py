@@ -1,6 +1,7 @@
 """The argument record: everything that a kernel uses which is known before the launch."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from opspec.codegen.kernel import Field
 from opspec.codegen.memory import identifier
@@ -79,6 +80,16 @@ class Record:
             rows, columns = self.params[lookup.name].rows_and_columns
             field = Field(self._name(lookup.name), dtype, param=lookup.name, length=rows * columns)
         return f"args.{self._fields.setdefault(items or lookup.name, field).name}"
+
+    def leave_to_the_device(self, is_settled: Callable[[NodeId], bool]) -> dict[str, NodeId]:
+        """Take the values out of such fields, and return each by its place in the record."""
+        places = {}
+        for key, field in self._fields.items():
+            if any(map(is_settled, field.values)):
+                for number, value in enumerate(field.values):
+                    places[field.name + f"[{number}]" * bool(field.length)] = value
+                self._fields[key] = replace(field, values=())
+        return places
 
     def _name(self, label: str) -> str:
         return f"{identifier(label)}_{len(self._fields)}"

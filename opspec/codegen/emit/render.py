@@ -43,6 +43,7 @@ _INTEGER_TEMPLATES = {
 _FLOAT_TEMPLATES = {Op.MIN: "float_min", Op.MAX: "float_max", Op.MAX_OR_NAN: "max_or_nan"}
 _MATH_NAMES = {Op.ABS: "fabs", Op.SQRT: "sqrt", Op.FMA: "fma"}
 _PLAIN_CALLS = {
+    Op.BIT_LENGTH: "bit_length",
     Op.FRACTION: "fraction",
     Op.ORDER_KEY: "order_key",
     Op.FROM_ORDER_KEY: "from_order_key",
@@ -183,6 +184,8 @@ class _Renderer:
                 return f"!{operands[0]}"
             case Op.NARROW:
                 return f"narrow_to_{node.name}({listed})"
+            case Op.PHILOX:
+                return f"philox<{node.number}>({listed})"
             case Op.INTRINSIC:
                 return f"{node.name}({listed})"
             case Op.OFFSET:
@@ -210,8 +213,9 @@ class _Renderer:
             return f"-{operands[0]}"
         if node.op in _FLOAT_TEMPLATES:
             return f"{_FLOAT_TEMPLATES[node.op]}({', '.join(operands)})"
-        name = node.name if node.op is Op.MATH else _MATH_NAMES[node.op]
-        return f"OPSPEC_MATH({name}{'f' if node.type is Type.F32 else ''})({', '.join(operands)})"
+        if node.op is Op.MATH:
+            return f"{'(f32)' * (node.type is Type.F32)}same_{node.name}({', '.join(operands)})"
+        return f"OPSPEC_MATH({_MATH_NAMES[node.op]}{'f' if node.type is Type.F32 else ''})({', '.join(operands)})"
 
     def _integer_expression(self, index: NodeId, node: Node, operands: list[str]) -> str:
         ranges = [self.graph.ranges[operand] for operand in node.operands]

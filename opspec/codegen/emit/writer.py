@@ -11,7 +11,7 @@ from opspec.codegen.analysis.access import Pixel
 from opspec.codegen.body import Body, Effect
 from opspec.codegen.emit.record import Record, args_struct, declaration
 from opspec.codegen.emit.render import literal, render_body
-from opspec.codegen.kernel import MAX_TILED_SIDE, PRELUDE_NAME, STAGE, Kernel, Target, Variant
+from opspec.codegen.kernel import MAX_TILED_SIDE, PRELUDE_NAME, SHARED, STAGE, Kernel, Target, Variant
 from opspec.codegen.lower.cheaper_instructions import magic_divisor, reduce_strength
 from opspec.codegen.lower.loads import lower_loads
 from opspec.codegen.lower.sorting_networks import expand_ranks
@@ -20,9 +20,11 @@ from opspec.codegen.lower.tile import Tile
 from opspec.codegen.memory import Memory, identifier
 from opspec.codegen.schedules import Schedule
 from opspec.ir.expr import Builder, Expr
-from opspec.ir.nodes import MAX_SIZE, NodeId
+from opspec.ir.nodes import MAX_SIZE, Node, NodeId, Op, Type
+from opspec.ir.passes.device_params import read_element
 from opspec.ir.program import Buffer, Program, Stage, symbol_name
 
+_LARGEST_GUESSED_GRID = 2**14
 _Fact = TypeVar("_Fact")
 PARAMETERS = "const Args& args, const Buffers& buffers"
 UNUSED = "[[maybe_unused]]"  # an exported library builds with warnings on
@@ -39,12 +41,6 @@ class Launch:
     tile: tuple[int, int] = (1, 1)
 
 
-def buffers_of(program: Program, stage: Stage) -> list[str]:
-    """The buffers that a stage reads, then those that it writes."""
-    read = {load.name for load in program.loads(stage)}
-    return [*(name for name in program.buffers if name in read), *stage.stores]
-
-
 def _as_used(parameter: str, lines: list[str]) -> str:
     """A function that fills a table may touch no buffer."""
     member_access = parameter.split()[-1] + "."
@@ -52,26 +48,62 @@ def _as_used(parameter: str, lines: list[str]) -> str:
 
 
 class KernelWriter:
-    def __init__(self, program: Program, stage: Stage, variant: Variant) -> None:
-        self.program, self.stage, self.variant = program, stage, variant
+    """`buffers` are all that the kernel touches, and `written` those that it stores to."""
+
+    def __init__(
+        self, program: Program, stage: Stage, variant: Variant, buffers: tuple[str, ...], written: tuple[str, ...]
+    ) -> None:
+        self.program, self.variant, self._written = program, variant, written
         graph = self.graph = Builder()
         # Smaller positions keep a tile's index arithmetic in 32 bits.
         self.largest_side = MAX_TILED_SIDE if variant.addressing.is_tiled else MAX_SIZE
-        y, x = (graph.variable(name, self.largest_side - 1) for name in ("y", "x"))
-        positions = {program.y.id: y.id, program.x.id: x.id}
-        copied = graph.copy(program.graph, [*stage.values, *stage.tile], lambda index, _: positions.get(index))
-        self.pixel = Pixel(graph, expand_ranks(graph, [copied[value] for value in stage.values]), y.id, x.id)
-        self.region = [graph[copied[size]] for size in stage.tile]
-        self.height, self.width = (
-            graph.symbol(symbol_name(STAGE, key), 1, self.largest_side) for key in ("height", "width")
-        )
+        self._position = [graph.variable(name, self.largest_side - 1) for name in ("y", "x")]
+        self._launched = [graph.symbol(symbol_name(STAGE, key), 1, self.largest_side) for key in ("height", "width")]
         self.samples = graph.symbol(symbol_name(STAGE, "samples"), 1, MAX_SIZE)
-        buffers = {name: program.buffers[name] for name in buffers_of(program, stage)}
-        self.memory = Memory(graph, variant, buffers, strided=frozenset(program.params))
+        used = {name: program.buffers[name] for name in buffers}
+        self.memory = Memory(graph, variant, used, strided=frozenset(program.params))
         self.record = Record(graph, program.params)
-        self.is_pointwise = program.is_pointwise(stage)
         self._functions: list[str] = []
+        self._take_on(stage)
+
+    def _take_on(self, stage: Stage) -> None:
+        graph, (y, x) = self.graph, self._position
+        self.stage, self.is_pointwise = stage, self.program.is_pointwise(stage)
+        values = self._copied([*stage.values, *stage.tile])
+        self.pixel = Pixel(graph, expand_ranks(graph, [each.id for each in values[: len(stage.values)]]), y.id, x.id)
+        self.region = values[len(stage.values) :]
+        self.height, self.width = (
+            self._copied([side])[0].minimum(launched) if stage.launch or side in self.program.rooms else launched
+            for side, launched in zip(stage.sizes[:2], self._launched, strict=True)
+        )
         self._facts: dict[object, Any] = {}
+
+    def _copied(self, roots: list[NodeId]) -> list[Expr]:
+        """From the program's graph into the kernel's."""
+        program, graph = self.program, self.graph
+        known = {program.y.id: self._position[0].id, program.x.id: self._position[1].id}
+        for place, index in enumerate(program.drawn):
+            if program.settled.isdisjoint(program.arguments_of([index]) if program.settled else ()):
+                value = program.graph[index]
+                known[index] = graph.node(
+                    Op.SYMBOL, value.type, name=symbol_name(SHARED, str(place)), declared=value.range
+                ).id
+        copied = graph.copy(program.graph, roots, lambda index, _: known.get(index))
+        return [graph[copied[root]] for root in roots]
+
+    def beside(self, stage: Stage) -> "KernelWriter":
+        """A writer for one of the stages that share this kernel."""
+        part, memory = copy(self), self.memory
+        part._take_on(stage)
+        used = {*stage.stores, *(load.name for load in part.pixel.loads())}
+        part.memory = replace(memory, buffers={name: each for name, each in memory.buffers.items() if name in used})
+        return part
+
+    @contextmanager
+    def namespace(self, name: str) -> Iterator[None]:
+        self.add_text(f"namespace {name} {{")
+        yield
+        self.add_text(f"}}  // namespace {name}")
 
     def part(self, pixel: Pixel, written: list[str], line: Buffer) -> "KernelWriter":
         """A writer for some of the stage's work, in the same kernel, that may also use a line of the block's own."""
@@ -126,8 +158,18 @@ class KernelWriter:
 
     def pixel_body(self, writes: Writes) -> Body:
         """One pixel with every border rule in place, and no access wider than an element."""
+        graph, pixel = self.graph, self.pixel
         with self.by_elements():
-            return self.tile_body(Tile(self.pixel), self.graph[self.pixel.x], 1, 1, writes)
+            body = self.tile_body(Tile(pixel), graph[pixel.x], 1, 1, writes)
+        if not any(self.memory.buffers[name].is_open for name in self.stage.stores):
+            return body
+        channel, count = self._copied([self.program.channel.id, self.program.channel_count.id])
+        counter = graph.node(Op.INDEX, Type.INT, graph.convert(0), count, number=-1).named("channel")
+        effects = (
+            replace(each, operands=tuple(graph.substitute(each.operands, {channel.id: counter.id})))
+            for each in body.effects
+        )
+        return Body(tuple(effects), loop=counter.id)
 
     @contextmanager
     def by_elements(self) -> Iterator[None]:
@@ -163,17 +205,27 @@ class KernelWriter:
 
     def finish(self, title: str, entry: str, schedule: Schedule, launch: Launch) -> Kernel:
         """Wrap the functions, the last of which is `run_block`."""
-        run = self._run(launch.blocks, self.variant.per_sample)
+        blocks, grid = launch.blocks, launch.blocks
+        if self.stage.when is not None and self._is_settled(when := self._copied([self.stage.when])[0]):
+            blocks = when.select(blocks, 0)
+        if self._is_settled(grid):  # any grid will do, since a sample's blocks take turns
+            sides = self.height, self.width, *self._copied(self.stage.sizes[:2])
+            rooms = {side.id: room.id for side, room in zip(sides, self._launched * 2, strict=True)}
+            grid = self.graph[self.graph.substitute([grid.id], rooms)[0]].clamp(1, _LARGEST_GUESSED_GRID)
+        run = self._run(blocks)
+        is_settled = not self.program.settled.isdisjoint(self.memory.buffers) and self.variant.per_sample
+        if is_settled:
+            self._add_settling()
         in_memory = self.variant.per_sample or self.record.needs_memory
         parts = [
             f'// {title}\n// Generated by opspec.\n#include "{PRELUDE_NAME}"',
             self._declarations(),
             *self._functions,
             run,
-            self._entry(entry, launch.threads, in_memory),
+            self._entry(entry, launch.threads, in_memory, is_settled),
         ]
         prologue = Builder()  # without the tiles, which are most of the graph
-        roots = [launch.blocks.id, *(value for field in self.record.fields for value in field.values)]
+        roots = [grid.id, *(value for field in self.record.fields for value in field.values)]
         moved = prologue.copy(self.graph, roots)
         return Kernel(
             target=self.variant.target,
@@ -185,16 +237,37 @@ class KernelWriter:
             ),
             buffers=tuple(self.memory.buffers),
             alignments=self.memory.alignments,
-            blocks=moved[launch.blocks.id],
+            blocks=moved[grid.id],
             threads=launch.threads,
             records_in_memory=in_memory,
             tile=launch.tile,
             schedule=schedule,
         )
 
+    def _is_settled(self, value: Expr) -> bool:
+        return any(node.name in self.program.settled for node in self.graph.find([value.id], Op.PARAM))
+
+    def _add_settling(self) -> None:
+        """The function that computes those of a record's fields which depend on params in device memory."""
+        graph, program = self.graph, self.program
+        places = self.record.leave_to_the_device(lambda index: self._is_settled(graph[index]))
+
+        def rule(_: NodeId, node: Node) -> NodeId | None:
+            is_read = node.op is Op.PARAM and node.name in program.settled
+            return read_element(program, graph, node.name, graph[node.operands[0]]).id if is_read else None
+
+        values = expand_ranks(graph, graph.rewrite(list(places.values()), rule))
+        with self.by_elements():
+            values = reduce_strength(graph, lower_loads(self.memory, values, set()), self.variant.target)
+        effects = (Effect(f"record.{place} = {{}};", (value,)) for place, value in zip(places, values, strict=True))
+        self.add_body("fill_record", f"{UNUSED} Args& record", Body(tuple(effects)), "What the host could not know.")
+        moved = (self._moved(name) for name in self.memory.members if name in program.settled)
+        body = indent("\n".join([*moved, "fill_record(args, buffers, args);"]), "    ")
+        self.add_text(f"OPSPEC_FN void settle(Args& args, Buffers buffers) {{\n{body}\n}}")
+
     def _pointers(self) -> list[str]:
         members = self.memory.members.items()
-        return [f"{'' if name in self.stage.stores else 'const '}u8* {member}" for name, member in members]
+        return [f"{'' if name in self._written else 'const '}u8* {member}" for name, member in members]
 
     def _declarations(self) -> str:
         pointers = "".join(f"    {pointer};\n" for pointer in self._pointers())
@@ -212,13 +285,22 @@ class KernelWriter:
         symbol: NodeId = self.graph.symbol(symbol_name(name, attribute), -(2**62), 2**62).id
         return self.record.scalar(symbol)
 
-    def _run(self, blocks: Expr, per_sample: bool) -> str:
-        lines = []
+    def _moved(self, name: str) -> str:
+        """The statement that points a buffer at the sample's own image."""
+        member, take = self.memory.members[name], self.program.takes.get(name)
+        if take and self._is_settled(index := self._copied([take.index])[0]):
+            offset = f"(i64){self.arg(index, 'index')} * {self._symbol(name, 'step')}"
+        elif self.variant.per_sample:
+            offset = self._symbol(name, "offset")
+        else:
+            offset = f"sample * {self._symbol(name, 'step')}"
+        return f"buffers.{member} = opaque(buffers.{member} + {offset});"
+
+    def _run(self, blocks: Expr) -> str:
+        lines, per_sample = [], self.variant.per_sample
         if self.variant.target is Target.CPU:
             lines.append("const Args args = shared_args;  // a copy that no store can alias")
-        for name, member in self.memory.members.items():
-            offset = self._symbol(name, "offset") if per_sample else f"sample * {self._symbol(name, 'step')}"
-            lines.append(f"buffers.{member} = opaque(buffers.{member} + {offset});")
+        lines += map(self._moved, self.memory.members)
         if per_sample:
             lines.append(
                 f"for (; block < {self.arg(blocks, 'blocks')}; block += grid) run_block(args, buffers, block);"
@@ -230,17 +312,20 @@ class KernelWriter:
         body = indent("\n".join(lines), "    ")
         return f"OPSPEC_FN void run(const Args& {record}, Buffers buffers, {indices}) {{\n{body}\n}}"
 
-    def _entry(self, entry: str, threads: int, in_memory: bool) -> str:
+    def _entry(self, entry: str, threads: int, in_memory: bool, is_settled: bool) -> str:
         host = f"OPSPEC_HOST_ENTRY({entry})"
         if self.variant.target is Target.CPU:
             return host
         record = "const Args* __restrict__ records" if in_memory else "const __grid_constant__ Args args"
         chosen = f"records[{'sample' if self.variant.per_sample else 0}]" if in_memory else "args"
         buffers = ", ".join(self.memory.members.values())
+        settling = f"""
+                const i64 own = (i64)blockIdx.x * {threads} + threadIdx.x;
+                if (own < -samples) settle((Args&)records[own], Buffers{{{buffers}}});"""
         return dedent(f"""\
             #ifdef __CUDACC__
             extern "C" __global__ void OPSPEC_BLOCK({threads})
-            {entry}({record}, i64 samples, {", ".join(self._pointers())}) {{
+            {entry}({record}, i64 samples, {", ".join(self._pointers())}) {{{settling * is_settled}
                 const i64 sample = grid_sample();
                 if (sample < samples) run({chosen}, {{{buffers}}}, sample, blockIdx.x, gridDim.x);
             }}

@@ -46,7 +46,8 @@ def write_driver(writer: KernelWriter, grid: Grid, attempts: str, can_decline: b
     """Columns that whole tiles do not cover get their own blocks: a branch in a tile's warp halves its speed."""
     width, height, margin, band_bits = grid.width, grid.height, grid.margin, grid.band_bits
     band, fewest_rows = writer.graph.convert(1) << band_bits, int(height.range.low)
-    threads = THREADS * 2 if width * fewest_rows == 1 else THREADS  # a GPU starts only about one block a cycle
+    is_light = width * fewest_rows == 1  # a GPU starts only about one block a cycle
+    threads = THREADS * 2 if is_light and not writer.stage.launch else THREADS
     across = (writer.width - 2 * margin).maximum(0) // width
     down = writer.height.ceil_div(band * height) * band
     across = ((writer.height >= height) & (across * down < 2**31)).select(across, 0)

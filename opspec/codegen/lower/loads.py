@@ -32,7 +32,7 @@ def lower_loads(memory: Memory, roots: list[NodeId], guarded_columns: set[NodeId
     def rule(index: NodeId, node: Node) -> NodeId | None:
         if node.op is not Op.LOAD:
             return pixel_pairs.pair_from_words(graph, node)
-        row, column = (graph[operand] for operand in node.operands)
+        row, column = (graph[operand] for operand in node.operands[:2])
         size = memory.dtype(node.name).size
         merged = _merged(memory, runs[index], graph.nodes[index], row, column) if index in runs else None
         word, byte = merged or (_element(memory, node, row, column), 0)
@@ -46,7 +46,8 @@ def lower_loads(memory: Memory, roots: list[NodeId], guarded_columns: set[NodeId
 def _element(memory: Memory, load: Node, row: Expr, column: Expr) -> Expr:
     name, size = load.name, memory.dtype(load.name).size
     if not (memory.is_wide and memory.is_packed(name) and memory.graph.varies[row.id]):
-        return _fetch(memory.element_offset(name, row, column, load.number), size, name=name)
+        channel = memory.graph[load.operands[2]] if load.operands[2:] else load.number
+        return _fetch(memory.element_offset(name, row, column, channel), size, name=name)
     in_row = memory.advance(0, column, memory.pixel_bytes(name)) + load.number * size * memory.is_interleaved(name)
     return _fetch(memory.address(name, row, load.number, in_row), size)
 

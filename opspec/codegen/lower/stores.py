@@ -5,7 +5,7 @@ from opspec.codegen.intrinsics import ANY_WORD, Intrinsic
 from opspec.codegen.memory import Memory
 from opspec.dtypes import Dtype
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import INT32, INT64, Op, Range
+from opspec.ir.nodes import INT32, INT64, Op, Range, Type
 
 _UNSIGNED = {1: "u8", 2: "u16", 4: "u32", 8: "u64"}
 _ELEMENT_BYTES = {Intrinsic.UINT8_OF: 1, Intrinsic.INT8_OF: 1, Intrinsic.UINT16_OF: 2, Intrinsic.INT16_OF: 2}
@@ -13,7 +13,10 @@ _ELEMENT_BYTES = {Intrinsic.UINT8_OF: 1, Intrinsic.INT8_OF: 1, Intrinsic.UINT16_
 
 def store_row(memory: Memory, name: str, row: Expr, column: Expr, pixels: list[list[Expr]]) -> list[Effect]:
     """Store neighbouring pixels, the first of them at (`row`, `column`)."""
-    if memory.is_interleaved(name):
+    runs: dict[Expr | int, list[Expr]]
+    if memory.buffers[name].is_open:
+        runs = {memory.graph.variable("c"): [value for (value,) in pixels]}
+    elif memory.is_interleaved(name):
         runs = {0: [value for pixel in pixels for value in pixel]}
     else:
         runs = {channel: [pixel[channel] for pixel in pixels] for channel in range(len(pixels[0]))}
@@ -45,7 +48,7 @@ def _store_run(memory: Memory, name: str, start: Expr, column: Expr, bits: list[
 
 def _bits(value: Expr, dtype: Dtype) -> Expr:
     if not dtype.is_float:
-        return value
+        return value.builder.convert(value, Type.INT)
     if value.node.op is Op.NARROW and value.node.name == dtype.name:
         value = value.builder[value.node.operands[0]]  # the store rounds it anyway
     values = Range(*INT64) if dtype.size == 8 else ANY_WORD

@@ -39,7 +39,12 @@ bool fill_inputs(PyObject* images, Span<PyObject*> inputs) {
 }  // namespace
 
 CompiledPlan::CompiledPlan(PyObject* compiler, PyObject* object, std::string_view bytes)
-    : compiler_(Ref::borrow(compiler)), object_(Ref::borrow(object)), plan_(bytes), kernels_(plan_.stages.size()) {}
+    : compiler_(Ref::borrow(compiler)),
+      object_(Ref::borrow(object)),
+      keys_(attribute(object, "keys")),
+      gives_tuple_(attribute(object, "gives_tuple") == Py_True),
+      plan_(bytes),
+      kernels_(plan_.stages.size()) {}
 
 const Kernel* CompiledPlan::find(const Variant& variant) {
     for (const auto& kernel : kernels_[variant.stage]) {
@@ -72,7 +77,7 @@ Chain::Chain(PyObject* compiler, PyObject* signature)
     : compiler_(Ref::borrow(compiler)),
       slots_(attribute(signature, "slots")),
       slots_of_steps_(read_each(signature, "slots_of_steps", Ref::borrow)),
-      output_count_(to_integer(attribute(signature, "output_count"))) {
+      open_inputs_(read_each(signature, "open_inputs", to_integer)) {
     inputs_ = read_each(signature, "inputs", [](PyObject* name) { return Name{std::string(to_view(name)), "", true}; });
     params_ = read_each(signature, "params", [](PyObject* param) {
         return Name{std::string(to_view(item(param, 0))), std::string(to_view(item(param, 1))),
@@ -113,12 +118,25 @@ int64_t Chain::chosen(size_t option, PyObject* value) const {
 
 CompiledPlan& Chain::plan_for(const Values& values, const Images& source, const Request& request, Target target,
                               Arena& arena) {
-    const Span<int64_t> key = arena.uninitialised<int64_t>(3 + options_.size() + 2 * params_.size());
+    const Span<int64_t> key =
+        arena.uninitialised<int64_t>(3 + options_.size() + 2 * (params_.size() + open_inputs_.size()));
     size_t size = 0;
     key[size++] = reinterpret_cast<intptr_t>(source.dtype);
     key[size++] = source.channels;
     key[size++] = static_cast<int64_t>(target);
     for (size_t index = 0; index < options_.size(); ++index) key[size++] = chosen(index, values.options[index]);
+    const Span<Images> open_inputs = arena.make<Images>(open_inputs_.size());
+    for (size_t place = 0; place < open_inputs.size(); ++place) {
+        Operand first = request.inputs[open_inputs_[place]];
+        open_inputs[place] = source;
+        if (!first.arrays.empty()) {
+            first.arrays = first.arrays.part(0, 1);
+            open_inputs[place] =
+                read_images(first, layout_of(first, request.layout), inputs_[open_inputs_[place]].text, arena);
+        }
+        key[size++] = reinterpret_cast<intptr_t>(open_inputs[place].dtype);
+        key[size++] = open_inputs[place].channels;
+    }
     for (size_t index = 0; index < params_.size(); ++index) {
         if (!request.params[index].is_in_memory) continue;
         key[size++] = static_cast<int64_t>(index);
@@ -126,12 +144,18 @@ CompiledPlan& Chain::plan_for(const Values& values, const Images& source, const 
     }
     const std::string_view bytes(reinterpret_cast<const char*>(key.data()), size * sizeof(int64_t));
     if (const auto found = plans_.find(bytes); found != plans_.end()) return *found->second;
-    std::unique_ptr<CompiledPlan> compiled = compile(key.part(3, options_.size()), source, request, target);
+    if (source.channels >= fewest_open_channels) {
+        key[1] = 0;
+        if (const auto found = plans_.find(bytes); found != plans_.end()) return *found->second;
+    }
+    std::unique_ptr<CompiledPlan> compiled =
+        compile(key.part(3, options_.size()), open_inputs, source, request, target);
+    key[1] = compiled->plan().buffers[0].channels;
     return *plans_.emplace(bytes, std::move(compiled)).first->second;
 }
 
-std::unique_ptr<CompiledPlan> Chain::compile(Span<const int64_t> options, const Images& source, const Request& request,
-                                             Target target) const {
+std::unique_ptr<CompiledPlan> Chain::compile(Span<const int64_t> options, Span<const Images> open_inputs,
+                                             const Images& source, const Request& request, Target target) const {
     if (!request.inputs[0].arrays.empty()) {
         const bool is_guessed = request.layout == Layout::unstated && source.axes != Layout::hw;
         const Ref heights = tuple_of(is_guessed ? source.entries() : 0,
@@ -143,8 +167,11 @@ std::unique_ptr<CompiledPlan> Chain::compile(Span<const int64_t> options, const 
         const Operand& param = request.params[index];
         return param.is_in_memory ? param.arrays[0].dtype->name : "";
     });
-    const Ref made =
-        call_method(compiler_, "plan", source.dtype->name, source.channels, options, in_memory, target == Target::cpu);
+    const Ref types = tuple_of(open_inputs.size(), [&](size_t place) {
+        return tuple(open_inputs[place].dtype->name, open_inputs[place].channels);
+    });
+    const Ref made = call_method(compiler_, "plan", source.dtype->name, source.channels, options, types, in_memory,
+                                 target == Target::cpu);
     return std::make_unique<CompiledPlan>(compiler_, item(made, 0), to_bytes(item(made, 1)));
 }
 

@@ -17,6 +17,8 @@ public:
 
     const Plan& plan() const { return plan_; }
     PyObject* object() const { return object_; }
+    bool gives_tuple() const { return gives_tuple_; }
+    PyObject* keys() const { return keys_; }  // of the dict that a call returns, or None
     static PyObject* object_of(const Kernel& kernel) { return static_cast<const Written&>(kernel).object; }
 
     const Kernel* find(const Variant& variant) override;
@@ -32,7 +34,8 @@ private:
         mutable std::vector<std::pair<int32_t, void*>> functions;  // by device
     };
 
-    Ref compiler_, object_;
+    Ref compiler_, object_, keys_;
+    bool gives_tuple_;
     Plan plan_;
     std::vector<std::vector<std::unique_ptr<Written>>> kernels_;  // by stage
     bool has_host_compiler_ = false;
@@ -60,7 +63,6 @@ public:
     PyObject* compiler() const { return compiler_; }
     const std::vector<Name>& inputs() const { return inputs_; }
     const std::vector<Name>& params() const { return params_; }
-    size_t output_count() const { return output_count_; }
 
     // What is not given is null. `bound` has a dict for each step, and `arguments` those of the call.
     Values bind(PyObject* bound, PyObject* images, PyObject* arguments, Arena& arena) const;
@@ -76,14 +78,14 @@ private:
     };
 
     int64_t chosen(size_t option, PyObject* value) const;
-    std::unique_ptr<CompiledPlan> compile(Span<const int64_t> options, const Images& source, const Request& request,
-                                          Target target) const;
+    std::unique_ptr<CompiledPlan> compile(Span<const int64_t> options, Span<const Images> open_inputs,
+                                          const Images& source, const Request& request, Target target) const;
 
     Ref compiler_, slots_;
     std::vector<Ref> slots_of_steps_;
     std::vector<Name> inputs_, params_;
     std::vector<Option> options_;
-    size_t output_count_;
+    std::vector<int64_t> open_inputs_;  // the later ones that may be of any pixel type
     std::map<std::string, std::unique_ptr<CompiledPlan>, std::less<>> plans_;
 };
 

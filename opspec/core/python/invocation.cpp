@@ -134,18 +134,27 @@ Invocation::Backend Invocation::choose_backend() {
 }
 
 void Invocation::read_outputs(PyObject* dst) {
-    const size_t count = chain_.output_count();
+    const size_t count = call_->results().size();
     const Span<Operand> outputs = arena_.uninitialised<Operand>(count);
-    if (count == 1) {
-        outputs[0] = operands_.output(dst, "dst");
-    } else {
+    PyObject* const keys = compiled_->keys();
+    if (keys != Py_None) {
+        const bool is_whole = PyDict_Check(dst) && static_cast<size_t>(PyDict_Size(dst)) == count;
+        for (size_t index = 0; index < count; ++index) {
+            PyObject* const each = is_whole ? lookup(dst, item(keys, index)) : nullptr;
+            if (!each) refuse("output-mismatch", "`dst` must be a dict with the keys ", repr(keys));
+            outputs[index] = operands_.output(dst_entries_.emplace_back(Ref::borrow(each)),
+                                              text("dst[", repr(item(keys, index)), "]"));
+        }
+    } else if (compiled_->gives_tuple()) {
         PyObject* const each = is_sequence(dst) ? operands_.snapshot(dst) : nullptr;
         if (!each || length(each) != count) {
-            refuse("output-mismatch", "`dst` must be ", count, " outputs: the result, then each tap");
+            refuse("output-mismatch", "`dst` must be ", count, " outputs, in the order in which a call returns them");
         }
         for (size_t index = 0; index < count; ++index) {
             outputs[index] = operands_.output(item(each, index), text("dst[", index, "]"));
         }
+    } else {
+        outputs[0] = operands_.output(dst, "dst");
     }
     call_->set_outputs(outputs, false);
 }
@@ -174,9 +183,15 @@ Ref Invocation::allocate_outputs() {
         outputs[place] = {arrays, result.is_list};
         return result.is_list ? Ref::own(PySequence_List(tuple_of(arrays.size(), allocate_one))) : allocate_one(0);
     };
-    Ref made = results.size() == 1 ? allocate(0) : tuple_of(results.size(), allocate);
+    PyObject* const keys = compiled_->keys();
+    Ref made = compiled_->gives_tuple() || keys != Py_None ? tuple_of(results.size(), allocate) : allocate(0);
     call_->set_outputs(outputs, true);
-    return made;
+    if (keys == Py_None) return made;
+    Ref named = Ref::own(PyDict_New());
+    for (size_t place = 0; place < results.size(); ++place) {
+        if (PyDict_SetItem(named, item(keys, place), item(made, place)) < 0) throw PythonError();
+    }
+    return named;
 }
 
 const Launches& Invocation::plan() {
@@ -214,18 +229,21 @@ void Invocation::evaluate() const {
     const auto view = [&](size_t index) {
         const Images& images = call_->buffers()[index];
         if (!images.dtype) return to_python(Py_None);
-        const auto each = [&](Column column) { return to_python(column, samples); };
-        return tuple(call_->plan().buffers[index].name, reinterpret_cast<intptr_t>(images.data), images.step,
-                     each(images.offset), each(images.height), each(images.width), each(images.row_stride),
-                     each(images.pixel_stride), each(images.channel_stride));
+        const auto each = [&](Column column) { return to_python(column, images.entries()); };
+        return tuple(call_->plan().buffers[index].name, images.rows, reinterpret_cast<intptr_t>(images.data),
+                     images.step, images.image_count(), images.channels, each(images.offset), each(images.height),
+                     each(images.width), each(images.row_stride), each(images.pixel_stride),
+                     each(images.channel_stride));
     };
     const auto elements = [&](size_t index) {
         const ParamValues& param = call_->params()[index];
         const int64_t words = param.words ? param.elements * std::max<int64_t>(param.count, 1) : 0;
         return to_python(Column{param.words}, words);
     };
+    const Span<const Column> places = call_->scope().places;
+    const auto place = [&](size_t index) { return to_python(places[index], samples); };
     call_method(chain_.compiler(), "evaluate", plan_object(), samples, tuple_of(call_->buffers().size(), view),
-                tuple_of(call_->params().size(), elements));
+                tuple_of(call_->params().size(), elements), tuple_of(places.size(), place));
     launches_made += static_cast<int64_t>(call_->plan().stages.size());
 }
 

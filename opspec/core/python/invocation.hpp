@@ -64,6 +64,7 @@ private:
     Backend backend_ = Backend::cuda;
     std::optional<Queue> queue_;
     Launches launches_;
+    std::vector<Ref> dst_entries_;  // which another thread could take out of their dict
     Ref workspace_owner_;
     Array workspace_;
     int64_t threads_ = 1;

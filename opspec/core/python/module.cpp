@@ -130,6 +130,23 @@ Ref with_default_floats(Arguments given) {
     return call(given[0]);
 }
 
+Ref compute(Arguments given) {
+    const Operation* const operation = operation_named(to_view(given[0]));
+    if (!operation || operation->operands != length(given[1])) fail(Status::failed, "there is no such operation");
+    const size_t count = to_bytes(item(given[1], 0)).size() / sizeof(Word);
+    std::vector<Word> words((operation->operands + 1) * count);
+    std::array<Column, 3> operands;
+    for (size_t place = 0; place < operation->operands && count; ++place) {
+        const std::string_view bytes = to_bytes(item(given[1], place));
+        if (bytes.size() != count * sizeof(Word)) fail(Status::failed, "the operands differ in length");
+        operands[place].each = static_cast<Word*>(std::memcpy(&words[(place + 1) * count], bytes.data(), bytes.size()));
+    }
+    const DefaultFloatMode mode;
+    operation->on_columns(words.data(), static_cast<int64_t>(count), operands.data());
+    return Ref::own(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(words.data()),
+                                              static_cast<Py_ssize_t>(count * sizeof(Word))));
+}
+
 Ref take_hooks(Arguments given) {
     set_hooks(given[0]);
     return to_python(Py_None);
@@ -174,6 +191,7 @@ std::array functions{
     exported<wait_for_finish, 1>("wait_for_finish"),
     exported<is_stream_capturing, 2>("is_capturing"),
     exported<with_default_floats, 1>("with_default_floats"),
+    exported<compute, 2>("compute"),
     exported<take_hooks, 1>("set_hooks"),
     exported<take_driver, 1>("use_driver"),
     exported<count_launches, 0>("launches"),

@@ -127,7 +127,9 @@ def _cut_off(subject: Subject, configuration: Configuration, name: str) -> list[
 def _idle_values(subject: Subject, configurations: list[Configuration], name: str) -> Iterator[_Idle]:
     families: dict[str, dict[OptionValue, Configuration]] = {}  # that differ in this option alone
     for each in sorted(configurations, key=lambda each: -each.channels):
-        families.setdefault(repr((each.channels, each.options | {name: None})), {})[each.options[name]] = each
+        families.setdefault(repr((each.channels, each.result, each.options | {name: None})), {})[each.options[name]] = (
+            each
+        )
     if long_runs(subject.spec.definition):  # most families then lack values, which would pass for a difference
         most = max(map(len, families.values()), default=0)
         families = {key: family for key, family in families.items() if len(family) == most}

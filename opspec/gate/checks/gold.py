@@ -62,11 +62,12 @@ def examples(subject: Subject) -> Outcome:
         return not_applicable("the spec has no examples")
     for number, each in enumerate(written, start=1):
         try:
-            example = read_example(subject.spec, each)
-            sample = Sample(f"example-{number}", example.configuration, example.images, example.params)
-            got = subject.call(sample, "numpy")
+            examples = read_example(subject.spec, each)
+            samples = [Sample(f"example-{number}", one.configuration, one.images, one.params) for one in examples]
+            results = [subject.call(sample, "numpy") for sample in samples]
         except (InvalidArgument, ValueError) as error:
             return gap(f"example {number} cannot be run: {error}")
-        if found := mismatch(got, example.out, example.configuration.tolerances):
-            return gap(f"example {number} gives another result", describe(sample, found))
+        for example, sample, got in zip(examples, samples, results, strict=True):
+            if found := mismatch(got, example.out, example.configuration.tolerances):
+                return gap(f"example {number} gives another result", describe(sample, found))
     return passed("the example holds" if len(written) == 1 else f"all {len(written)} examples hold")

@@ -109,6 +109,5 @@ class _Sequence:
             if is_ready
             else frames[self.names[0]]
         )
-        tolerances = self.configuration.tolerances if self.configuration.is_inexact else ()
-        found = mismatch(np.asarray(result.get() if self.on_gpu else result), wanted, tolerances)
+        found = mismatch(np.asarray(result.get() if self.on_gpu else result), wanted)
         return None if found is None else f"the frame holds {found.got} where the model has {found.wanted}"

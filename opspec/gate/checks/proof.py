@@ -83,7 +83,7 @@ def _chosen(subject: Subject) -> list[Configuration]:
     chosen: list[Configuration] = []
     proved: set[object] = set()
     for configuration in dict.fromkeys([*subject.compiled, *subject.configurations]):
-        values = {("<dtype>", configuration.dtype), *configuration.options.items()}
+        values = {("<dtype>", configuration.dtype), ("<output>", configuration.result), *configuration.options.items()}
         dependencies = _dependencies(configuration) if subject.samples[configuration].batch else []
         if all(sum(_bits(configuration, each) for each in needed) < _MAX_BITS for needed in dependencies):
             values.add(("<channels>", configuration.channels))
@@ -94,7 +94,8 @@ def _chosen(subject: Subject) -> list[Configuration]:
 
 
 def _bits(configuration: Configuration, variable: Variable) -> int:
-    return 8 * dtype_named(configuration.program.buffers[variable[0]].dtype).size
+    dtype = configuration.program.buffers[variable[0]].dtype
+    return _MAX_BITS + 1 if dtype == "bool" else 8 * dtype_named(dtype).size  # most bytes are not a bool
 
 
 def _dependencies(configuration: Configuration) -> list[list[Variable]]:
@@ -102,10 +103,10 @@ def _dependencies(configuration: Configuration) -> list[list[Variable]]:
     program, source = configuration.program, configuration.inputs[0]
     stage = program.stages[-1]
     is_plain = len(program.stages) == 1 and program.is_pointwise(stage) and stage.sizes == [source.height, source.width]
-    if not is_plain:
+    if not is_plain or program.is_open(stage) or program.takes or stage.when is not None:
         return []
     found = []
-    for value in stage.values:
+    for value in stage.stores[program.outputs[configuration.result]]:
         needed = sorted({(load.name, load.number) for load in program.graph.find([value], Op.LOAD)})
         alone = replace(stage, stores={"": (value,)})
         is_local = not program.uses_position(alone) and not program.graph.find([value], Op.SYMBOL)

@@ -84,15 +84,6 @@ def planar(subject: Subject) -> Outcome:
     )
 
 
-@check("spec.inexact", Domain.TEST, Phase.SPEC, Phase.REVIEW, fix="state a `tolerance` with its reason, or use a table")
-def inexact(subject: Subject) -> Outcome:
-    """Where `exp`, `log`, `pow`, `sin`, `cos` or `atan2` is taken of pixels or positions, a tolerance is stated."""
-    uncovered = [str(each) for each in subject.configurations if each.is_inexact and not each.tolerances]
-    if uncovered:
-        return gap("the last bits vary between back ends, but the spec claims to be bit-exact", uncovered[:5])
-    return passed("no result depends on a library's last bits without a tolerance")
-
-
 @check("spec.used", Domain.SUPPORT, Phase.SPEC, Phase.REVIEW, fix="use it in the semantics, or remove it")
 def used(subject: Subject) -> Outcome:
     """Every input and param has an effect. This one only recommends."""
@@ -100,8 +91,10 @@ def used(subject: Subject) -> Outcome:
     unused = [*definition.inputs, *definition.params]
     for configuration in subject.configurations:
         program = configuration.program
-        roots = [*configuration.values, *(size for stage in program.stages for size in stage.sizes)]
+        roots = [*configuration.values, *(size for stage in program.stages for size in stage.uniforms)]
+        roots += [take.index for take in program.takes.values()]
         read = {*program.arguments_of(roots), *(load.name for load in program.graph.find(roots, Op.LOAD))}
+        read.update(take.source for take in program.takes.values())
         unused = [name for name in unused if name not in read]
         if not unused:
             return passed("every input and param is used")

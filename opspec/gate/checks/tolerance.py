@@ -155,8 +155,6 @@ def _is_needed(subject: Subject, place: int, tolerance: Tolerance) -> bool:
     """Before saying no, it tries cases of its own that do not follow the seed."""
     needed = subject.comparisons.needed
     covered = [each for each in subject.configurations if any(own is tolerance for own in each.tolerances)]
-    if any(each.is_inexact and len(each.tolerances) == 1 for each in covered):
-        return True  # the back ends differ among themselves
     covered.sort(key=lambda each: each not in subject.tiled_layouts)
     for configuration in covered[:_SEARCHED_CONFIGURATIONS]:
         maker = steady_maker(configuration, 0, "needed")

@@ -1,13 +1,13 @@
 """What an operator's oracle makes of a sample."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from opspec.api.operators import Operator
 from opspec.cases.configuration import Configuration
 from opspec.dtypes import Array, dtype_named, saturate
 from opspec.files import resolved
@@ -15,10 +15,13 @@ from opspec.gate.findings import CannotRun
 from opspec.gate.oracles.child.trace import Trace
 from opspec.gate.oracles.process import OracleFailed, OracleProcess
 from opspec.gate.samples import Sample
+from opspec.ir.program import ParamSlot
 from opspec.spec.model import Spec
-from opspec.spec.oracle_call import parse_call
+from opspec.spec.oracle_call import OUTPUT_PLACE, call_by_output
 from opspec.spec.project import Project, catalogue
 
+_Ask = Callable[[Sample, list[Array], dict[str, Any]], tuple[Array, Trace]]
+_BYTES_AT_ONCE = 4
 _LARGEST_EVALUATED = 2**14  # values in a step's input
 
 
@@ -59,8 +62,8 @@ class Oracle:
         self.reference: OracleProcess | None = None
         definition, declared = spec.definition, spec.definition.oracle
         if declared and declared.call:
-            names = [*definition.inputs, *definition.arguments, "out", "channels"]
-            setup = {"call": parse_call(definition), "declared": names, "per_channel": declared.per_channel}
+            names = [*definition.inputs, *definition.arguments, "out", "channels", OUTPUT_PLACE]
+            setup = {"call": call_by_output(definition), "declared": names, "per_channel": declared.per_channel}
             self.call = OracleProcess(self.project, setup, "the oracle")
         if definition.has_reference:
             cited = declared.cites if declared and declared.cites_function and not self.call else None
@@ -68,6 +71,7 @@ class Oracle:
             self.reference = OracleProcess(self.project, setup, "the reference")
         oracles = {step: Oracle(project, step) for step in spec.steps if definition.has_oracle_of_steps}
         self.steps = [oracles[step] for step in spec.steps if oracles]
+        self._step_oracles = oracles
 
     @property
     def processes(self) -> Iterator[OracleProcess]:
@@ -99,11 +103,11 @@ class Oracle:
 
     def __call__(self, sample: Sample) -> Answer:
         """The sample must be in the domain. Raises OracleFailed."""
-        if self.steps:
+        if self.spec.definition.has_oracle_of_steps:
             return self._through_steps(sample)
         arguments, typed = (sample.configuration.reference_arguments(sample.params, each) for each in (False, True))
         if self.call and self.reference and not sample.is_trusted:
-            image, trace = self.reference.ask(sample.images, arguments, False)
+            image, trace = self._bytewise(sample, arguments, self._ask_reference)
             return Answer(_as_image(image), trace)
         raw, trace = self._ask(sample, arguments)
         self.record.add(sample, trace)
@@ -119,19 +123,42 @@ class Oracle:
         """What the reference gives when the result of its cited function is falsified."""
         assert self.reference
         arguments = sample.configuration.reference_arguments(sample.params)
-        return _as_image(self.reference.ask(sample.images, arguments, True)[0])
+        return _as_image(self.reference.ask(sample.images, arguments, True, _output_key(sample))[0])
 
     def _ask(self, sample: Sample, arguments: dict[str, Any]) -> tuple[Array, Trace]:
-        if self.call is None:
-            assert self.reference
-            return self.reference.ask(sample.images, arguments, False)
-        configuration, definition = sample.configuration, self.spec.definition
-        inputs = dict(zip(definition.inputs, sample.images, strict=True))
-        names = {"channels": configuration.channels, **arguments}
+        return self._bytewise(sample, arguments, self._ask_call if self.call else self._ask_reference)
+
+    def _ask_reference(self, sample: Sample, images: list[Array], arguments: dict[str, Any]) -> tuple[Array, Trace]:
+        assert self.reference
+        return self.reference.ask(images, arguments, False, _output_key(sample))
+
+    def _ask_call(self, sample: Sample, images: list[Array], arguments: dict[str, Any]) -> tuple[Array, Trace]:
+        assert self.call
+        configuration, definition, first = sample.configuration, self.spec.definition, images[0]
+        inputs = dict(zip(definition.inputs, images, strict=True))
+        names = {"channels": first.shape[2], OUTPUT_PLACE: configuration.result, **arguments}
         names |= {name: _attributes(image.shape, image.dtype.name) for name, image in inputs.items()}
         names["out"] = _attributes(sample.output_shape, configuration.output.dtype)
+        if first is not sample.images[0]:
+            names["out"] = _attributes((*sample.output_shape[:2], first.shape[2]), first.dtype.name)
         by_channel = [name for name, param in definition.params.items() if param.shape == ("channels",)]
         return self.call.ask(inputs, names, by_channel)
+
+    def _bytewise(self, sample: Sample, arguments: dict[str, Any], ask: _Ask) -> tuple[Array, Trace]:
+        """An operator that only moves pixels moves their bytes alike, and every library takes images of bytes."""
+        definition, first = self.spec.definition, sample.images[0]
+        if not definition.oracle or first.dtype.name not in definition.oracle.bytewise:
+            return ask(sample, sample.images, arguments)
+        own = [
+            name for name, param in definition.params.items() if (param.type, param.shape) == ("sample", ("channels",))
+        ]
+        planes, parts = np.ascontiguousarray(first).view(np.uint8), []
+        for start in range(0, planes.shape[2], _BYTES_AT_ONCE):
+            group = slice(start, start + _BYTES_AT_ONCE)
+            values = {name: arguments[name].view(np.uint8)[group] for name in own}
+            part, trace = ask(sample, [planes[..., group].copy(), *sample.images[1:]], arguments | values)
+            parts.append(_as_image(part))
+        return np.ascontiguousarray(np.dstack(parts), np.uint8).view(first.dtype), trace
 
     def _ask_as_typed(self, sample: Sample, typed: dict[str, Any], usual: Array) -> Array | None:
         """None where an array of doubles is refused, or makes the library work in another dtype."""
@@ -151,18 +178,29 @@ class Oracle:
         return _as_image(saturate(raw, dtype) if declared.store and raw.dtype != dtype.numpy else raw)
 
     def _through_steps(self, sample: Sample) -> Answer:
-        configuration, current, trace = sample.configuration, sample.images[0], Trace()
-        inputs = dict(zip(self.spec.definition.inputs, sample.images, strict=True))
-        for oracle, use in zip(self.steps, configuration.program.steps, strict=True):
-            step = Configuration(oracle.spec, dict(use.options), current.dtype.name, current.shape[2])
-            params = {}
-            for name, nodes in use.params.items():
-                values = configuration.before_launch(sample.images, sample.params, nodes)
-                params[name] = np.reshape(values, step.program.params[name].shape).tolist()
-            images = [current, *(inputs[name] for name in use.inputs.values())]
-            current, heard = oracle._as_step(Sample(sample.name, step, images, params))
-            trace.hear(str(heard))
-        return Answer(current, trace)
+        configuration, trace = sample.configuration, Trace()
+        known = dict(zip(self.spec.definition.inputs, sample.images, strict=True))
+        values = partial(configuration.before_launch, sample.images, sample.params)
+        for use in configuration.program.steps:
+            if use.when is not None and not values([use.when])[0]:
+                continue
+            images = [known[name] for name in use.inputs]
+            if use.spec is None:
+                known[use.results[0]] = images[0]
+                continue
+            oracle = self._step_oracles[self.spec.linked[use.spec]]
+            types = dict(
+                zip(oracle.spec.definition.inputs, ((each.dtype.name, each.shape[2]) for each in images), strict=True)
+            )
+            later = tuple(types[name] for name in oracle.spec.definition.open_inputs)
+            for place, result in enumerate(use.results):
+                step = Configuration(oracle.spec, dict(use.options), *types[oracle.spec.first_input], place, later)
+                slots = step.program.params
+                params = {name: _argument(slots[name], values(nodes)) for name, nodes in use.params.items()}
+                params |= {name: sample.params.get(own, []) for name, own in use.rows.items()}
+                known[result], heard = oracle._as_step(Sample(sample.name, step, images, params))
+                trace.hear(str(heard))
+        return Answer(known[configuration.program.results[configuration.result]], trace)
 
     def _as_step(self, sample: Sample) -> tuple[Array, int]:
         """Where the step's contract allows more than one result, the next step goes on from the operator's own."""
@@ -173,8 +211,21 @@ class Oracle:
         self.was_tolerant |= bool(sample.configuration.tolerances)
         images, arguments = sample.as_call()
         backend = "numpy" if sample.images[0].size <= _LARGEST_EVALUATED else None
-        own = Operator.of(self.spec)(*images, **arguments, backend=backend)[0]
+        own = sample.configuration.operator(*images, **arguments, backend=backend)[0]
         return answer.image if answer and sample.against_oracle(own, answer.image) else own, heard
+
+
+def _argument(slot: ParamSlot, elements: list[Array]) -> Any:
+    return np.reshape(elements, (-1, *slot.shape[1:]) if slot.has_any_rows else slot.shape).tolist()
+
+
+def _output_key(sample: Sample) -> tuple[int, str | None] | None:
+    """Its place in a tuple, and its key in a dict."""
+    configuration = sample.configuration
+    if not configuration.spec.definition.outputs:
+        return None
+    keys = configuration.program.keys
+    return configuration.result, keys[configuration.result] if keys else None
 
 
 def _attributes(shape: tuple[int, ...], dtype: str) -> SimpleNamespace:

@@ -90,8 +90,18 @@ class Formulas:
 
     @staticmethod
     def _is_expressed(node: Node) -> bool:
-        opaque = (Op.FOLD_ADD, Op.FOLD_MIN, Op.FOLD_MAX, Op.MATH, Op.ORDER_KEY, Op.FROM_ORDER_KEY, Op.BIT_LENGTH)
-        return node.op not in opaque and len(node.operands) <= _LONGEST_CHOICE
+        opaque = (
+            Op.FOLD_ADD,
+            Op.FOLD_MIN,
+            Op.FOLD_MAX,
+            Op.MATH,
+            Op.ORDER_KEY,
+            Op.FROM_ORDER_KEY,
+            Op.BIT_LENGTH,
+            Op.PHILOX,
+        )
+        reads_any_channel = node.op is Op.LOAD and len(node.operands) > 2
+        return node.op not in opaque and not reads_any_channel and len(node.operands) <= _LONGEST_CHOICE
 
     def _unknown(self, type: Type, bounds: Range) -> Term:
         self._count += 1
@@ -146,6 +156,8 @@ class Formulas:
         return z3.FPVal(node.constant, None, self._sort(node.type))
 
     def _size(self, name: str, bounds: Range) -> Term:
+        if name in self.graph.lone_values:
+            return self.terms([self.graph.lone_values[name]], {})[0]
         return self.sizes.setdefault(name, self._unknown(Type.INT, bounds))
 
     def _param(self, index: NodeId, node: Node, place: Term) -> Term:
@@ -161,8 +173,8 @@ class Formulas:
 
     def _load(self, index: NodeId, node: Node, row: Term, column: Term) -> Term:
         if self.program.buffers[node.name].role is not Role.INPUT:
-            stage = next(stage for stage in self.program.stages if node.name in stage.stores)
-            if stage.kind is not Kind.MAP or self._count > _LONGEST_CHOICE:
+            stage = next((stage for stage in self.program.stages if node.name in stage.stores), None)
+            if not stage or stage.when is not None or stage.kind is not Kind.MAP or self._count > _LONGEST_CHOICE:
                 return self._guess(index)
             position = {self.program.y.id: row, self.program.x.id: column}
             return self.terms([stage.stores[node.name][node.number]], position)[0]

@@ -38,7 +38,7 @@ def _split(program: Program, stage: Stage, on_device: frozenset[str]) -> list[St
             row.id: program.y.minimum(int(row.range.high)).id,
             column.id: program.x.minimum(int(column.range.high)).id,
         }
-        table, first = new_table(program, graph.substitute(shared, places), height, width, "blocks")
+        table, first = new_table(program, stage, graph.substitute(shared, places), height, width, "blocks")
         loads = {value: load.id for value, load in zip(shared, program.load(table, row, column), strict=True)}
         return [first, stage.with_values(graph.substitute(values, loads))]
     return [stage]

@@ -45,7 +45,7 @@ class _Survey:
         )
 
     def positions(self, name: str) -> set[tuple[NodeId, ...]]:
-        return {load.operands for load in self.loads if load.name == name}
+        return {load.operands[:2] for load in self.loads if load.name == name}
 
 
 def _statements(node: Node) -> int:
@@ -80,7 +80,8 @@ def fuse_stages(program: Program, intermediates: list[str], forced: frozenset[st
     One whose size depends on a `forced` param is inlined regardless: nobody knows how much memory it would need.
     """
     flow = _Dataflow(program)
-    for name in intermediates:
+    taken = {take.source for take in program.takes.values()}
+    for name in (each for each in intermediates if each not in taken):
         producer = flow.surveys[flow.writers[name]]
         consumers = {place: flow.surveys[place] for place in sorted(flow.readers[name])}
         must_inline = bool(forced) and not forced.isdisjoint(program.arguments_of(producer.stage.sizes))
@@ -89,7 +90,7 @@ def fuse_stages(program: Program, intermediates: list[str], forced: frozenset[st
         if kept:
             if not _can_share_kernel(program, producer, list(consumers.values()), name):
                 continue
-        elif not all(
+        elif (not must_inline and _is_shared_by_branches(program, producer, list(consumers.values()))) or not all(
             _is_worth_inlining(program, producer, each, name, must_inline, costs) for each in consumers.values()
         ):
             continue
@@ -105,6 +106,12 @@ def fuse_stages(program: Program, intermediates: list[str], forced: frozenset[st
     _drop_unused(program)
 
 
+def _is_shared_by_branches(program: Program, producer: _Survey, consumers: list[_Survey]) -> bool:
+    """A copy in each branch would make the code grow with the product of successive switches."""
+    has_branches = len(consumers) > 1 and any(each.stage.when != producer.stage.when for each in consumers)
+    return has_branches and bool(_work(program, producer))
+
+
 def _is_in_place(program: Program, producer: _Survey, consumer: _Survey, name: str) -> bool:
     """Whether the consumer visits exactly the producer's positions, and reads the image only at each."""
     at_own_position = consumer.positions(name) == {(program.y.id, program.x.id)}
@@ -114,6 +121,10 @@ def _is_in_place(program: Program, producer: _Survey, consumer: _Survey, name: s
 def _can_share_kernel(program: Program, producer: _Survey, consumers: list[_Survey], name: str) -> bool:
     """A stage that also writes a tap can only join one that visits exactly its positions."""
     if len(consumers) != 1 or consumers[0].stage.kind is not Kind.MAP:
+        return False
+    if consumers[0].stage.when != producer.stage.when or program.is_open(producer.stage):
+        return False
+    if program.is_open(consumers[0].stage):
         return False
     return _is_in_place(program, producer, consumers[0], name) and producer.size + consumers[0].size <= MAX_STATEMENTS
 
@@ -125,7 +136,8 @@ def _is_worth_inlining(
     positions = consumer.positions(name)
     read_in_loop = any(graph.open_loops[index] for position in positions for index in position)
     has_loop = any(graph.varies[term] for fold in producer.folds for term in fold.operands)
-    if read_in_loop and producer.folds:
+    is_looped_over = any(graph.open_loops[load.operands[-1]] for load in consumer.loads if load.name == name)
+    if (read_in_loop or is_looped_over) and producer.folds:
         return False  # the two loops' counters could be the same node
     if must_inline:
         return True
@@ -141,7 +153,7 @@ def _is_worth_inlining(
     looks_up = any(program.buffers[load.name].is_table for load in producer.loads)
     if looks_up and producer.size > _MOST_WITH_LOOKUPS * len(producer.stage.values):
         return False
-    reads = {load.operands for load in producer.loads if graph.varies[load.operands[1]]}
+    reads = {load.operands[:2] for load in producer.loads if graph.varies[load.operands[1]]}
     return not has_loop and len(reads) <= _CHEAP_READS
 
 
@@ -155,7 +167,7 @@ def _is_a_window(program: Program, loads: list[Node]) -> bool:
         moving = [each for each in graph.nodes[found].operands if graph.varies[each]]
         return moving[0] if is_swept and len(moving) == 1 else found
 
-    positions = {load.operands for load in loads if tuple(map(base, load.operands)) == own}
+    positions = {load.operands[:2] for load in loads if tuple(map(base, load.operands[:2])) == own}
     return len(positions) > _CHEAP_READS or any(graph.open_loops[index] for each in positions for index in each)
 
 
@@ -183,20 +195,20 @@ def _inline(program: Program, pixel: tuple[NodeId, ...], consumer: Stage, name: 
         if node.op is not Op.LOAD or node.name != name:
             return None
         if node.operands not in pixels:
-            row, column = node.operands
-            pixels[node.operands] = program.graph.substitute(pixel, {program.y.id: row, program.x.id: column})
+            position = [program.y.id, program.x.id, *([program.channel.id] if node.operands[2:] else [])]
+            pixels[node.operands] = program.graph.substitute(pixel, dict(zip(position, node.operands, strict=True)))
         return pixels[node.operands][node.number]
 
     return consumer.with_values(program.graph.rewrite(consumer.values, rule))
 
 
 def _drop_unused(program: Program) -> None:
-    needed = set(program.outputs)
+    needed = {*program.outputs, *program.takes, *(take.source for take in program.takes.values())}
     stages: list[Stage] = []
     for stage in reversed(program.stages):
         stores = {name: values for name, values in stage.stores.items() if name in needed}
         if stores:
             stages.insert(0, replace(stage, stores=stores))
-            needed.update(load.name for load in program.loads(stages[0]))
+            needed |= program.sources(stages[0])
     program.stages = stages
     program.buffers = {name: b for name, b in program.buffers.items() if name in needed or b.role is Role.INPUT}

@@ -44,4 +44,7 @@ def _split(program: Program, stage: Stage, loops: list[NodeId]) -> list[Stage]:
         dtype = table_dtype(graph.nodes[index].type, values)
         program.buffers[name] = Buffer(name, Role.WORKSPACE, dtype, 1, one, one, values, is_table=True)
         stores[name], loads[index] = (index,), program.load(program.buffers[name], zero, zero)[0].id
-    return [Stage(Kind.MAP, one, one, stores), stage.with_values(graph.substitute(stage.values, loads))]
+    return [
+        Stage(Kind.MAP, one, one, stores, when=stage.when),
+        stage.with_values(graph.substitute(stage.values, loads)),
+    ]

@@ -13,6 +13,7 @@ from opspec.ir.passes.indices import normalise_indices
 from opspec.ir.passes.long_runs import split_long_runs
 from opspec.ir.passes.lookup_tables import tabulate_costly_functions
 from opspec.ir.passes.row_passes import store_row_passes
+from opspec.ir.passes.shared_launches import share_launches
 from opspec.ir.passes.tall_sums import roll_tall_sums
 from opspec.ir.passes.window_rows import regroup_by_rows
 from opspec.ir.program import Program
@@ -21,18 +22,24 @@ from opspec.ir.verify import verify
 
 def run_passes(program: Program, intermediates: list[str], on_device: Mapping[str, str], costs: Costs) -> None:
     """`intermediates` are the images between steps, and `on_device` has the dtype of each param that kernels read."""
-    passes: list[Callable[[Program], None]] = [
+    in_memory = frozenset(on_device)
+    for_tiles: list[Callable[[Program], None]] = [
         normalise_indices,
         recognise_borders,
-        partial(store_blocks, on_device=frozenset(on_device)),
+        partial(store_blocks, on_device=in_memory),
         regroup_by_rows,
         roll_tall_sums,
-        partial(store_row_passes, on_device=frozenset(on_device), costs=costs),
-        partial(split_long_runs, on_device=frozenset(on_device), costs=costs),
-        partial(tabulate_costly_functions, on_device=frozenset(on_device)),
-        partial(fuse_stages, intermediates=intermediates, forced=frozenset(on_device), costs=costs),
+        partial(store_row_passes, on_device=in_memory, costs=costs),
+        partial(split_long_runs, on_device=in_memory, costs=costs),
+        partial(tabulate_costly_functions, on_device=in_memory),
+    ]
+    has_open_buffers = any(buffer.is_open for buffer in program.buffers.values())  # which are never tiled
+    passes: list[Callable[[Program], None]] = [
+        *([] if has_open_buffers else for_tiles),
+        partial(fuse_stages, intermediates=intermediates, forced=in_memory, costs=costs),
         hoist_loops,
         partial(read_params_on_device, dtypes=dict(on_device)),
+        share_launches,
     ]
     for each in passes:
         before = list(program.stages)

@@ -24,15 +24,15 @@ def stored(
         message = f"a side must be at most {MAX_SIZE - extra:,} for so wide a window"
         program.checks.append(Check((longer <= MAX_SIZE).id, Code.BAD_SIZE, message, essential=True))
     sides[axis] = longer.minimum(MAX_SIZE).id
-    return new_table(program, values, sides[0], sides[1], purpose)
+    return new_table(program, stage, values, sides[0], sides[1], purpose)
 
 
 def new_table(
-    program: Program, values: Sequence[NodeId], height: NodeId, width: NodeId, purpose: str
+    program: Program, reader: Stage, values: Sequence[NodeId], height: NodeId, width: NodeId, purpose: str
 ) -> tuple[Buffer, Stage]:
     """The table, with a channel for each value, and the stage that fills it."""
     graph = program.graph
     held, name = hull([graph.ranges[value] for value in values]), f"<{purpose}{len(program.buffers)}>"
     dtype = table_dtype(graph.nodes[values[0]].type, held)
     table = program.buffers[name] = Buffer(name, Role.WORKSPACE, dtype, len(values), height, width, held)
-    return table, Stage(Kind.MAP, height, width, {name: tuple(values)})
+    return table, Stage(Kind.MAP, height, width, {name: tuple(values)}, when=reader.when)

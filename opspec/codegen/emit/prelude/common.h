@@ -1,5 +1,8 @@
 // What both sides build on their primitives.
 
+// A kernel with a record to complete has a function of its own by this name.
+template <class Record, class Pointers> OPSPEC_FN void settle(Record&, Pointers) {}
+
 struct alignas(8) Word2 { u32 word[2]; };
 struct alignas(16) Word4 { u32 word[4]; };
 template <class T> struct OPSPEC_ALIASES Stored { T value; };
@@ -169,6 +172,15 @@ template <class T> OPSPEC_FN T floor_modulo(T a, T b) {
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+OPSPEC_FN i32 bit_length(i64 value) {
+    i32 length = 0;
+    while (length < 63 && value >> length > 0) ++length;
+    return length;
+}
+template <int word> OPSPEC_FN i64 philox(i64 key, i64 a, i64 b, i64 c, i64 d) {
+    const Block block = philox_block(key, (u32)a, (u32)b, (u32)c, (u32)d);
+    return (u32)((word < 2 ? block.low : block.high) >> word % 2 * 32);
+}
 OPSPEC_FN i32 clamp_from_zero(i32 value, i32 limit) {
 #if __CUDA_ARCH__ >= 900
     return __vimin_s32_relu(value, limit);

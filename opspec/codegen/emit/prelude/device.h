@@ -7,6 +7,7 @@
 #define OPSPEC_ALIASES
 #define OPSPEC_THREADS(count) if (const u32 thread = threadIdx.x; true)
 #define OPSPEC_KEEP_LOOP _Pragma("unroll 1")
+#define OPSPEC_VECTORISE
 #define OPSPEC_UNROLL _Pragma("unroll")
 #define OPSPEC_PRAGMA(text) _Pragma(#text)
 #define OPSPEC_LONG_LOOP(turns) OPSPEC_PRAGMA(unroll turns)

@@ -23,11 +23,12 @@
 #define OPSPEC_VECTORISE _Pragma("GCC ivdep")
 #endif
 
-// Runs the blocks numbered [first, last) of a grid that has `blocks` for each sample.
+// Runs the blocks numbered [first, last) of a grid that has `blocks` for each sample. With none, it settles records.
 #define OPSPEC_HOST_ENTRY(name)                                                                                  \
     extern "C" void name(const Args* records, i64 record_step, const Buffers* buffers, i64 blocks, i64 first,    \
                          i64 last) {                                                                             \
-        for (i64 index = first; index < last; ++index) {                                                         \
+        for (i64 index = first; index < last && !blocks; ++index) settle((Args&)records[index], *buffers);       \
+        for (i64 index = first; index < last && blocks; ++index) {                                               \
             run(records[index / blocks * record_step], *buffers, index / blocks, index % blocks, blocks);        \
         }                                                                                                        \
     }

@@ -21,6 +21,7 @@ typedef double f64;
 #include "vectors.h"
 #endif
 
+#include "elementary.inc"
 #include "common.h"
 
 #endif

@@ -26,8 +26,12 @@ typedef struct Op@name@Params {
 
 Op@name@Params Op@name@_default_params(void);
 
+@if which@
+/* A call has a `dst` for each output, and NULL for one that its cell lacks. `output` counts them from 0. */
+
+@end@
 /** Describes the contiguous tensor in `layout` that a call would write. Its `data` is left for the caller to set. */
-OpspecStatus Op@name@_describe_output(OpspecTensor* dst, OpspecLayout layout, @inputs@, const Op@name@Params* params);
+OpspecStatus Op@name@_describe_output(OpspecTensor* dst, @which@OpspecLayout layout, @inputs@, const Op@name@Params* params);
 
 /**
  * Writes the result to `dst`. On a GPU the work is queued on `stream`, and the call does not wait for it.
@@ -35,7 +39,7 @@ OpspecStatus Op@name@_describe_output(OpspecTensor* dst, OpspecLayout layout, @i
 @input_docs@
  * @param params NULL for the defaults.
  */
-OpspecStatus Op@name@_run(const OpspecTensor* dst, @inputs@, const Op@name@Params* params, OpspecStream stream);
+OpspecStatus Op@name@_run(@outputs@, @inputs@, const Op@name@Params* params, OpspecStream stream);
 
 /** Params that differ between samples, or are on the GPU. Start from all zeros, and set those that you need. */
 typedef struct Op@name@Arrays {
@@ -48,7 +52,7 @@ typedef struct Op@name@Arrays {
  *
  * @param dst_count How many tensors `dst` has room for. It becomes the list's length, or OPSPEC_NOT_A_LIST.
  */
-OpspecStatus Op@name@_describe_batch(OpspecTensor* dst, int64_t* dst_count, OpspecLayout layout, @batch_inputs@,
+OpspecStatus Op@name@_describe_batch(OpspecTensor* dst, int64_t* dst_count, @which@OpspecLayout layout, @batch_inputs@,
                                      const Op@name@Params* params, const Op@name@Arrays* values);
 
 /**
@@ -57,7 +61,7 @@ OpspecStatus Op@name@_describe_batch(OpspecTensor* dst, int64_t* dst_count, Opsp
  *
  * @param values May be NULL.
  */
-OpspecStatus Op@name@_run_batch(OpspecImages dst, @batch_inputs@, const Op@name@Params* params,
+OpspecStatus Op@name@_run_batch(@batch_outputs@, @batch_inputs@, const Op@name@Params* params,
                                 const Op@name@Arrays* values, OpspecStream stream);
 
 @if reports@

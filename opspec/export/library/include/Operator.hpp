@@ -17,14 +17,14 @@ public:
         Params() : Op@name@Params(Op@name@_default_params()) {}
     };
 
-    static OpspecTensor describe_output(OpspecLayout layout, @input_references@, const Params& params = Params()) {
+    static OpspecTensor describe_output(@which@OpspecLayout layout, @input_references@, const Params& params = Params()) {
         OpspecTensor dst;
-        throw_on_failure(Op@name@_describe_output(&dst, layout, @input_addresses@, &params));
+        throw_on_failure(Op@name@_describe_output(&dst, @output@layout, @input_addresses@, &params));
         return dst;
     }
 
-    static void run(const OpspecTensor& dst, @input_references@, const Params& params = Params(), OpspecStream stream = nullptr) {
-        throw_on_failure(Op@name@_run(&dst, @input_addresses@, &params, stream));
+    static void run(@output_references@, @input_references@, const Params& params = Params(), OpspecStream stream = nullptr) {
+        throw_on_failure(Op@name@_run(@output_addresses@, @input_addresses@, &params, stream));
     }
 
     /// Starts with none set.
@@ -40,19 +40,19 @@ public:
         OpspecImages images() const { return opspec_list(tensors.data(), count); }
     };
 
-    static Output describe_batch(OpspecLayout layout, @batch_inputs@, const Params& params = Params(),
+    static Output describe_batch(@which@OpspecLayout layout, @batch_inputs@, const Params& params = Params(),
                                  const Arrays& values = Arrays()) {
         Output dst{{}, 0};
-        Op@name@_describe_batch(nullptr, &dst.count, layout, @input_names@, &params, &values);  // for the count alone
+        Op@name@_describe_batch(nullptr, &dst.count, @output@layout, @input_names@, &params, &values);  // for the count alone
         dst.tensors.resize(dst.count == OPSPEC_NOT_A_LIST ? 1 : dst.count);
         dst.count = static_cast<int64_t>(dst.tensors.size());
-        throw_on_failure(Op@name@_describe_batch(dst.tensors.data(), &dst.count, layout, @input_names@, &params, &values));
+        throw_on_failure(Op@name@_describe_batch(dst.tensors.data(), &dst.count, @output@layout, @input_names@, &params, &values));
         return dst;
     }
 
-    static void run_batch(OpspecImages dst, @batch_inputs@, const Params& params = Params(),
+    static void run_batch(@batch_outputs@, @batch_inputs@, const Params& params = Params(),
                           const Arrays& values = Arrays(), OpspecStream stream = nullptr) {
-        throw_on_failure(Op@name@_run_batch(dst, @input_names@, &params, &values, stream));
+        throw_on_failure(Op@name@_run_batch(@output_names@, @input_names@, &params, &values, stream));
     }
 
 @if reports@

@@ -20,6 +20,7 @@ typedef struct OpspecImages {
  * A param's elements, contiguous and in row-major order: `samples` runs of them, or one for all samples.
  * On the host they may have any dtype, and are checked and copied. On a GPU they must have the dtype that the param's
  * comment names, are read when the kernels run, and are clamped to the param's bounds.
+ * For a param whose first axis has any length, `samples` is that length, and all samples share the rows.
  */
 typedef struct OpspecArray {
     const void* data; /**< NULL leaves the param to the params struct. */

@@ -24,8 +24,9 @@ enum {
     OPSPEC_FLOAT16,
     OPSPEC_BFLOAT16,
     OPSPEC_FLOAT32,
-    OPSPEC_FLOAT64, /**< No operator takes this or the next. */
-    OPSPEC_INT64
+    OPSPEC_FLOAT64, /**< For params only. */
+    OPSPEC_INT64,
+    OPSPEC_BOOL
 };
 
 typedef int32_t OpspecLayout;
@@ -47,7 +48,10 @@ typedef struct OpspecTensor {
     int64_t strides[4]; /**< In bytes. Any values will do, negative ones too. */
 } OpspecTensor;
 
-/** A param that has a shape: all of its elements in row-major order, or one for all. With none, its default. */
+/**
+ * A param that has a shape: all of its elements in row-major order, or one for all. With none, its default.
+ * If its first axis has any length, the count says how long.
+ */
 typedef struct OpspecValues {
     const double* values;
     int64_t count;
@@ -59,8 +63,8 @@ typedef struct OpspecValues {
 
 /** The size in bytes, or 0 for a value that is no dtype. */
 static inline int64_t opspec_element_size(OpspecDtype dtype) {
-    static const int64_t sizes[] = {1, 1, 2, 2, 4, 2, 2, 4, 8, 8};
-    return dtype >= OPSPEC_UINT8 && dtype <= OPSPEC_INT64 ? sizes[dtype] : 0;
+    static const int64_t sizes[] = {1, 1, 2, 2, 4, 2, 2, 4, 8, 8, 1};
+    return dtype >= OPSPEC_UINT8 && dtype <= OPSPEC_BOOL ? sizes[dtype] : 0;
 }
 
 static inline int opspec_rank(OpspecLayout layout) { return layout == OPSPEC_NHWC || layout == OPSPEC_NCHW ? 4 : 3; }

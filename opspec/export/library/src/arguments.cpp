@@ -6,11 +6,11 @@ namespace opspec_core::exported {
 namespace {
 
 // By their numbers in opspec_tensor.h.
-const std::array<const Dtype*, 10>& numbered_dtypes() {
+const std::array<const Dtype*, 11>& numbered_dtypes() {
     static const std::array all{dtype_named("uint8"),    dtype_named("int8"),    dtype_named("uint16"),
                                 dtype_named("int16"),    dtype_named("int32"),   dtype_named("float16"),
                                 dtype_named("bfloat16"), dtype_named("float32"), dtype_named("float64"),
-                                dtype_named("int64")};
+                                dtype_named("int64"), dtype_named("bool")};
     return all;
 }
 
@@ -36,10 +36,14 @@ Array packed(const void* data, const Dtype* dtype, Span<const int64_t> shape, in
     return {static_cast<char*>(const_cast<void*>(data)), dtype, sizes, strides};
 }
 
+Span<const int64_t> fixed_shape(const Param& param) {
+    return Span<const int64_t>(param.shape).part(param.has_any_rows, param.shape.size() - param.has_any_rows);
+}
+
 Array read_array(const Param& param, const OpspecArray& given, Arena& arena) {
     const Label label{param.name};
     if (given.samples < OPSPEC_ALL_SAMPLES) refuse("param-shape", label, " cannot have ", given.samples, " samples");
-    Array array = packed(given.data, read_dtype(given.dtype, label), param.shape, given.samples, arena);
+    Array array = packed(given.data, read_dtype(given.dtype, label), fixed_shape(param), given.samples, arena);
     array.device = given.device;
     check_place(array, label);
     return array;
@@ -47,6 +51,9 @@ Array read_array(const Param& param, const OpspecArray& given, Arena& arena) {
 
 Array read_reals(const Param& param, const std::vector<double>& reals, Arena& arena) {
     const auto count = static_cast<int64_t>(reals.size());
+    if (param.has_any_rows && count % param.elements == 0) {
+        return packed(reals.data(), numbered_dtypes()[OPSPEC_FLOAT64], fixed_shape(param), count / param.elements, arena);
+    }
     if (count != 1 && count != param.elements) {
         refuse("param-shape", Label{param.name}, " has ", count, " values; give 1 or ", param.elements);
     }

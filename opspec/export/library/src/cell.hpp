@@ -26,10 +26,17 @@ struct BuiltPlan {
     std::vector<BuiltKernel> kernels;
 };
 
+struct OpenInput {
+    size_t place;
+    OpspecDtype dtype;
+    int64_t channels;
+};
+
 struct Cell {
     std::vector<int64_t> options;
     OpspecDtype dtype;
-    int64_t channels;
+    int64_t channels;  // 0 for any count that no other cell has
+    std::vector<OpenInput> open_inputs;
     BuiltPlan plan;
     BuiltPlan with_device_params;  // its kernels read from memory every param that the host does not need
 };

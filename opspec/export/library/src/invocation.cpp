@@ -31,7 +31,8 @@ public:
         }
         const Images source = read_images(inputs[0], inputs[0].layout, definition.inputs[0].name, arena);
         const auto layout = static_cast<OpspecLayout>(source.axes);
-        check_as(definition.cell_for(dtype_number(*source.dtype), source.channels, layout, settings.options), source);
+        LoadedCell& first = definition.cell_for(dtype_number(*source.dtype), source.channels, layout, settings.options);
+        check_as(fitting_later_inputs(definition, first), source);
     }
 
     Call& call() { return *call_; }
@@ -51,6 +52,22 @@ public:
     }
 
 private:
+    // Where the spec leaves an input's type open, there are cells for a few.
+    LoadedCell& fitting_later_inputs(Definition& definition, LoadedCell& first) {
+        for (LoadedCell& each : definition.cells) {
+            const Cell& cell = each.cell;
+            if (cell.dtype != first.cell.dtype || cell.channels != first.cell.channels || cell.options != first.cell.options) continue;
+            const auto fits = [&](const OpenInput& open) {
+                const Operand& input = inputs_[open.place];
+                if (input.arrays.empty()) return true;
+                const Images images = read_images(input, input.layout, definition.inputs[open.place].name, arena_);
+                return dtype_number(*images.dtype) == open.dtype && images.channels == open.channels;
+            };
+            if (std::all_of(cell.open_inputs.begin(), cell.open_inputs.end(), fits)) return each;
+        }
+        return first;
+    }
+
     void check_as(LoadedCell& loaded, const Images& source) {
         const bool has_device_params = settings_.has_device_params();
         if (has_device_params && !has_batch_kernels) {
@@ -68,7 +85,7 @@ private:
         for (LoadedCell& each : definition.cells) {
             try {
                 if (each.cell.options != settings_.options) continue;
-                return check_as(each, empty_list(read_dtype(each.cell.dtype, {}), each.cell.channels));
+                return check_as(each, empty_list(read_dtype(each.cell.dtype, {}), each.cell.channels ? each.cell.channels : fewest_open_channels));
             } catch (const Failure&) {
                 if (!first_refusal) first_refusal = std::current_exception();
             }
@@ -112,26 +129,34 @@ void copy_reports(const Definition& definition, const Call& call, Span<const Col
 
 }  // namespace
 
-void run(Definition& definition, OpspecImages dst, Inputs inputs, const Settings& settings, OpspecStream stream) {
+void run(Definition& definition, Inputs dst, Inputs inputs, const Settings& settings, OpspecStream stream) {
     Arena arena;
     std::optional<Queue> entered;
     const Span<const Operand> operands = read_inputs(definition, inputs, arena);
-    const Operand output = read_tensors(dst, "dst", arena);
-    Checked checked(definition, operands, settings, output.layout, arena);
+    const Span<Operand> outputs = arena.make<Operand>(dst.size());
+    size_t count = 0;
+    for (const OpspecImages& each : dst) {
+        if (each.tensors || !count) outputs[count++] = read_tensors(each, "dst", arena);
+    }
+    Checked checked(definition, operands, settings, outputs[0].layout, arena);
     if (operands[0].arrays.empty())
         return;  // an empty list is in no place, so neither `dst` nor the stream can be wrong
-    checked.call().set_outputs({&output, 1}, false);
+    const size_t wanted = checked.call().results().size();
+    if (count != wanted) refuse("output-mismatch", "there are ", wanted, " outputs, and ", count, " are given");
+    checked.call().set_outputs(outputs.part(0, count), false);
     const Queue* const queue = enter(entered, checked.call().device(), stream);
     checked.prepare(queue);
     checked.run(queue);
 }
 
-void describe(Definition& definition, OpspecTensor* dst, int64_t& count, OpspecLayout layout, Inputs inputs,
+void describe(Definition& definition, OpspecTensor* dst, int64_t& count, int32_t output, OpspecLayout layout, Inputs inputs,
               const Settings& settings) {
     if (!dst && count) refuse("missing-argument", "`dst` is NULL");
     Arena arena;
     Checked checked(definition, read_inputs(definition, inputs, arena), settings, read_layout(layout, {"dst"}), arena);
-    const Result result = checked.call().results()[0];
+    const Span<const Result> results = checked.call().results();
+    if (output < 0 || static_cast<size_t>(output) >= results.size()) refuse("output-mismatch", "there is no output ", output);
+    const Result result = results[output];
     const int64_t room = std::exchange(count, result.is_list ? result.samples : OPSPEC_NOT_A_LIST);
     if (room < result.array_count()) {
         refuse("output-mismatch", "`dst` has room for ", room, " tensors, and needs ", result.array_count());
@@ -139,7 +164,7 @@ void describe(Definition& definition, OpspecTensor* dst, int64_t& count, OpspecL
     for (int64_t index = 0; index < result.array_count(); ++index) {
         dst[index] = opspec_packed(nullptr, checked.call().device(), dtype_number(*result.buffer->dtype),
                                    static_cast<OpspecLayout>(result.axes), result.samples, result.height[index],
-                                   result.width[index], result.buffer->channels);
+                                   result.width[index], result.channels);
     }
 }
 
@@ -169,11 +194,13 @@ Latched::Latched(Definition& definition, int64_t width, int64_t height, int32_t 
     plan.array_refusals[static_cast<size_t>(Layout::hwc)].raise();
     Arena arena;
     const Span<const Operand> params = read_params(plan, settings_, arena);
-    for (size_t index = 0; index < params.size(); ++index) read_host_param(plan.params[index], params[index], arena);
+    for (size_t index = 0; index < params.size(); ++index) {
+        if (!plan.params[index].has_any_rows) read_host_param(plan.params[index], params[index], arena);
+    }
     std::vector<Latch::Input> inputs;
     for (size_t index = 0; index < plan.input_count; ++index) {
         const Buffer& buffer = plan.buffers[index];
-        inputs.push_back({buffer.name, buffer.dtype, buffer.channels, definition.inputs[index].is_latched});
+        inputs.push_back({buffer.name, buffer.dtype, buffer.channels ? buffer.channels : channels, definition.inputs[index].is_latched});
     }
     if (device != host) require_gpu(device);
     latch_ = std::make_unique<Latch>(height, width, device, inputs);

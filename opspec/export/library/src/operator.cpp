@@ -36,27 +36,27 @@ namespace library = opspec_core::exported;
 
 Op@name@Params Op@name@_default_params(void) { return {@defaults@}; }
 
-OpspecStatus Op@name@_describe_output(OpspecTensor* dst, OpspecLayout layout, @inputs@, const Op@name@Params* params) {
+OpspecStatus Op@name@_describe_output(OpspecTensor* dst, @which@OpspecLayout layout, @inputs@, const Op@name@Params* params) {
     int64_t dst_count = 1;
-    return Op@name@_describe_batch(dst, &dst_count, layout, @single_inputs@, params, nullptr);
+    return Op@name@_describe_batch(dst, &dst_count, @output@layout, @single_inputs@, params, nullptr);
 }
 
-OpspecStatus Op@name@_run(const OpspecTensor* dst, @inputs@, const Op@name@Params* params, OpspecStream stream) {
-    return Op@name@_run_batch(::opspec_one(dst), @single_inputs@, params, nullptr, stream);
+OpspecStatus Op@name@_run(@outputs@, @inputs@, const Op@name@Params* params, OpspecStream stream) {
+    return Op@name@_run_batch(@single_outputs@, @single_inputs@, params, nullptr, stream);
 }
 
-OpspecStatus Op@name@_describe_batch(OpspecTensor* dst, int64_t* dst_count, OpspecLayout layout, @batch_inputs@,
+OpspecStatus Op@name@_describe_batch(OpspecTensor* dst, int64_t* dst_count, @which@OpspecLayout layout, @batch_inputs@,
                                      const Op@name@Params* params, const Op@name@Arrays* values) {
     return library::guarded([&] {
         if (!dst_count) opspec_core::refuse("missing-argument", "`dst_count` is NULL");
-        library::describe(library::definition(), dst, *dst_count, layout, {@input_names@}, library::settings_of(params, values));
+        library::describe(library::definition(), dst, *dst_count, @output_place@, layout, {@input_names@}, library::settings_of(params, values));
     });
 }
 
-OpspecStatus Op@name@_run_batch(OpspecImages dst, @batch_inputs@, const Op@name@Params* params,
+OpspecStatus Op@name@_run_batch(@batch_outputs@, @batch_inputs@, const Op@name@Params* params,
                                 const Op@name@Arrays* values, OpspecStream stream) {
     return library::guarded([&] {
-        library::run(library::definition(), dst, {@input_names@}, library::settings_of(params, values), stream);
+        library::run(library::definition(), {@output_names@}, {@input_names@}, library::settings_of(params, values), stream);
     });
 }
 

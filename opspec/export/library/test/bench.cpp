@@ -16,6 +16,7 @@ struct Case {
     const char* name;
     OpspecLayout layout, out_layout;
     int64_t batch;
+    int32_t outputs;
     std::vector<Input> inputs;
     void (*set)(Params&);
 };
@@ -53,7 +54,8 @@ struct Job {
                 blocks.back().copy(blocks.back().data() + at, image.data(), image.size());
             }
         }
-        dst = allocated(describe_output(job.out_layout, inputs, params));
+        dst = allocate_outputs(job.outputs, job.out_layout, inputs, params, blocks);
+        for (const OpspecTensor& tensor : dst) bytes += opspec_packed_bytes(&tensor);
     }
 
     OpspecTensor allocated(OpspecTensor tensor) {
@@ -64,7 +66,7 @@ struct Job {
 
     std::vector<Memory> blocks;
     Tensors inputs;
-    OpspecTensor dst;
+    Tensors dst;
     size_t bytes = 0;
 };
 

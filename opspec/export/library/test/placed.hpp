@@ -30,15 +30,15 @@ public:
     }
 
     // Empty if every sample holds the image and nothing else was written; otherwise what is wrong.
-    std::string difference(const unsigned char* pixels, Tolerance tolerance) const {
+    std::string difference(const unsigned char* pixels) const {
         Bytes bytes = memory_.read();
         const int64_t size = opspec_element_size(form_.dtype);
         std::string found;
         for_each_element([&](int64_t at, int64_t index) {
             const unsigned char* wanted = pixels + index * size;
-            if (found.empty() && !is_same(&bytes[at], wanted, form_.dtype, tolerance)) {
-                found = "element " + std::to_string(index) + " is " + std::to_string(element_at(&bytes[at], form_.dtype).value) +
-                        ", not " + std::to_string(element_at(wanted, form_.dtype).value);
+            if (found.empty() && !is_same(&bytes[at], wanted, form_.dtype)) {
+                found = "element " + std::to_string(index) + " is " + std::to_string(element_at(&bytes[at], form_.dtype)) +
+                        ", not " + std::to_string(element_at(wanted, form_.dtype));
             }
             std::memset(&bytes[at], poison, size);
         });
@@ -62,7 +62,7 @@ private:
         }
     }
 
-    static constexpr int64_t samples_ = 2, margin_ = 256;
+    static constexpr int64_t samples_ = @test_samples@, margin_ = 256;
     Form form_;
     Memory memory_;
     int64_t start_ = 0;

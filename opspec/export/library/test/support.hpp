@@ -36,12 +36,17 @@ inline OpspecLayout interleaved(OpspecLayout layout) { return opspec_rank(layout
 
 inline OpspecLayout batched(OpspecLayout layout) { return is_planar(layout) ? OPSPEC_NCHW : OPSPEC_NHWC; }
 
-inline void run(const OpspecTensor& dst, const Tensors& inputs, const Params& params) {
-    Operator::run(dst, @listed_inputs@, params);
+// With null for those that the cell does not have.
+inline std::vector<const OpspecTensor*> addresses(const Tensors& outputs) {
+    std::vector<const OpspecTensor*> all(@output_count@);
+    for (size_t output = 0; output < outputs.size(); ++output) all[output] = &outputs[output];
+    return all;
 }
 
-inline OpspecTensor describe_output(OpspecLayout layout, const Tensors& inputs, const Params& params) {
-    return Operator::describe_output(layout, @listed_inputs@, params);
+inline void run(const Tensors& outputs, const Tensors& inputs, const Params& params) {
+    const OpspecTensor* dst[@output_count@] = {};
+    for (size_t output = 0; output < outputs.size(); ++output) dst[output] = &outputs[output];
+    Operator::run(@listed_output_references@, @listed_inputs@, params);
 }
 
 // The device that "host" or "gpu" names. Exits if there is none.
@@ -104,3 +109,13 @@ private:
     size_t size_;
     std::shared_ptr<void> data_;
 };
+
+inline Tensors allocate_outputs(int32_t count, OpspecLayout layout, const Tensors& inputs, const Params& params,
+                                std::vector<Memory>& blocks) {
+    Tensors outputs;
+    for (int32_t output = 0; output < count; ++output) {
+        OpspecTensor& tensor = outputs.emplace_back(Operator::describe_output(@output@layout, @listed_inputs@, params));
+        tensor.data = blocks.emplace_back(tensor.device, opspec_packed_bytes(&tensor)).data();
+    }
+    return outputs;
+}

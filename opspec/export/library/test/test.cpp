@@ -27,7 +27,7 @@ struct Gold {
     std::vector<OpspecLayout> layouts;
     std::vector<Picture> inputs;
     Picture output;
-    Tolerance tolerance;
+    int32_t place, outputs;  // which it is, of how many
     void (*set)(Params&);
     std::vector<double> reports;
     std::vector<Given> arrays;
@@ -47,6 +47,7 @@ struct Negative {
     const char* code;
     std::vector<Shaped> inputs;
     Shaped output;
+    std::vector<Shaped> other_outputs;
     Dst dst;
     void (*set)(Params&);
 };
@@ -71,11 +72,14 @@ void try_gold(const Gold& gold, const Bytes& data, int32_t device, OpspecLayout 
         inputs.push_back(placed.back().tensor);
     }
     const Placed output(device, gold.output.form, out_layout, view);
-    run(output.tensor, inputs, params);
+    std::vector<Memory> others;
+    Tensors outputs = allocate_outputs(gold.outputs, out_layout, inputs, params, others);
+    outputs[gold.place] = output.tensor;
+    run(outputs, inputs, params);
     static const char* const layouts[] = {"NHWC", "HWC", "NCHW", "CHW"};
     static const char* const views[] = {"packed", "pitched", "offset", "strided"};
     const std::string what = std::string(gold.name) + ", " + layouts[layout] + " to " + layouts[out_layout] + ", " + views[(int)view];
-    expect_nothing(output.difference(&data.at(gold.output.offset), gold.tolerance), what);
+    expect_nothing(output.difference(&data.at(gold.output.offset)), what);
 @if reports@
     const Op@name@Reports reports = Operator::report(@listed_inputs@, params);
     expect_nothing(std::memcmp(&reports, gold.reports.data(), sizeof reports) ? "the reports differ" : "", what);
@@ -101,22 +105,30 @@ void try_batch(const Gold& gold, const Bytes& data, int32_t device, Batch kind) 
         if (kind != Batch::list && opspec_rank(gold.layouts[0]) == 4) {
             list[0] = placed.emplace_back(device, input.form, batched(own), View::pitched, &data.at(input.offset)).tensor;
         }
-        inputs.push_back(kind == Batch::list ? opspec_list(list.data(), 2) : opspec_one(list.data()));
+        inputs.push_back(kind == Batch::list ? opspec_list(list.data(), @test_samples@) : opspec_one(list.data()));
     }
     Operator::Arrays values;
     std::vector<Memory> blocks;
     for (const Given& given : kind == Batch::list ? std::vector<Given>() : gold.arrays) {
         const std::string twice = given.elements + given.elements;
         const int32_t place = kind == Batch::per_sample ? OPSPEC_HOST : device;
-        values.*given.member = opspec_array(blocks.emplace_back(place, Bytes(twice.begin(), twice.end())).data(), place, given.dtype, 2);
+        values.*given.member = opspec_array(blocks.emplace_back(place, Bytes(twice.begin(), twice.end())).data(), place, given.dtype, @test_samples@);
     }
-    Operator::Output dst = Operator::describe_batch(batched(layout), @listed_inputs@, params, values);
+    std::vector<Operator::Output> described(@output_count@, {{}, 0});
     std::vector<Placed> outputs;
-    for (OpspecTensor& tensor : dst.tensors) tensor = outputs.emplace_back(device, gold.output.form, tensor.layout, View::pitched).tensor;
-    Operator::run_batch(dst.images(), @listed_inputs@, params, values);
+    for (int32_t output = 0; output < gold.outputs; ++output) {
+        described[output] = Operator::describe_batch(@output@batched(layout), @listed_inputs@, params, values);
+        for (OpspecTensor& tensor : described[output].tensors) {
+            tensor.data = blocks.emplace_back(device, opspec_packed_bytes(&tensor)).data();
+            if (output == gold.place) tensor = outputs.emplace_back(device, gold.output.form, tensor.layout, View::pitched).tensor;
+        }
+    }
+    std::vector<OpspecImages> dst;
+    for (const Operator::Output& each : described) dst.push_back(each.images());
+    Operator::run_batch(@listed_outputs@, @listed_inputs@, params, values);
     static const char* const kinds[] = {", a list", ", params for each sample", ", params on the GPU"};
     for (const Placed& output : outputs) {
-        expect_nothing(output.difference(&data.at(gold.output.offset), gold.tolerance), gold.name + std::string(kinds[(int)kind]));
+        expect_nothing(output.difference(&data.at(gold.output.offset)), gold.name + std::string(kinds[(int)kind]));
     }
 }
 
@@ -131,8 +143,8 @@ OpspecTensor tensor_of(const Shaped& shaped, int32_t device) {
 }
 
 void try_negative(const Negative& negative, int32_t device) {
-    OpspecTensor dst = tensor_of(negative.output, device);
-    const size_t room = opspec_packed_bytes(&dst) + 16;
+    OpspecTensor output = tensor_of(negative.output, device);
+    const size_t room = opspec_packed_bytes(&output) + 16;
     std::vector<Memory> blocks;
     Tensors tensors;
     for (const Shaped& input : negative.inputs) {
@@ -141,14 +153,20 @@ void try_negative(const Negative& negative, int32_t device) {
     }
     const bool overlaps = negative.dst == Dst::overlapping;
     const Memory written = overlaps ? blocks[0] : Memory(device, Bytes(room, poison));
-    dst.data = written.data() + (overlaps ? 4 : 0);
-    if (negative.dst == Dst::broadcast) std::memset(dst.strides, 0, sizeof dst.strides);
+    output.data = written.data() + (overlaps ? 4 : 0);
+    if (negative.dst == Dst::broadcast) std::memset(output.strides, 0, sizeof output.strides);
 
     std::vector<const OpspecTensor*> inputs(@input_count@);
     for (size_t index = 0; index < tensors.size(); ++index) inputs[index] = &tensors[index];
     Params params;
     negative.set(params);
-    const OpspecStatus status = Op@name@_run(&dst, @listed_inputs@, &params, nullptr);
+    Tensors outputs{output};
+    for (const Shaped& other : negative.other_outputs) {
+        OpspecTensor& tensor = outputs.emplace_back(tensor_of(other, device));
+        tensor.data = blocks.emplace_back(device, opspec_packed_bytes(&tensor)).data();
+    }
+    const std::vector<const OpspecTensor*> dst = addresses(outputs);
+    const OpspecStatus status = Op@name@_run(@listed_outputs@, @listed_inputs@, &params, nullptr);
     const std::string outcome = status == OPSPEC_SUCCESS ? "accepted" : std::string(Op@name@_last_code()) + ": " + Op@name@_last_error();
     const Bytes after = written.read();
     const bool is_refused = status == OPSPEC_INVALID_ARGUMENT && !std::strcmp(Op@name@_last_code(), negative.code);
@@ -176,11 +194,11 @@ void try_latch(const Gold& gold, const Bytes& data, int32_t device) {
     const Placed early(device, result, OPSPEC_HWC, View::packed), late(device, result, OPSPEC_HWC, View::packed);
     if (has_first_size(gold.output) && result.dtype == first.dtype && result.channels == first.channels) {
         push(false, &early.tensor);
-        expect_nothing(early.difference(&data.at(gold.inputs[0].offset), {}), std::string(gold.name) + ", an empty latch");
+        expect_nothing(early.difference(&data.at(gold.inputs[0].offset)), std::string(gold.name) + ", an empty latch");
     }
     push(true, nullptr);
     push(false, &late.tensor);
-    expect_nothing(late.difference(&data.at(gold.output.offset), gold.tolerance), std::string(gold.name) + ", a filled latch");
+    expect_nothing(late.difference(&data.at(gold.output.offset)), std::string(gold.name) + ", a filled latch");
 }
 
 @end@
@@ -200,7 +218,7 @@ void try_everything(const Bytes& data, int32_t device) {
         if (takes_lists) try_batch(gold, data, device, Batch::list);
         if (gold.arrays.empty()) continue;
         try_batch(gold, data, device, Batch::per_sample);
-        if (device != OPSPEC_HOST && has_exact_device_params) try_batch(gold, data, device, Batch::on_the_gpu);
+        if (device != OPSPEC_HOST) try_batch(gold, data, device, Batch::on_the_gpu);
     }
     for (const Negative& negative : negatives) try_negative(negative, device);
     expect_nothing(call_from_c_with_no_tensors() == OPSPEC_INVALID_ARGUMENT ? "" : "it was not refused", "a call from C");

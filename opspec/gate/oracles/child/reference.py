@@ -32,19 +32,27 @@ class Reference:
             self.watch.install()
             self.function = runpy.run_path(self.path)["reference"]
 
-    def answer(self, inputs: list[Any], arguments: dict[str, Any], alters: bool) -> tuple[Any, Trace]:
+    def answer(
+        self, inputs: list[Any], arguments: dict[str, Any], alters: bool, output: tuple[int, str | None] | None
+    ) -> tuple[Any, Trace]:
+        self.output = output
         if self.watch is None:
-            return images.as_array(self.function(*inputs, **arguments)), Trace("the oracle is cited in words")
+            return self._chosen(self.function(*inputs, **arguments)), Trace("the oracle is cited in words")
         result, calls = self._run(self.watch, inputs, arguments, alters)
         trace = Trace(functions=[self.watch.name], calls=len(calls), only_echoes=all(each.is_echo for each in calls))
         if not alters:
             trace.own_work = self._own_work(self.watch, inputs, arguments, result, calls, trace)
         return result, trace
 
+    def _chosen(self, returned: Any) -> Any:
+        if self.output and not isinstance(returned, dict | tuple | list):
+            raise TypeError("with `outputs`, the reference returns a dict or a tuple")
+        return images.as_array(returned[self.output[isinstance(returned, dict)]] if self.output else returned)
+
     def _run(self, watch: Watch, inputs: list[Any], arguments: dict[str, Any], alters: bool) -> tuple[Any, list[Call]]:
         watch.calls, watch.alters = [], alters
         copies = {name: each.copy() if isinstance(each, np.ndarray) else each for name, each in arguments.items()}
-        return images.as_array(self.function(*(each.copy() for each in inputs), **copies)), watch.calls
+        return self._chosen(self.function(*(each.copy() for each in inputs), **copies)), watch.calls
 
     def _own_work(
         self, watch: Watch, inputs: list[Any], arguments: dict[str, Any], result: Any, calls: list[Call], trace: Trace

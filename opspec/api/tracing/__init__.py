@@ -1,0 +1,1 @@
+"""Pipelines that are written as Python functions. Running one on stand-ins records a pipeline spec."""
