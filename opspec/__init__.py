@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from opspec.api.tracing.verbs import max as max
     from opspec.api.tracing.verbs import min as min
     from opspec.api.tracing.verbs import report, require, switch, take, where
+    from opspec.integrations.dropins.huggingface import from_huggingface
+    from opspec.integrations.dropins.torchvision import from_torchvision
     from opspec.toolchain.counters import stats
 
 __version__ = "0.2.0"
@@ -33,6 +35,8 @@ __all__ = [
     "Seed",
     "SpecError",
     "Step",
+    "from_huggingface",
+    "from_torchvision",
     "fuse",
     "latched",
     "load",
@@ -58,6 +62,8 @@ _HOMES = {
     "Latched": "opspec.api.latch",
     "latched": "opspec.api.latch",
     "stats": "opspec.toolchain.counters",
+    "from_huggingface": "opspec.integrations.dropins.huggingface",
+    "from_torchvision": "opspec.integrations.dropins.torchvision",
     "save": "opspec.api.tracing.saving",
     "random": "opspec.api.tracing.draws",
     **dict.fromkeys(["Param", "Seed"], "opspec.api.tracing.annotations"),

@@ -16,6 +16,24 @@ class _Call(TypedDict, total=False):
     stream: object
     backend: str | None
 
+class _AbsDiff(Operator):
+    def __call__(self, a: Any, b: Any, **_call: Unpack[_Call]) -> Any:
+        """Take the absolute difference of two images."""
+    def step(self, b: Any = ...) -> Step: ...
+
+abs_diff: _AbsDiff
+
+def abs_diff_into(_dst: Any, /, a: Any, b: Any, **_call: Unpack[_Call]) -> Any: ...
+
+class _AdaptiveThreshold(Operator):
+    def __call__(self, src: Any, *, value: ArrayLike = ..., offset: ArrayLike = ..., ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35] = ..., method: Literal["mean", "gaussian"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Compare each pixel with the mean of those around it, which copes with uneven light."""
+    def step(self, *, value: ArrayLike = ..., offset: ArrayLike = ..., ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35] = ..., method: Literal["mean", "gaussian"] = ...) -> Step: ...
+
+adaptive_threshold: _AdaptiveThreshold
+
+def adaptive_threshold_into(_dst: Any, /, src: Any, *, value: ArrayLike = ..., offset: ArrayLike = ..., ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35] = ..., method: Literal["mean", "gaussian"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
 class _Add(Operator):
     def __call__(self, src: Any, *, value: ArrayLike, **_call: Unpack[_Call]) -> Any:
         """Add a constant to each channel."""
@@ -34,6 +52,78 @@ add_weighted: _AddWeighted
 
 def add_weighted_into(_dst: Any, /, a: Any, b: Any, *, alpha: ArrayLike = ..., beta: ArrayLike = ..., gamma: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
 
+class _AdjustBrightness(Operator):
+    def __call__(self, src: Any, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Scale the levels towards or away from black."""
+    def step(self, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ...) -> Step: ...
+
+adjust_brightness: _AdjustBrightness
+
+def adjust_brightness_into(_dst: Any, /, src: Any, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _AdjustContrast(Operator):
+    def __call__(self, src: Any, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Blend each pixel with the image's mean grey."""
+    def step(self, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ...) -> Step: ...
+
+adjust_contrast: _AdjustContrast
+
+def adjust_contrast_into(_dst: Any, /, src: Any, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _AdjustGamma(Operator):
+    def __call__(self, src: Any, *, gamma: ArrayLike, gain: ArrayLike = ..., **_call: Unpack[_Call]) -> Any:
+        """Raise the levels, as shares of white, to a power."""
+    def step(self, *, gamma: ArrayLike, gain: ArrayLike = ...) -> Step: ...
+
+adjust_gamma: _AdjustGamma
+
+def adjust_gamma_into(_dst: Any, /, src: Any, *, gamma: ArrayLike, gain: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _AdjustHue(Operator):
+    def __call__(self, src: Any, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Turn each colour around the colour wheel."""
+    def step(self, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ...) -> Step: ...
+
+adjust_hue: _AdjustHue
+
+def adjust_hue_into(_dst: Any, /, src: Any, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _AdjustSaturation(Operator):
+    def __call__(self, src: Any, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Blend each colour with its own grey."""
+    def step(self, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ...) -> Step: ...
+
+adjust_saturation: _AdjustSaturation
+
+def adjust_saturation_into(_dst: Any, /, src: Any, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _AdjustSharpness(Operator):
+    def __call__(self, src: Any, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Blend each pixel with a 3x3 blur of the image."""
+    def step(self, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ...) -> Step: ...
+
+adjust_sharpness: _AdjustSharpness
+
+def adjust_sharpness_into(_dst: Any, /, src: Any, *, factor: ArrayLike, compat: Literal["torchvision", "pillow", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _Affine(Operator):
+    def __call__(self, src: Any, *, angle: ArrayLike = ..., translate: ArrayLike = ..., scale: ArrayLike = ..., shear: ArrayLike = ..., pivot: ArrayLike = ..., fill: ArrayLike = ..., blend_fill: ArrayLike = ..., interpolation: Literal["nearest", "linear", "cubic"] = ..., compat: Literal["pillow", "torchvision"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Turn, shift, scale and shear an image about its centre, as torchvision's `affine` does."""
+    def step(self, *, angle: ArrayLike = ..., translate: ArrayLike = ..., scale: ArrayLike = ..., shear: ArrayLike = ..., pivot: ArrayLike = ..., fill: ArrayLike = ..., blend_fill: ArrayLike = ..., interpolation: Literal["nearest", "linear", "cubic"] = ..., compat: Literal["pillow", "torchvision"] = ...) -> Step: ...
+
+affine: _Affine
+
+def affine_into(_dst: Any, /, src: Any, *, angle: ArrayLike = ..., translate: ArrayLike = ..., scale: ArrayLike = ..., shear: ArrayLike = ..., pivot: ArrayLike = ..., fill: ArrayLike = ..., blend_fill: ArrayLike = ..., interpolation: Literal["nearest", "linear", "cubic"] = ..., compat: Literal["pillow", "torchvision"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _AlphaComposite(Operator):
+    def __call__(self, base: Any, overlay: Any, **_call: Unpack[_Call]) -> Any:
+        """Lay one RGBA image over another, which may itself be translucent."""
+    def step(self, overlay: Any = ...) -> Step: ...
+
+alpha_composite: _AlphaComposite
+
+def alpha_composite_into(_dst: Any, /, base: Any, overlay: Any, **_call: Unpack[_Call]) -> Any: ...
+
 class _ArgMax(Operator):
     def __call__(self, src: Any, *, dtype: Literal["int32", "int64", "uint8"] = ..., **_call: Unpack[_Call]) -> Any:
         """Give each pixel the number of its largest channel, which turns a segmentation's logits into labels."""
@@ -44,13 +134,13 @@ arg_max: _ArgMax
 def arg_max_into(_dst: Any, /, src: Any, *, dtype: Literal["int32", "int64", "uint8"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _AutoContrast(Operator):
-    def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
+    def __call__(self, src: Any, *, compat: Literal["pillow", "torchvision", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any:
         """Stretch the levels so that the darkest becomes 0 and the brightest 255."""
-    def step(self) -> Step: ...
+    def step(self, *, compat: Literal["pillow", "torchvision", "torchvision_v1"] = ...) -> Step: ...
 
 auto_contrast: _AutoContrast
 
-def auto_contrast_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+def auto_contrast_into(_dst: Any, /, src: Any, *, compat: Literal["pillow", "torchvision", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _BgrToGray(Operator):
     def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
@@ -60,6 +150,33 @@ class _BgrToGray(Operator):
 bgr_to_gray: _BgrToGray
 
 def bgr_to_gray_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+
+class _BilateralFilter(Operator):
+    def __call__(self, src: Any, *, sigma_color: ArrayLike, sigma_space: ArrayLike, ksize: Literal[3, 5, 7, 9, 11, 13, 15] = ..., **_call: Unpack[_Call]) -> Any:
+        """Smooth within regions of like colour, and keep the edges between them."""
+    def step(self, *, sigma_color: ArrayLike, sigma_space: ArrayLike, ksize: Literal[3, 5, 7, 9, 11, 13, 15] = ...) -> Step: ...
+
+bilateral_filter: _BilateralFilter
+
+def bilateral_filter_into(_dst: Any, /, src: Any, *, sigma_color: ArrayLike, sigma_space: ArrayLike, ksize: Literal[3, 5, 7, 9, 11, 13, 15] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _Bitwise(Operator):
+    def __call__(self, a: Any, b: Any, *, operation: Literal["and", "or", "xor"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Combine two images or masks bit by bit."""
+    def step(self, b: Any = ..., *, operation: Literal["and", "or", "xor"] = ...) -> Step: ...
+
+bitwise: _Bitwise
+
+def bitwise_into(_dst: Any, /, a: Any, b: Any, *, operation: Literal["and", "or", "xor"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _BlurBoxes(Operator):
+    def __call__(self, src: Any, *, boxes: ArrayLike, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35] = ..., **_call: Unpack[_Call]) -> Any:
+        """Blur inside boxes, to hide faces or number plates."""
+    def step(self, *, boxes: ArrayLike, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35] = ...) -> Step: ...
+
+blur_boxes: _BlurBoxes
+
+def blur_boxes_into(_dst: Any, /, src: Any, *, boxes: ArrayLike, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _BoxBlur(Operator):
     def __call__(self, src: Any, *, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any:
@@ -71,13 +188,13 @@ box_blur: _BoxBlur
 def box_blur_into(_dst: Any, /, src: Any, *, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _CenterCrop(Operator):
-    def __call__(self, src: Any, *, height: ArrayLike, width: ArrayLike, **_call: Unpack[_Call]) -> Any:
+    def __call__(self, src: Any, *, height: ArrayLike, width: ArrayLike, compat: Literal["torchvision", "huggingface"] = ..., **_call: Unpack[_Call]) -> Any:
         """Cut a rectangle out of the middle of an image."""
-    def step(self, *, height: ArrayLike, width: ArrayLike) -> Step: ...
+    def step(self, *, height: ArrayLike, width: ArrayLike, compat: Literal["torchvision", "huggingface"] = ...) -> Step: ...
 
 center_crop: _CenterCrop
 
-def center_crop_into(_dst: Any, /, src: Any, *, height: ArrayLike, width: ArrayLike, **_call: Unpack[_Call]) -> Any: ...
+def center_crop_into(_dst: Any, /, src: Any, *, height: ArrayLike, width: ArrayLike, compat: Literal["torchvision", "huggingface"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _Clahe(Operator):
     def __call__(self, src: Any, *, clip_limit: ArrayLike = ..., tiles_y: ArrayLike = ..., tiles_x: ArrayLike = ..., **_call: Unpack[_Call]) -> Any:
@@ -135,6 +252,15 @@ crop: _Crop
 
 def crop_into(_dst: Any, /, src: Any, *, top: ArrayLike, left: ArrayLike, height: ArrayLike, width: ArrayLike, **_call: Unpack[_Call]) -> Any: ...
 
+class _Demosaic(Operator):
+    def __call__(self, src: Any, *, pattern: Literal["rggb", "bggr", "grbg", "gbrg"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Turn a Bayer mosaic into RGB, by bilinear interpolation."""
+    def step(self, *, pattern: Literal["rggb", "bggr", "grbg", "gbrg"] = ...) -> Step: ...
+
+demosaic: _Demosaic
+
+def demosaic_into(_dst: Any, /, src: Any, *, pattern: Literal["rggb", "bggr", "grbg", "gbrg"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
 class _DetectorInput(Operator):
     def __call__(self, src: Any, *, height: ArrayLike = ..., width: ArrayLike = ..., **_call: Unpack[_Call]) -> Any:
         """Turn an NV12 video frame into a detector's letterboxed float16 RGB input."""
@@ -162,14 +288,32 @@ divide: _Divide
 
 def divide_into(_dst: Any, /, src: Any, *, value: ArrayLike, **_call: Unpack[_Call]) -> Any: ...
 
+class _DrawBoxes(Operator):
+    def __call__(self, src: Any, *, boxes: ArrayLike, colors: ArrayLike = ..., thickness: ArrayLike = ..., **_call: Unpack[_Call]) -> Any:
+        """Draw the outlines of boxes."""
+    def step(self, *, boxes: ArrayLike, colors: ArrayLike = ..., thickness: ArrayLike = ...) -> Step: ...
+
+draw_boxes: _DrawBoxes
+
+def draw_boxes_into(_dst: Any, /, src: Any, *, boxes: ArrayLike, colors: ArrayLike = ..., thickness: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
+
 class _EqualizeHist(Operator):
-    def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
+    def __call__(self, src: Any, *, compat: Literal["opencv", "pillow", "torchvision"] = ..., **_call: Unpack[_Call]) -> Any:
         """Spread the levels so that their histogram is as flat as it can be."""
-    def step(self) -> Step: ...
+    def step(self, *, compat: Literal["opencv", "pillow", "torchvision"] = ...) -> Step: ...
 
 equalize_hist: _EqualizeHist
 
-def equalize_hist_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+def equalize_hist_into(_dst: Any, /, src: Any, *, compat: Literal["opencv", "pillow", "torchvision"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _Erase(Operator):
+    def __call__(self, src: Any, *, top: ArrayLike, left: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., **_call: Unpack[_Call]) -> Any:
+        """Fill a rectangle with one colour."""
+    def step(self, *, top: ArrayLike, left: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ...) -> Step: ...
+
+erase: _Erase
+
+def erase_into(_dst: Any, /, src: Any, *, top: ArrayLike, left: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _Erode(Operator):
     def __call__(self, src: Any, *, ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["constant", "reflect101", "reflect", "replicate"] = ..., **_call: Unpack[_Call]) -> Any:
@@ -207,6 +351,24 @@ gaussian_blur: _GaussianBlur
 
 def gaussian_blur_into(_dst: Any, /, src: Any, *, sigma: ArrayLike = ..., ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87, 89, 91, 93, 95, 97, 99] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
+class _GaussianNoise(Operator):
+    def __call__(self, src: Any, *, sigma: ArrayLike, seed: ArrayLike, **_call: Unpack[_Call]) -> Any:
+        """Add independent normal noise to every value."""
+    def step(self, *, sigma: ArrayLike, seed: ArrayLike) -> Step: ...
+
+gaussian_noise: _GaussianNoise
+
+def gaussian_noise_into(_dst: Any, /, src: Any, *, sigma: ArrayLike, seed: ArrayLike, **_call: Unpack[_Call]) -> Any: ...
+
+class _GrayToRgb(Operator):
+    def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
+        """Repeat a grey image in three channels."""
+    def step(self) -> Step: ...
+
+gray_to_rgb: _GrayToRgb
+
+def gray_to_rgb_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+
 class _Histogram(Operator):
     def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
         """Count the pixels at each of 256 levels, per channel."""
@@ -216,6 +378,33 @@ histogram: _Histogram
 
 def histogram_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
 
+class _HsvToRgb(Operator):
+    def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
+        """Convert hue, saturation and value to RGB."""
+    def step(self) -> Step: ...
+
+hsv_to_rgb: _HsvToRgb
+
+def hsv_to_rgb_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+
+class _InRange(Operator):
+    def __call__(self, src: Any, *, low: ArrayLike, high: ArrayLike, **_call: Unpack[_Call]) -> Any:
+        """Mark the pixels whose every channel lies between two bounds."""
+    def step(self, *, low: ArrayLike, high: ArrayLike) -> Step: ...
+
+in_range: _InRange
+
+def in_range_into(_dst: Any, /, src: Any, *, low: ArrayLike, high: ArrayLike, **_call: Unpack[_Call]) -> Any: ...
+
+class _Integral(Operator):
+    def __call__(self, src: Any, *, dtype: Literal["int32", "int64"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Sum all the pixels above and to the left of each corner, so that any box's sum takes four reads."""
+    def step(self, *, dtype: Literal["int32", "int64"] = ...) -> Step: ...
+
+integral: _Integral
+
+def integral_into(_dst: Any, /, src: Any, *, dtype: Literal["int32", "int64"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
 class _Invert(Operator):
     def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
         """Make the negative of an image."""
@@ -224,6 +413,15 @@ class _Invert(Operator):
 invert: _Invert
 
 def invert_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+
+class _LabToRgb(Operator):
+    def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
+        """Convert CIE L*a*b* to sRGB, under D65."""
+    def step(self) -> Step: ...
+
+lab_to_rgb: _LabToRgb
+
+def lab_to_rgb_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
 
 class _Laplacian(Operator):
     def __call__(self, src: Any, *, ksize: Literal[3, 5, 7] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any:
@@ -252,6 +450,24 @@ lut: _Lut
 
 def lut_into(_dst: Any, /, src: Any, *, table: ArrayLike, **_call: Unpack[_Call]) -> Any: ...
 
+class _Maximum(Operator):
+    def __call__(self, a: Any, b: Any, **_call: Unpack[_Call]) -> Any:
+        """Take the greater of two images' values."""
+    def step(self, b: Any = ...) -> Step: ...
+
+maximum: _Maximum
+
+def maximum_into(_dst: Any, /, a: Any, b: Any, **_call: Unpack[_Call]) -> Any: ...
+
+class _MeanStd(Operator):
+    def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
+        """Give each channel's mean and standard deviation."""
+    def step(self) -> Step: ...
+
+mean_std: _MeanStd
+
+def mean_std_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+
 class _MedianBlur(Operator):
     def __call__(self, src: Any, *, ksize: Literal[3, 5] = ..., **_call: Unpack[_Call]) -> Any:
         """Replace each pixel with the median of a square window, per channel."""
@@ -260,6 +476,42 @@ class _MedianBlur(Operator):
 median_blur: _MedianBlur
 
 def median_blur_into(_dst: Any, /, src: Any, *, ksize: Literal[3, 5] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _MergeChannels(Operator):
+    def __call__(self, first: Any, second: Any, **_call: Unpack[_Call]) -> Any:
+        """Put the channels of one image after those of another."""
+    def step(self, second: Any = ...) -> Step: ...
+
+merge_channels: _MergeChannels
+
+def merge_channels_into(_dst: Any, /, first: Any, second: Any, **_call: Unpack[_Call]) -> Any: ...
+
+class _MinMax(Operator):
+    def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
+        """Give each channel's least and greatest value."""
+    def step(self) -> Step: ...
+
+min_max: _MinMax
+
+def min_max_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+
+class _Minimum(Operator):
+    def __call__(self, a: Any, b: Any, **_call: Unpack[_Call]) -> Any:
+        """Take the lesser of two images' values."""
+    def step(self, b: Any = ...) -> Step: ...
+
+minimum: _Minimum
+
+def minimum_into(_dst: Any, /, a: Any, b: Any, **_call: Unpack[_Call]) -> Any: ...
+
+class _Morphology(Operator):
+    def __call__(self, src: Any, *, operation: Literal["open", "close", "gradient", "tophat", "blackhat", "erode", "dilate"] = ..., shape: Literal["rect", "ellipse", "cross"] = ..., ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35] = ..., **_call: Unpack[_Call]) -> Any:
+        """Open, close or outline the bright regions."""
+    def step(self, *, operation: Literal["open", "close", "gradient", "tophat", "blackhat", "erode", "dilate"] = ..., shape: Literal["rect", "ellipse", "cross"] = ..., ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35] = ...) -> Step: ...
+
+morphology: _Morphology
+
+def morphology_into(_dst: Any, /, src: Any, *, operation: Literal["open", "close", "gradient", "tophat", "blackhat", "erode", "dilate"] = ..., shape: Literal["rect", "ellipse", "cross"] = ..., ksize: Literal[3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _Multiply(Operator):
     def __call__(self, src: Any, *, value: ArrayLike, **_call: Unpack[_Call]) -> Any:
@@ -288,6 +540,35 @@ nv12_to_rgb: _Nv12ToRgb
 
 def nv12_to_rgb_into(_dst: Any, /, src: Any, *, matrix: Literal["bt601", "bt709"] = ..., range: Literal["limited", "full"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
+class _OtsuThreshold(Operator):
+    def __call__(self, src: Any, *, value: ArrayLike = ..., **_call: Unpack[_Call]) -> Any:
+        """Split the levels in two where that best separates them, by Otsu's method."""
+    def step(self, *, value: ArrayLike = ...) -> Step: ...
+
+otsu_threshold: _OtsuThreshold
+
+def otsu_threshold_into(_dst: Any, /, src: Any, *, value: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _Overlay(Operator):
+    def __call__(self, base: Any, overlay: Any, *, top: ArrayLike = ..., left: ArrayLike = ..., **_call: Unpack[_Call]) -> Any:
+        """Lay an RGBA image, such as a logo, over part of a frame."""
+    def step(self, overlay: Any = ..., *, top: ArrayLike = ..., left: ArrayLike = ...) -> Step: ...
+
+overlay: _Overlay
+
+def overlay_into(_dst: Any, /, base: Any, overlay: Any, *, top: ArrayLike = ..., left: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class Overlay(Latched): ...
+
+class _OverlayMask(Operator):
+    def __call__(self, image: Any, labels: Any, *, colors: ArrayLike, opacity: ArrayLike = ..., **_call: Unpack[_Call]) -> Any:
+        """Tint an image with the colours of its labels."""
+    def step(self, labels: Any = ..., *, colors: ArrayLike, opacity: ArrayLike = ...) -> Step: ...
+
+overlay_mask: _OverlayMask
+
+def overlay_mask_into(_dst: Any, /, image: Any, labels: Any, *, colors: ArrayLike, opacity: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
+
 class _Pad(Operator):
     def __call__(self, src: Any, *, top: ArrayLike = ..., bottom: ArrayLike = ..., left: ArrayLike = ..., right: ArrayLike = ..., fill: ArrayLike = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any:
         """Add a border around an image."""
@@ -306,6 +587,42 @@ padded_crop: _PaddedCrop
 
 def padded_crop_into(_dst: Any, /, src: Any, *, top: ArrayLike, left: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
+class _Palette(Operator):
+    def __call__(self, labels: Any, *, colors: ArrayLike, **_call: Unpack[_Call]) -> Any:
+        """Colour a map of labels."""
+    def step(self, *, colors: ArrayLike) -> Step: ...
+
+palette: _Palette
+
+def palette_into(_dst: Any, /, labels: Any, *, colors: ArrayLike, **_call: Unpack[_Call]) -> Any: ...
+
+class _Patchify(Operator):
+    def __call__(self, src: Any, *, patch: ArrayLike = ..., merge: ArrayLike = ..., copies: ArrayLike = ..., **_call: Unpack[_Call]) -> Any:
+        """Cut an image into patches, one for each row of the result, as vision transformers take them."""
+    def step(self, *, patch: ArrayLike = ..., merge: ArrayLike = ..., copies: ArrayLike = ...) -> Step: ...
+
+patchify: _Patchify
+
+def patchify_into(_dst: Any, /, src: Any, *, patch: ArrayLike = ..., merge: ArrayLike = ..., copies: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _Perspective(Operator):
+    def __call__(self, src: Any, *, coefficients: ArrayLike, fill: ArrayLike = ..., blend_fill: ArrayLike = ..., interpolation: Literal["linear", "nearest", "cubic"] = ..., compat: Literal["pillow", "torchvision"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Project an image through eight coefficients, as Pillow and torchvision take them."""
+    def step(self, *, coefficients: ArrayLike, fill: ArrayLike = ..., blend_fill: ArrayLike = ..., interpolation: Literal["linear", "nearest", "cubic"] = ..., compat: Literal["pillow", "torchvision"] = ...) -> Step: ...
+
+perspective: _Perspective
+
+def perspective_into(_dst: Any, /, src: Any, *, coefficients: ArrayLike, fill: ArrayLike = ..., blend_fill: ArrayLike = ..., interpolation: Literal["linear", "nearest", "cubic"] = ..., compat: Literal["pillow", "torchvision"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _PlanesToRgb(Operator):
+    def __call__(self, luma: Any, chroma: Any, *, matrix: Literal["bt601", "bt709", "bt2020"] = ..., range: Literal["limited", "full"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Convert a decoder's separate luma and chroma planes to RGB."""
+    def step(self, chroma: Any = ..., *, matrix: Literal["bt601", "bt709", "bt2020"] = ..., range: Literal["limited", "full"] = ...) -> Step: ...
+
+planes_to_rgb: _PlanesToRgb
+
+def planes_to_rgb_into(_dst: Any, /, luma: Any, chroma: Any, *, matrix: Literal["bt601", "bt709", "bt2020"] = ..., range: Literal["limited", "full"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
 class _Posterize(Operator):
     def __call__(self, src: Any, *, bits: ArrayLike = ..., **_call: Unpack[_Call]) -> Any:
         """Keep the highest bits of each value and clear the rest."""
@@ -315,41 +632,86 @@ posterize: _Posterize
 
 def posterize_into(_dst: Any, /, src: Any, *, bits: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
 
+class _Premultiply(Operator):
+    def __call__(self, src: Any, *, compat: Literal["pillow", "opencv"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Multiply the colours by their alpha."""
+    def step(self, *, compat: Literal["pillow", "opencv"] = ...) -> Step: ...
+
+premultiply: _Premultiply
+
+def premultiply_into(_dst: Any, /, src: Any, *, compat: Literal["pillow", "opencv"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _PyrDown(Operator):
+    def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
+        """Blur with a 5x5 Gaussian and halve the size, for the next level of a pyramid."""
+    def step(self) -> Step: ...
+
+pyr_down: _PyrDown
+
+def pyr_down_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+
+class _PyrUp(Operator):
+    def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
+        """Double the size and blur with a 5x5 Gaussian, for the level below in a pyramid."""
+    def step(self) -> Step: ...
+
+pyr_up: _PyrUp
+
+def pyr_up_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+
 class _Remap(Operator):
-    def __call__(self, src: Any, map: Any, *, interpolation: Literal["linear", "nearest"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any:
+    def __call__(self, src: Any, map: Any, *, interpolation: Literal["linear", "nearest", "cubic"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any:
         """Take each pixel from the position that a map gives."""
-    def step(self, map: Any = ..., *, interpolation: Literal["linear", "nearest"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ...) -> Step: ...
+    def step(self, map: Any = ..., *, interpolation: Literal["linear", "nearest", "cubic"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ...) -> Step: ...
 
 remap: _Remap
 
-def remap_into(_dst: Any, /, src: Any, map: Any, *, interpolation: Literal["linear", "nearest"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any: ...
+def remap_into(_dst: Any, /, src: Any, map: Any, *, interpolation: Literal["linear", "nearest", "cubic"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _ReorderChannels(Operator):
+    def __call__(self, src: Any, *, order: ArrayLike, **_call: Unpack[_Call]) -> Any:
+        """Put the channels in any order."""
+    def step(self, *, order: ArrayLike) -> Step: ...
+
+reorder_channels: _ReorderChannels
+
+def reorder_channels_into(_dst: Any, /, src: Any, *, order: ArrayLike, **_call: Unpack[_Call]) -> Any: ...
+
+class _Rescale(Operator):
+    def __call__(self, src: Any, *, dtype: Literal["float32", "uint8", "float16", "bfloat16"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Change the dtype, and scale so that white stays white."""
+    def step(self, *, dtype: Literal["float32", "uint8", "float16", "bfloat16"] = ...) -> Step: ...
+
+rescale: _Rescale
+
+def rescale_into(_dst: Any, /, src: Any, *, dtype: Literal["float32", "uint8", "float16", "bfloat16"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _Resize(Operator):
-    def __call__(self, src: Any, *, height: ArrayLike, width: ArrayLike, interpolation: Literal["linear", "nearest", "cubic"] = ..., **_call: Unpack[_Call]) -> Any:
+    def __call__(self, src: Any, *, height: ArrayLike, width: ArrayLike, interpolation: Literal["linear", "nearest", "cubic", "area", "nearest_exact", "lanczos"] = ..., compat: Literal["opencv", "torchvision"] = ..., **_call: Unpack[_Call]) -> Any:
         """Scale an image to a given size, as OpenCV does."""
-    def step(self, *, height: ArrayLike, width: ArrayLike, interpolation: Literal["linear", "nearest", "cubic"] = ...) -> Step: ...
+    def step(self, *, height: ArrayLike, width: ArrayLike, interpolation: Literal["linear", "nearest", "cubic", "area", "nearest_exact", "lanczos"] = ..., compat: Literal["opencv", "torchvision"] = ...) -> Step: ...
 
 resize: _Resize
 
-def resize_into(_dst: Any, /, src: Any, *, height: ArrayLike, width: ArrayLike, interpolation: Literal["linear", "nearest", "cubic"] = ..., **_call: Unpack[_Call]) -> Any: ...
+def resize_into(_dst: Any, /, src: Any, *, height: ArrayLike, width: ArrayLike, interpolation: Literal["linear", "nearest", "cubic", "area", "nearest_exact", "lanczos"] = ..., compat: Literal["opencv", "torchvision"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _ResizeAntialias(Operator):
-    def __call__(self, src: Any, *, height: ArrayLike, width: ArrayLike, interpolation: Literal["linear", "cubic"] = ..., **_call: Unpack[_Call]) -> Any:
+    def __call__(self, src: Any, *, height: ArrayLike, width: ArrayLike, interpolation: Literal["linear", "cubic", "box", "hamming", "lanczos"] = ..., compat: Literal["pillow", "torchvision", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any:
         """Resize with a filter that widens as the image shrinks, so that every input pixel counts."""
-    def step(self, *, height: ArrayLike, width: ArrayLike, interpolation: Literal["linear", "cubic"] = ...) -> Step: ...
+    def step(self, *, height: ArrayLike, width: ArrayLike, interpolation: Literal["linear", "cubic", "box", "hamming", "lanczos"] = ..., compat: Literal["pillow", "torchvision", "torchvision_v1"] = ...) -> Step: ...
 
 resize_antialias: _ResizeAntialias
 
-def resize_antialias_into(_dst: Any, /, src: Any, *, height: ArrayLike, width: ArrayLike, interpolation: Literal["linear", "cubic"] = ..., **_call: Unpack[_Call]) -> Any: ...
+def resize_antialias_into(_dst: Any, /, src: Any, *, height: ArrayLike, width: ArrayLike, interpolation: Literal["linear", "cubic", "box", "hamming", "lanczos"] = ..., compat: Literal["pillow", "torchvision", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _RgbToGray(Operator):
-    def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
+    def __call__(self, src: Any, *, compat: Literal["opencv", "pillow", "torchvision", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any:
         """Reduce RGB to its BT.601 luma."""
-    def step(self) -> Step: ...
+    def step(self, *, compat: Literal["opencv", "pillow", "torchvision", "torchvision_v1"] = ...) -> Step: ...
 
 rgb_to_gray: _RgbToGray
 
-def rgb_to_gray_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+def rgb_to_gray_into(_dst: Any, /, src: Any, *, compat: Literal["opencv", "pillow", "torchvision", "torchvision_v1"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _RgbToHsv(Operator):
     def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
@@ -360,6 +722,15 @@ rgb_to_hsv: _RgbToHsv
 
 def rgb_to_hsv_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
 
+class _RgbToLab(Operator):
+    def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
+        """Convert sRGB to CIE L*a*b*, under D65."""
+    def step(self) -> Step: ...
+
+rgb_to_lab: _RgbToLab
+
+def rgb_to_lab_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+
 class _RgbToYcrcb(Operator):
     def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
         """Convert RGB to full-range BT.601 luma and chroma."""
@@ -368,6 +739,60 @@ class _RgbToYcrcb(Operator):
 rgb_to_ycrcb: _RgbToYcrcb
 
 def rgb_to_ycrcb_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+
+class _RgbToYuv(Operator):
+    def __call__(self, src: Any, *, format: Literal["nv12", "nv21", "i420", "yv12", "yuyv", "uyvy", "p010"] = ..., matrix: Literal["bt601", "bt709", "bt2020"] = ..., range: Literal["limited", "full"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Convert RGB to a YUV video frame."""
+    def step(self, *, format: Literal["nv12", "nv21", "i420", "yv12", "yuyv", "uyvy", "p010"] = ..., matrix: Literal["bt601", "bt709", "bt2020"] = ..., range: Literal["limited", "full"] = ...) -> Step: ...
+
+rgb_to_yuv: _RgbToYuv
+
+def rgb_to_yuv_into(_dst: Any, /, src: Any, *, format: Literal["nv12", "nv21", "i420", "yv12", "yuyv", "uyvy", "p010"] = ..., matrix: Literal["bt601", "bt709", "bt2020"] = ..., range: Literal["limited", "full"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _Rotate(Operator):
+    def __call__(self, src: Any, *, angle: ArrayLike, pivot: ArrayLike = ..., fill: ArrayLike = ..., blend_fill: ArrayLike = ..., interpolation: Literal["nearest", "linear", "cubic"] = ..., compat: Literal["pillow", "torchvision"] = ..., expand: Literal[False, True] = ..., **_call: Unpack[_Call]) -> Any:
+        """Turn an image counter-clockwise by any angle."""
+    def step(self, *, angle: ArrayLike, pivot: ArrayLike = ..., fill: ArrayLike = ..., blend_fill: ArrayLike = ..., interpolation: Literal["nearest", "linear", "cubic"] = ..., compat: Literal["pillow", "torchvision"] = ..., expand: Literal[False, True] = ...) -> Step: ...
+
+rotate: _Rotate
+
+def rotate_into(_dst: Any, /, src: Any, *, angle: ArrayLike, pivot: ArrayLike = ..., fill: ArrayLike = ..., blend_fill: ArrayLike = ..., interpolation: Literal["nearest", "linear", "cubic"] = ..., compat: Literal["pillow", "torchvision"] = ..., expand: Literal[False, True] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _Rotate90(Operator):
+    def __call__(self, src: Any, *, turns: Literal[1, 2, 3, 0, -1] = ..., **_call: Unpack[_Call]) -> Any:
+        """Turn an image counter-clockwise by quarter turns."""
+    def step(self, *, turns: Literal[1, 2, 3, 0, -1] = ...) -> Step: ...
+
+rotate90: _Rotate90
+
+def rotate90_into(_dst: Any, /, src: Any, *, turns: Literal[1, 2, 3, 0, -1] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _SaltAndPepper(Operator):
+    def __call__(self, src: Any, *, rate: ArrayLike, seed: ArrayLike, **_call: Unpack[_Call]) -> Any:
+        """Turn a random share of the pixels white or black."""
+    def step(self, *, rate: ArrayLike, seed: ArrayLike) -> Step: ...
+
+salt_and_pepper: _SaltAndPepper
+
+def salt_and_pepper_into(_dst: Any, /, src: Any, *, rate: ArrayLike, seed: ArrayLike, **_call: Unpack[_Call]) -> Any: ...
+
+class _Scharr(Operator):
+    def __call__(self, src: Any, *, dx: Literal[1, 0] = ..., dy: Literal[0, 1] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Take a first derivative in a 3x3 window, more evenly in all directions than Sobel."""
+    def step(self, *, dx: Literal[1, 0] = ..., dy: Literal[0, 1] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ...) -> Step: ...
+
+scharr: _Scharr
+
+def scharr_into(_dst: Any, /, src: Any, *, dx: Literal[1, 0] = ..., dy: Literal[0, 1] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _SepFilter2d(Operator):
+    def __call__(self, src: Any, *, across: ArrayLike, down: ArrayLike, border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Filter along the rows and then down the columns, with your own weights."""
+    def step(self, *, across: ArrayLike, down: ArrayLike, border: Literal["reflect101", "reflect", "replicate", "constant"] = ...) -> Step: ...
+
+sep_filter2d: _SepFilter2d
+
+def sep_filter2d_into(_dst: Any, /, src: Any, *, across: ArrayLike, down: ArrayLike, border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _Sobel(Operator):
     def __call__(self, src: Any, *, dx: Literal[0, 1, 2] = ..., dy: Literal[0, 1, 2] = ..., ksize: Literal[3, 5, 7] = ..., border: Literal["reflect101", "reflect", "replicate", "constant"] = ..., **_call: Unpack[_Call]) -> Any:
@@ -386,6 +811,15 @@ class _Solarize(Operator):
 solarize: _Solarize
 
 def solarize_into(_dst: Any, /, src: Any, *, threshold: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _SplitChannels(Operator):
+    def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
+        """Give each channel as an image of its own, in a tuple."""
+    def step(self) -> Step: ...
+
+split_channels: _SplitChannels
+
+def split_channels_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
 
 class _Subtract(Operator):
     def __call__(self, src: Any, *, value: ArrayLike, **_call: Unpack[_Call]) -> Any:
@@ -414,23 +848,68 @@ threshold: _Threshold
 
 def threshold_into(_dst: Any, /, src: Any, *, threshold: ArrayLike, value: ArrayLike = ..., mode: Literal["binary", "binary_inv", "trunc", "tozero", "tozero_inv"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
+class _Transpose(Operator):
+    def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
+        """Swap rows and columns."""
+    def step(self) -> Step: ...
+
+transpose: _Transpose
+
+def transpose_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+
+class _Undistort(Operator):
+    def __call__(self, src: Any, *, camera: ArrayLike, coefficients: ArrayLike, **_call: Unpack[_Call]) -> Any:
+        """Remove a lens's radial and tangential distortion."""
+    def step(self, *, camera: ArrayLike, coefficients: ArrayLike) -> Step: ...
+
+undistort: _Undistort
+
+def undistort_into(_dst: Any, /, src: Any, *, camera: ArrayLike, coefficients: ArrayLike, **_call: Unpack[_Call]) -> Any: ...
+
+class _Unpremultiply(Operator):
+    def __call__(self, src: Any, *, compat: Literal["pillow", "opencv"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Divide the colours by their alpha."""
+    def step(self, *, compat: Literal["pillow", "opencv"] = ...) -> Step: ...
+
+unpremultiply: _Unpremultiply
+
+def unpremultiply_into(_dst: Any, /, src: Any, *, compat: Literal["pillow", "opencv"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _UnsharpMask(Operator):
+    def __call__(self, src: Any, *, radius: ArrayLike = ..., percent: ArrayLike = ..., threshold: ArrayLike = ..., **_call: Unpack[_Call]) -> Any:
+        """Sharpen by adding back what a blur removes."""
+    def step(self, *, radius: ArrayLike = ..., percent: ArrayLike = ..., threshold: ArrayLike = ...) -> Step: ...
+
+unsharp_mask: _UnsharpMask
+
+def unsharp_mask_into(_dst: Any, /, src: Any, *, radius: ArrayLike = ..., percent: ArrayLike = ..., threshold: ArrayLike = ..., **_call: Unpack[_Call]) -> Any: ...
+
 class _WarpAffine(Operator):
-    def __call__(self, src: Any, *, matrix: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., interpolation: Literal["linear", "nearest"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any:
+    def __call__(self, src: Any, *, matrix: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., interpolation: Literal["linear", "nearest", "cubic"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any:
         """Rotate, scale, shear or shift an image by a 2x3 matrix."""
-    def step(self, *, matrix: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., interpolation: Literal["linear", "nearest"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ...) -> Step: ...
+    def step(self, *, matrix: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., interpolation: Literal["linear", "nearest", "cubic"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ...) -> Step: ...
 
 warp_affine: _WarpAffine
 
-def warp_affine_into(_dst: Any, /, src: Any, *, matrix: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., interpolation: Literal["linear", "nearest"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any: ...
+def warp_affine_into(_dst: Any, /, src: Any, *, matrix: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., interpolation: Literal["linear", "nearest", "cubic"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any: ...
 
 class _WarpPerspective(Operator):
-    def __call__(self, src: Any, *, matrix: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., interpolation: Literal["linear", "nearest"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any:
+    def __call__(self, src: Any, *, matrix: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., interpolation: Literal["linear", "nearest", "cubic"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any:
         """Project an image through a 3x3 homography."""
-    def step(self, *, matrix: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., interpolation: Literal["linear", "nearest"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ...) -> Step: ...
+    def step(self, *, matrix: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., interpolation: Literal["linear", "nearest", "cubic"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ...) -> Step: ...
 
 warp_perspective: _WarpPerspective
 
-def warp_perspective_into(_dst: Any, /, src: Any, *, matrix: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., interpolation: Literal["linear", "nearest"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any: ...
+def warp_perspective_into(_dst: Any, /, src: Any, *, matrix: ArrayLike, height: ArrayLike, width: ArrayLike, fill: ArrayLike = ..., interpolation: Literal["linear", "nearest", "cubic"] = ..., border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = ..., **_call: Unpack[_Call]) -> Any: ...
+
+class _Where(Operator):
+    def __call__(self, mask: Any, a: Any, b: Any, **_call: Unpack[_Call]) -> Any:
+        """Take each value from one image where a mask is set, and from another where it is not."""
+    def step(self, a: Any = ..., b: Any = ...) -> Step: ...
+
+where: _Where
+
+def where_into(_dst: Any, /, mask: Any, a: Any, b: Any, **_call: Unpack[_Call]) -> Any: ...
 
 class _YcrcbToRgb(Operator):
     def __call__(self, src: Any, **_call: Unpack[_Call]) -> Any:
@@ -440,3 +919,12 @@ class _YcrcbToRgb(Operator):
 ycrcb_to_rgb: _YcrcbToRgb
 
 def ycrcb_to_rgb_into(_dst: Any, /, src: Any, **_call: Unpack[_Call]) -> Any: ...
+
+class _YuvToRgb(Operator):
+    def __call__(self, src: Any, *, format: Literal["nv12", "nv21", "i420", "yv12", "yuyv", "uyvy", "p010"] = ..., matrix: Literal["bt601", "bt709", "bt2020"] = ..., range: Literal["limited", "full"] = ..., **_call: Unpack[_Call]) -> Any:
+        """Convert a YUV video frame to RGB."""
+    def step(self, *, format: Literal["nv12", "nv21", "i420", "yv12", "yuyv", "uyvy", "p010"] = ..., matrix: Literal["bt601", "bt709", "bt2020"] = ..., range: Literal["limited", "full"] = ...) -> Step: ...
+
+yuv_to_rgb: _YuvToRgb
+
+def yuv_to_rgb_into(_dst: Any, /, src: Any, *, format: Literal["nv12", "nv21", "i420", "yv12", "yuyv", "uyvy", "p010"] = ..., matrix: Literal["bt601", "bt709", "bt2020"] = ..., range: Literal["limited", "full"] = ..., **_call: Unpack[_Call]) -> Any: ...

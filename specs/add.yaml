@@ -4,6 +4,8 @@ summary: Add a constant to each channel.
 description: |
   The arithmetic is float32. Integer results round to even and saturate.
 since: 0.1.0
+family: Tensors
+alpha: aside
 
 support:
   dtypes: [uint8, uint16, int16, float32]

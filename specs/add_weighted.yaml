@@ -5,6 +5,8 @@ description: |
   Integer results round to even and saturate. The bits are those that OpenCV gives on a CPU with fused multiply-add.
   OpenCV 5 sums in another order in tiny images, and for a few values of some large ones; here all are rounded alike.
 since: 0.1.0
+family: Tensors
+alpha: aside
 
 support:
   dtypes: [uint8, uint16, int16, float32]

@@ -5,6 +5,7 @@ description: |
   Of equal channels the first wins, and NaN beats any number, as in NumPy and torch. After Resize in a chain or a
   pipeline it takes one kernel, and the resized logits never reach memory.
 since: 0.2.0
+family: Tensors
 
 support:
   dtypes: [float32, float16, bfloat16, uint8, int32]

@@ -3,6 +3,8 @@ name: BgrToGray
 summary: Reduce BGR, OpenCV's channel order, to its BT.601 luma.
 description: A fourth channel is ignored.
 since: 0.1.0
+family: Colour
+alpha: aside
 channel_order: bgr
 
 support:

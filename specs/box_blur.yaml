@@ -2,6 +2,8 @@ opspec: 1
 name: BoxBlur
 summary: Average each pixel with its neighbours in a square window.
 since: 0.1.0
+family: Filters
+alpha: weight
 
 support:
   dtypes: [uint8, uint16, int16, float32]

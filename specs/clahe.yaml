@@ -6,6 +6,8 @@ description: >-
   nearest tiles. Channels are independent. The grid need not divide the image. uint16 keeps 65,536 bins for each tile
   and channel, so its tables take about 1 MB for each.
 since: 0.1.0
+family: Tone
+alpha: aside
 
 support:
   dtypes: [uint8, uint16]

@@ -8,6 +8,8 @@ description: |
   The resize is OpenCV's linear one. For a model that was trained with Pillow or TorchVision, chain ResizeAntialias,
   CenterCrop and Normalize instead.
 since: 0.1.0
+family: Tensors
+alpha: aside
 
 support:
   dtypes: [uint8, uint16, int16, float32]

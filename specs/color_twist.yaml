@@ -5,6 +5,8 @@ description: |
   One matrix can hold white balance, saturation, a hue rotation or a camera's colour correction. A fourth channel is
   copied. The arithmetic is float32, summed from left to right. Integer results round to even and saturate.
 since: 0.1.0
+family: Colour
+alpha: aside
 
 support:
   dtypes: [uint8, uint16, int16, float32]

@@ -5,6 +5,7 @@ description: |
   Ranges are not rescaled for you: uint8 255 becomes 255.0 unless `scale` says otherwise. The arithmetic is float32,
   which rounds int32 values beyond 2^24. Integer results round to even and saturate, and NaN becomes 0.
 since: 0.1.0
+family: Tensors
 
 support:
   dtypes: [uint8, int8, uint16, int16, int32, float16, bfloat16, float32]

@@ -3,6 +3,7 @@ name: Crop
 summary: Cut a rectangle out of an image.
 description: The rectangle must lie inside the image. For one that may overhang, use PaddedCrop.
 since: 0.1.0
+family: Geometry
 
 support:
   dtypes: [uint8, uint16, int16, float32, int8, int32, float16, bfloat16, bool, int64]

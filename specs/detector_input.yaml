@@ -7,6 +7,7 @@ description: |
 
   It reports Letterbox's `scale`, `top` and `left`, which map boxes back to the frame.
 since: 0.1.0
+family: Video
 
 support:
   dtypes: [uint8]

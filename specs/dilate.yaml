@@ -3,6 +3,7 @@ name: Dilate
 summary: Replace each pixel with the greatest value in a square window, per channel.
 description: Bright regions grow by `ksize // 2` pixels on every side. NaN is ignored unless it fills the window.
 since: 0.1.0
+family: Filters
 
 support:
   dtypes: [uint8, uint16, int16, float32]

@@ -6,6 +6,8 @@ description: >-
   dtype, so convert to a signed one first if negative sums matter. A pixel whose weight is 0 is left out, even if it
   is NaN or infinite, unless all weights are 0.
 since: 0.1.0
+family: Filters
+alpha: aside
 
 support:
   dtypes: [uint8, uint16, int16, float32]

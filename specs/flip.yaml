@@ -3,6 +3,7 @@ name: Flip
 summary: Mirror an image left to right, top to bottom, or both.
 description: To flip only top to bottom, pass `horizontal=False` too. Both flips together turn the image by 180 degrees.
 since: 0.1.0
+family: Geometry
 
 support:
   dtypes: [uint8, uint16, int16, float32, int8, int32, float16, bfloat16, bool, int64]

@@ -4,6 +4,8 @@ summary: Blur with a Gaussian in a square window.
 description: >-
   `sigma` does not set the window's size. To keep the Gaussian's tails, pick a `ksize` of about `6 * sigma + 1`.
 since: 0.1.0
+family: Filters
+alpha: weight
 
 support:
   dtypes: [uint8, uint16, int16, float32]

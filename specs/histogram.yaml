@@ -5,6 +5,7 @@ description: >-
   The result is not an image. It is a table of int32 counts, 1 high and 256 wide with the input's channels, whose column
   `i` is the count of level `i`. For uint16, a level is the high byte. Counts saturate at 2^31 - 1.
 since: 0.1.0
+family: Tensors
 
 support:
   dtypes: [uint8, uint16]

@@ -4,6 +4,8 @@ summary: Make the negative of an image.
 description: |
   A fourth channel is treated like the others, even if it holds alpha.
 since: 0.1.0
+family: Tone
+alpha: aside
 
 support:
   dtypes: [uint8]

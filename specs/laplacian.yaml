@@ -6,6 +6,8 @@ description: >-
   float32. OpenCV's own default, `ksize=1`, is a different filter: for that, give Filter2d the weights
   `[[0, 1, 0], [1, -4, 1], [0, 1, 0]]`.
 since: 0.1.0
+family: Filters
+alpha: aside
 
 support:
   dtypes: [uint8, uint16, int16, float32]

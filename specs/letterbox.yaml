@@ -8,6 +8,8 @@ description: |
   It reports `scale`, `top` and `left`. A point `(x, y)` of the result comes from
   `((x - left) / scale, (y - top) / scale)` in the image, which maps a detector's boxes back.
 since: 0.1.0
+family: Geometry
+alpha: weight
 
 support:
   dtypes: [uint8, uint16, int16, float32]

@@ -4,6 +4,8 @@ summary: Replace each value with its entry in a table.
 description: |
   All channels share the table. Use it for gamma, tone curves or relabelling a mask; a new table compiles nothing.
 since: 0.1.0
+family: Tone
+alpha: aside
 
 support:
   dtypes: [uint8]

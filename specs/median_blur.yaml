@@ -3,6 +3,7 @@ name: MedianBlur
 summary: Replace each pixel with the median of a square window, per channel.
 description: Edge pixels are repeated outside the image, as in OpenCV. NaN ranks above every number.
 since: 0.1.0
+family: Filters
 
 support:
   dtypes: [uint8, uint16, int16, float32]

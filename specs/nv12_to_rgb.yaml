@@ -8,6 +8,7 @@ description: |
   The defaults give the bytes of `cv2.cvtColor` with `COLOR_YUV2RGB_NV12`. The other choices follow the ITU-R formulas,
   with coefficients rounded to 20 binary places.
 since: 0.1.0
+family: Video
 
 support:
   dtypes: [uint8]

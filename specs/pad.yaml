@@ -5,6 +5,7 @@ description: |
   A border may be wider than the image. One number as `fill` goes to every channel, where OpenCV gives it to the first
   alone.
 since: 0.1.0
+family: Geometry
 
 support:
   dtypes: [uint8, uint16, int16, float32, int8, int32, float16, bfloat16, bool, int64]

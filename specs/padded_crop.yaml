@@ -5,6 +5,7 @@ description: |
   Made for detector boxes, which often cross the edge of the frame. The result always has the size asked for, even if
   the rectangle misses the image altogether.
 since: 0.1.0
+family: Geometry
 
 support:
   dtypes: [uint8, uint16, int16, float32, int8, int32, float16, bfloat16, bool, int64]

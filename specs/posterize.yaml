@@ -4,6 +4,8 @@ summary: Keep the highest bits of each value and clear the rest.
 description: |
   A fourth channel is treated like the others, even if it holds alpha.
 since: 0.1.0
+family: Tone
+alpha: aside
 
 support:
   dtypes: [uint8]
@@ -13,7 +15,7 @@ params:
   bits:
     doc: How many bits to keep. 8 changes nothing.
     type: int
-    min: 1
+    min: 0
     max: 8
     default: 4
 

@@ -8,10 +8,13 @@ description: |
   Positions are clamped to 2^24 either way, past which float32 skips pixels. NaN counts as -2^24, so with the default
   border it gives 0. As in OpenCV, `linear` on int16 rounds positions to 1/32 of a pixel.
 since: 0.1.0
+family: Geometry
+alpha: weight
 
 support:
-  dtypes: [uint8, uint16, int16, float32]
-  channels: [1, 3, 4]
+  dtypes: [uint8, uint16, int16, float32, int8, int32, float16, bfloat16, bool, int64]
+  channels: any
+  only: {dtypes: [int8, int32, float16, bfloat16, bool, int64], options: {interpolation: nearest}}
 
 inputs:
   src:
@@ -25,8 +28,8 @@ inputs:
 
 options:
   interpolation:
-    doc: "`linear` blends the four pixels around a position; `nearest` takes the closest, and suits masks."
-    values: [linear, nearest]
+    doc: "`linear` blends the 2x2 pixels around a position, and `cubic` 4x4; `nearest` takes the closest, and suits masks."
+    values: [linear, nearest, cubic]
     default: linear
   border:
     doc: What lies outside the image. `constant` is 0; the others repeat its pixels, as in OpenCV.
@@ -40,6 +43,18 @@ semantics: |
       u, v = clamp(position, -2**24, 2**24)  # NaN goes to the low end
       if interpolation == "nearest":
           return image[round(v), round(u)]
+
+      if interpolation == "cubic":
+          def blended(taps, t):
+              a, rest = -0.75, 1 - t  # Keys' kernel
+              before, first, after = a * (t * (rest * rest)), fma(fma(a + 2, t, -(a + 3)), t * t, 1), a * (rest * (t * t))
+              value = taps[0] * before
+              for tap, weight in zip(taps[1:], [first, 1 - before - first - after, after]):
+                  value = fma(tap, weight, value)
+              return value
+
+          lines = [[image[floor(v) + dy, floor(u) + dx] for dx in range(-1, 3)] for dy in range(-1, 3)]
+          return blended([blended(line, u - floor(u)) for line in lines], v - floor(v))
 
       if image.dtype == "int16":
           u, v = round(32 * [u, v]) * (1 / 32)
@@ -60,11 +75,19 @@ semantics: |
 
 oracle:
   call: |
-    cv2.remap(src, map, None, {linear: cv2.INTER_LINEAR, nearest: cv2.INTER_NEAREST}[interpolation], borderMode=
+    cv2.remap(src, map, None, {linear: cv2.INTER_LINEAR, nearest: cv2.INTER_NEAREST, cubic: cv2.INTER_CUBIC}[interpolation],
+      borderMode=
       {constant: cv2.BORDER_CONSTANT, replicate: cv2.BORDER_REPLICATE, reflect: cv2.BORDER_REFLECT,
        reflect101: cv2.BORDER_REFLECT_101, wrap: cv2.BORDER_WRAP}[border])
+  per_channel: true  # OpenCV has a coarser sampler for counts other than 1, 3 and 4
+  bytewise: [int8, int32, float16, bfloat16, bool, int64]
   url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
   reference: references/remap.py
+  tolerance:
+    abs: 1
+    dtypes: int16
+    options: {interpolation: cubic}
+    reason: For this dtype OpenCV adds up the taps in another way.
   domain:
     max_size: 16383
     magnitude: 16383

@@ -4,29 +4,44 @@ summary: Scale an image to a given size, as OpenCV does.
 description: |
   `linear` and `nearest` give the bytes of `cv2.resize`, so pick Resize for a model that was trained on OpenCV's output.
 
-  It reads at most 2x2 pixels (4x4 for `cubic`) however far it shrinks, and skips the rest: the row `[240, 0, 0, 0]`
+  But for `area`, it reads only a few pixels however far it shrinks, and skips the rest: the row `[240, 0, 0, 0]`
   shrinks to `[0]`. Pick ResizeAntialias, which gives `[50]`, to shrink to less than half without aliasing, or for a
   model that was trained with Pillow or TorchVision.
 
   The last bits of float32 results are those of OpenCV's x86-64 build with IPP turned off.
 since: 0.1.0
+family: Geometry
+alpha: weight
 
 support:
   dtypes: [uint8, uint16, int16, float32, int8, int32, float16, bfloat16, bool, int64]
   channels: any
-  only: {dtypes: [int8, int32, float16, bfloat16, bool, int64], options: {interpolation: [nearest]}}
+  only: {dtypes: [int8, int32, float16, bfloat16, bool, int64], options: {interpolation: [nearest, nearest_exact]}}
 
 options:
   interpolation:
-    doc: "`linear` blends 2x2 pixels; `cubic` blends 4x4, and is sharper; `nearest` copies one, and suits masks."
-    values: [linear, nearest, cubic]
+    doc: >-
+      `linear` blends 2x2 pixels, `cubic` 4x4 and `lanczos` 8x8. `area` averages what a pixel covers. `nearest` copies
+      the one at a pixel's corner, and `nearest_exact` the one at its centre, as Pillow does; these two suit masks.
+    values: [linear, nearest, cubic, area, nearest_exact, lanczos]
     default: linear
+  compat:
+    doc: "`torchvision` gives the bits of its v2 transforms on tensors, with `antialias=False`. It blends only uint8."
+    values: [opencv, torchvision]
+    default: opencv
 
 params:
   height: {type: int, min: 1, doc: Rows in the result.}
   width: {type: int, min: 1, doc: Columns in the result.}
 
+requires:
+  - >-
+    compat == "opencv" or interpolation in ("nearest", "nearest_exact")
+    or interpolation in ("linear", "cubic") and src.dtype == "uint8" and channels <= 4
+
 output: {height: height, width: width}
+
+use: [ResizeAntialias]
 
 semantics: |
   def step(source, target):
@@ -49,6 +64,9 @@ semantics: |
   def linear(image, y, x, height, width):
       row, down = split(centre(y, image.height, height))
       column, across = split(clamp(centre(x, image.width, width), 0, image.width - 1))
+      return blend_four(image, x, height, width, row, down, column, across)
+
+  def blend_four(image, x, height, width, row, down, column, across):
       a, b = image[row, column], image[row, column + 1]
       c, d = image[row + 1, column], image[row + 1, column + 1]
 
@@ -101,17 +119,174 @@ semantics: |
       blend = sum(terms[::-1]) if is_vectorised(x, width, image.channels) else sum(terms)
       return taps[1][1] if image.height == height and image.width == width else blend
 
-  if interpolation == "nearest":
+  def centres(source, target):
+      @table(target)
+      def found(index):
+          position = f64(source) / target * 0.5
+          for _ in range(index):  # a product would round differently
+              position += f64(source) / target
+          return trunc(position)
+
+      return found
+
+  def lanczos_weights(image, source, target):
+      @table(target)
+      def weights(index):
+          t = split(centre(index, source, target))[1]
+          angle, half = -f64(t + 3) * pi * 0.25, sqrt(0.5)
+          turns = [[1, 0], [-half, -half], [0, 1], [half, -half], [-1, 0], [half, half], [0, -1], [-half, half]]
+
+          def raw(tap):
+              distance = t + 3 - tap
+              wave = turns[tap][0] * sin(angle) + turns[tap][1] * cos(angle)
+              own = -f64(distance) * pi * 0.25
+              return f32(wave / (own * own)) if abs(distance) >= 1e-6 else 1e30
+
+          raws = [raw(tap) for tap in range(8)]
+          shares = raws * (1 / sum(raws))
+          return clamp(round(2048 * shares), -4096, 4096) if image.dtype == "uint8" else shares
+
+      return weights
+
+  def lanczos(image, y, x, height, width):
+      row, column = split(centre(y, image.height, height))[0], split(centre(x, image.width, width))[0]
+      across, down = lanczos_weights(image, image.width, width), lanczos_weights(image, image.height, height)
+
+      @table(image.height, width)
+      def rows(at, index):
+          first = split(centre(index, image.width, width))[0] - 3
+          value = sum([image[at, first + tap] for tap in range(8)] * across[index])
+          return value + (-0.0 if 0 <= first < image.width - 7 else 0.0) if image.is_float else value
+
+      terms = [rows[row - 3 + tap, x] for tap in range(8)] * down[y]
+      if image.dtype == "uint8":
+          return (sum(terms) + 2**21) >> 22
+      if not image.is_float:
+          return sum(terms[::-1])
+      blend = sum(terms[::-1]) if is_vectorised(x, width, image.channels) else sum(terms)
+      return image[y, x] if image.height == height and image.width == width else blend
+
+  def cells(source, target):
+      """For each index, the first and last pixel that it covers whole, and the weights before, of and after those."""
+      scale = step(source, target)
+
+      @table(target)
+      def weights(index):
+          start = index * scale
+          span = min(scale, source - start)
+          end = min(floor(start + scale), source - 1)
+          first = min(ceil(start), end)
+          before, after = first - start, start + scale - end
+          after = min(after, 1, span) if after > 1e-3 else 0
+          return [first, end, *f32([before if before > 1e-3 else 0, 1, after] / span)]
+
+      def weighted(pixel_at, index):
+          first, end, before, each, after = weights[index]
+          first, end = trunc([first, end])
+          value = 0.0 + (pixel_at(first - 1) * before if before > 0 else 0)
+          for at in range(first, end):
+              value += pixel_at(at) * each
+          return value + (pixel_at(end) * after if after > 0 else 0)
+
+      return weighted
+
+  def area(image, y, x, height, width):
+      tall, wide = step(image.height, height), step(image.width, width)
+      shrinks = tall >= 1 and wide >= 1
+      is_whole = shrinks and abs(tall - round(tall)) < 2**-52 and abs(wide - round(wide)) < 2**-52
+      rows, columns = clamp([round(tall), round(wide)], 1, 2**15) if is_whole else [0, 0]
+      count = rows * columns
+
+      def in_block(number):
+          return image[y * rows + number // max(columns, 1), x * columns + number % max(columns, 1)]
+
+      fours = sum(sum(f32(in_block(4 * group + n)) for n in range(4)) for group in range(count // 4))
+      block = 0.0 + fours
+      for number in range(count // 4 * 4, count):
+          block += in_block(number)
+      mean = block * (1 / f32(count))
+
+      across, down = cells(image.width, width), cells(image.height, height)
+
+      @table(image.height if shrinks and not is_whole else 1, width)
+      def resized_across(row, column):
+          def pixel_at(at):
+              return image[row, at]
+          return across(pixel_at, column)
+
+      def in_column(at):
+          return resized_across[at, x]
+
+      def overlap(index, source, target):
+          first = floor(index * step(source, target))
+          share = f32(index + 1 - (first + 1) * (f64(target) / source))
+          return min(first, 2**31 - 3), 0 if share <= 0 else share - floor(share)
+
+      (row, low), (column, right) = overlap(y, image.height, height), overlap(x, image.width, width)
+      enlarged = blend_four(image, x, height, width, row, low, column, 0 if column >= image.width - 1 else right)
+      is_halved = rows == 2 and columns == 2
+      covered = linear(image, y, x, height, width) if is_halved else mean if is_whole else down(in_column, y)
+      return image[y, x] if count == 1 else covered if shrinks else enlarged
+
+  def fixed_window(source, target):
+      """torch's taps without antialiasing. Those outside the image join the one at its edge."""
+      def taps(position):
+          at = f64(source) / target * (f64(position) + 0.5) - 0.5
+          at = max(at, 0) if interpolation == "linear" else at
+          return [min(floor(at), source - 1) + offset for offset in offsets], at - min(floor(at), source - 1)
+
+      def first(position):
+          return max(taps(position)[0][0], 0)
+
+      def end(position):
+          return min(taps(position)[0][-1], source - 1) + 1
+
+      def raw_weight(wanted, position):
+          places, t = taps(position)
+          distances = abs(offsets - t)
+          near, far = (1.25 * distances - 2.25) * distances * distances + 1, ((-0.75 * distances + 3.75) * distances - 6) * distances + 3
+          weights = 1 - distances if interpolation == "linear" else near if distances < 1 else far
+          return sum(weights if clamp(places, 0, source - 1) == wanted else 0)
+
+      return [first, end, raw_weight, len(offsets)]
+
+  def torch_index(index, source, target):
+      scale = f32(source) / target
+      if interpolation == "nearest":
+          return floor(index * scale)
+      if height + width <= 128:
+          return floor(f32((f64(index) + 0.5) * scale))
+      return floor(f64(max(fma(index + 0.5, scale, -0.5), 0)) + 0.5)
+
+  offsets = [0, 1] if interpolation == "linear" else [-1, 0, 1, 2]
+  if compat == "torchvision" and interpolation in ("linear", "cubic") and src.dtype == "uint8":
+      windows = [fixed_window(src.width, width), fixed_window(src.height, height)]
+      out = across_then_down(src, y, x, height, width, windows, False, True)
+  elif compat == "torchvision":
+      out = src[torch_index(y, src.height, height), torch_index(x, src.width, width)]
+  elif interpolation == "nearest":
       out = nearest(src, y, x, height, width)
+  elif interpolation == "nearest_exact":
+      rows, columns = centres(src.height, height), centres(src.width, width)
+      out = src[rows[y], columns[x]]
   elif interpolation == "linear":
       out = linear(src, y, x, height, width)
-  else:
+  elif interpolation == "cubic":
       out = cubic(src, y, x, height, width)
+  elif interpolation == "area":
+      out = area(src, y, x, height, width)
+  else:
+      out = lanczos(src, y, x, height, width)
 
 oracle:
   call: |
-    cv2.resize(src, (width, height), interpolation=
-      {linear: cv2.INTER_LINEAR, nearest: cv2.INTER_NEAREST, cubic: cv2.INTER_CUBIC}[interpolation])
+    {opencv: cv2.resize(src, (width, height), interpolation=
+       {linear: cv2.INTER_LINEAR, nearest: cv2.INTER_NEAREST, cubic: cv2.INTER_CUBIC, area: cv2.INTER_AREA,
+        nearest_exact: cv2.INTER_NEAREST_EXACT, lanczos: cv2.INTER_LANCZOS4}[interpolation]),
+     torchvision: torchvision.transforms.v2.functional.resize(src, [height, width], antialias=False,
+       interpolation=torchvision.transforms.InterpolationMode(
+         {linear: "bilinear", cubic: "bicubic", nearest: "nearest", nearest_exact: "nearest-exact"}[interpolation]))
+    }[compat]
   bytewise: [int8, int32, float16, bfloat16, bool, int64]
   url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
   note: |
@@ -119,10 +294,14 @@ oracle:
     On 1080p noise resized to 700x1300, it differs in 5% of `cubic` uint8 values, by 1; in 22 to 44% of 16-bit values, by up
     to 6; and in the last bits of nearly all floats.
   tolerance:
-    abs: 1
-    dtypes: [uint8, uint16, int16]
-    options: {interpolation: cubic}
-    reason: OpenCV rounds the last few values of a row differently from the rest.
+    - abs: 1
+      dtypes: [uint8, uint16, int16]
+      options: {interpolation: cubic, compat: opencv}
+      reason: OpenCV rounds the last few values of a row differently from the rest.
+    - abs: 1
+      dtypes: [uint16, int16]
+      options: {interpolation: lanczos}
+      reason: Likewise.
 
 examples:
   - {src: [[[0], [100]]], height: 1, width: 4, out: [[[0], [25], [75], [100]]]}

@@ -5,6 +5,8 @@ description: |
   As in OpenCV, hue counts steps of two degrees, from 0 to 179, and the other two run from 0 to 255. Grey has a hue
   of 0. A fourth channel is dropped.
 since: 0.1.0
+family: Colour
+alpha: aside
 
 support:
   dtypes: [uint8]

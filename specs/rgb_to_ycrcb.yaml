@@ -5,6 +5,8 @@ description: |
   The channels come out as Y, Cr, Cb, which is OpenCV's order. Grey has a chroma of 128, or 32768 in uint16. A fourth
   channel is dropped.
 since: 0.1.0
+family: Colour
+alpha: aside
 
 support:
   dtypes: [uint8, uint16]

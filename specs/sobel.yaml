@@ -5,6 +5,8 @@ description: >-
   The result is signed and not normalised. uint8 gives int16, which can saturate at `ksize` 7; the other dtypes give
   float32.
 since: 0.1.0
+family: Filters
+alpha: aside
 
 support:
   dtypes: [uint8, uint16, int16, float32]

@@ -4,6 +4,8 @@ summary: Invert the values at or above a threshold.
 description: |
   A fourth channel is treated like the others, even if it holds alpha.
 since: 0.1.0
+family: Tone
+alpha: aside
 
 support:
   dtypes: [uint8]

@@ -4,6 +4,7 @@ summary: Turn RGB into BGR, or BGR into RGB.
 description: |
   A fourth channel stays where it is, so RGBA becomes BGRA.
 since: 0.1.0
+family: Colour
 
 support:
   dtypes: [uint8, uint16, int16, float32]

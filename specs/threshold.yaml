@@ -13,6 +13,8 @@ description: |
   NaN becomes 0 in every mode but `trunc`, which keeps it. OpenCV's `trunc` keeps NaN, and the sign of a zero that
   equals the threshold, only in the columns that its scalar code handles; here all columns do.
 since: 0.1.0
+family: Tone
+alpha: aside
 
 support:
   dtypes: [uint8, uint16, int16, float32]

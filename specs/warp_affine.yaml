@@ -6,19 +6,22 @@ description: |
   positions are computed in float32, and the image is sampled as by Remap. As in OpenCV, a singular matrix takes every
   pixel from `(0, 0)`.
 since: 0.1.0
+family: Geometry
+alpha: weight
 
 support:
-  dtypes: [uint8, uint16, int16, float32]
-  channels: [1, 3, 4]
+  dtypes: [uint8, uint16, int16, float32, int8, int32, float16, bfloat16, bool, int64]
+  channels: any
+  only: {dtypes: [int8, int32, float16, bfloat16, bool, int64], options: {interpolation: nearest}}
 
 inputs:
   # Adding 0 turns a fill of -0 into +0, as blending it with itself would.
-  src: {border: border, fill: fill + 0}
+  src: {border: border, fill: "fill + 0 if src.dtype == 'float32' else fill"}
 
 options:
   interpolation:
-    doc: "`linear` blends the four pixels around a position; `nearest` takes the closest, and suits masks."
-    values: [linear, nearest]
+    doc: "`linear` blends the 2x2 pixels around a position, and `cubic` 4x4; `nearest` takes the closest, and suits masks."
+    values: [linear, nearest, cubic]
     default: linear
   border:
     doc: What lies outside the image. `constant` is `fill`; the others repeat its pixels, as in OpenCV.
@@ -54,15 +57,23 @@ semantics: |
 oracle:
   call: |
     cv2.warpAffine(src, matrix, (width, height), borderValue=list(fill),
-      flags={linear: cv2.INTER_LINEAR, nearest: cv2.INTER_NEAREST}[interpolation], borderMode=
+      flags={linear: cv2.INTER_LINEAR, nearest: cv2.INTER_NEAREST, cubic: cv2.INTER_CUBIC}[interpolation],
+      borderMode=
       {constant: cv2.BORDER_CONSTANT, replicate: cv2.BORDER_REPLICATE, reflect: cv2.BORDER_REFLECT,
        reflect101: cv2.BORDER_REFLECT_101, wrap: cv2.BORDER_WRAP}[border])
+  per_channel: true  # OpenCV has a coarser sampler for counts other than 1, 3 and 4
+  bytewise: [int8, int32, float16, bfloat16, bool, int64]
   url: https://docs.opencv.org/4.x/da/d54/group__imgproc__transform.html
   note: |
     On 1080p noise turned by 15 degrees, OpenCV's `linear` differs in 0.2% of uint8 values, by 1, and in 22% of uint16
     values, by up to 13. A stock OpenCV on x86-64 has IPP on. Then 48% of uint16 values differ, and `nearest` breaks ties
     another way: enlarging by 2, it takes another pixel for 44% of values.
   reference: references/warp_affine.py
+  tolerance:
+    abs: 1
+    dtypes: int16
+    options: {interpolation: cubic}
+    reason: For this dtype OpenCV adds up the taps in another way.
   domain:
     max_size: 16383
     finite: true

@@ -5,6 +5,8 @@ description: |
   The channels go in as Y, Cr, Cb, which is OpenCV's order. Colours outside the RGB cube saturate. For a video
   decoder's frames, use Nv12ToRgb.
 since: 0.1.0
+family: Colour
+alpha: aside
 
 support:
   dtypes: [uint8, uint16]

@@ -356,7 +356,7 @@ struct Args {
     i32 src_width_2;
     i32 width_3;
     i32 src_height_5;
-    i32 value_9;
+    i32 most_taps_9;
     i32 width_13;
     bool down_first_4;
 };
@@ -389,7 +389,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     i64 v_18 = 0;
     for (i32 at_19 = v_7; at_19 < v_13; ++at_19) {
         const i32 v_20 = at_19 - v_7;
-        const i32 v_21 = replicate<i32>(v_20, args.value_9);
+        const i32 v_21 = replicate<i32>(v_20, args.most_taps_9);
         const i32 v_22 = replicate<i32>(at_19, args.src_width_2);
         const i64 v_23 = (i64)v_21 * args.table3_row_stride_10;
         const i64 v_24 = v_23 + (i64)v_12 * args.table3_pixel_stride_11;
@@ -457,7 +457,7 @@ struct Args {
     i32 src_height_2;
     i32 height_4;
     i32 src_width_5;
-    i32 value_8;
+    i32 most_taps_8;
     i32 width_13;
     bool down_first_3;
 };
@@ -489,7 +489,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     i64 v_17 = 0;
     for (i32 at_18 = v_7; at_18 < v_12; ++at_18) {
         const i32 v_19 = at_18 - v_7;
-        const i32 v_20 = replicate<i32>(v_19, args.value_8);
+        const i32 v_20 = replicate<i32>(v_19, args.most_taps_8);
         const i32 v_21 = replicate<i32>(at_18, args.src_height_2);
         const i64 v_22 = (i64)v_20 * args.table5_row_stride_9;
         const i64 v_23 = v_22 + (i64)v_13 * args.table5_pixel_stride_10;
@@ -568,9 +568,9 @@ struct Args {
     i32 height_6;
     i32 value_8;
     i32 value_9;
-    i32 value_13;
+    i32 most_taps_13;
     i32 value_14;
-    i32 value_19;
+    i32 most_taps_19;
     i32 value_20;
     i32 width_24;
     bool down_first_7;
@@ -619,7 +619,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     i64 v_31 = 0;
     for (i32 at_32 = v_18; at_32 < v_26; ++at_32) {
         const i32 v_33 = at_32 - v_18;
-        const i32 v_34 = replicate<i32>(v_33, args.value_13);
+        const i32 v_34 = replicate<i32>(v_33, args.most_taps_13);
         const i32 v_35 = replicate<i32>(at_32, args.value_14);
         const i64 v_36 = (i64)v_34 * args.table5_row_stride_15;
         const i64 v_37 = v_36 + (i64)v_23 * args.table5_pixel_stride_16;
@@ -635,7 +635,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     i64 v_45 = 0;
     for (i32 at_46 = v_7; at_46 < v_24; ++at_46) {
         const i32 v_47 = at_46 - v_7;
-        const i32 v_48 = replicate<i32>(v_47, args.value_19);
+        const i32 v_48 = replicate<i32>(v_47, args.most_taps_19);
         const i32 v_49 = replicate<i32>(at_46, args.value_20);
         const i64 v_50 = v_28 + (i64)v_49 * args.table7_pixel_stride_21;
         const u32 v_51 = fetch<u8>(buffers.table7_3 + v_50);
@@ -705,7 +705,7 @@ struct Args {
     i32 height_4;
     i32 src_width_5;
     i32 table7_row_stride_6;
-    i32 value_7;
+    i32 most_taps_7;
     i32 table5_row_stride_8;
     i32 src_row_stride_9;
     i32 value_10;
@@ -748,7 +748,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     i64 v_17 = 0;
     for (i32 at_18 = v_7; at_18 < v_12; ++at_18) {
         const i32 v_19 = at_18 - v_7;
-        const i32 v_20 = replicate<i32>(v_19, args.value_7);
+        const i32 v_20 = replicate<i32>(v_19, args.most_taps_7);
         const i32 v_21 = replicate<i32>(at_18, args.src_height_2);
         const i64 v_22 = (i64)v_20 * args.table5_row_stride_8;
         const i64 v_23 = v_22 + (i64)v_13 * 4;
@@ -800,7 +800,7 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     i64 v_27 = 0;
     for (i32 at_28 = v_8; at_28 < v_12; ++at_28) {
         const i32 v_29 = at_28 - v_8;
-        const i32 v_30 = replicate<i32>(v_29, args.value_7);
+        const i32 v_30 = replicate<i32>(v_29, args.most_taps_7);
         const i64 v_31 = wide_product(v_30, args.table5_row_stride_8);
         const i64 v_32 = v_16 + (i64)v_31;
         const u32 v_33 = fetch<u32>(pointer_to(v_32));
@@ -897,7 +897,7 @@ OPSPEC_FN bool tile_1(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     i32 v_34 = 0;
     for (i32 at_35 = v_8; at_35 < 0; ++at_35) {
         const i32 v_36 = at_35 - v_8;
-        const i32 v_37 = replicate<i32>(v_36, args.value_7);
+        const i32 v_37 = replicate<i32>(v_36, args.most_taps_7);
         const i64 v_38 = wide_product(v_37, args.table5_row_stride_8);
         const i64 v_39 = v_12 + (i64)v_38;
         const u32 v_40 = fetch<u32>(pointer_to(v_39));

@@ -40,7 +40,7 @@ def documentation(parts: tuple[Part, ...]) -> str:
     counts = "any" if support.takes_any_channels else ", ".join(map(str, support.channels))
     cells = [f"dtypes: {', '.join(support.dtypes)}", f"channels: {counts}", f"layouts: {', '.join(support.layouts)}"]
     cells += [f"except: {', '.join(f'{key} {value}' for key, value in each if value)}" for each in support.exclude]
-    cells += [f"{', '.join(each.dtypes)}: only with {each.options}" for each in support.only]
+    cells += map(str, support.only)
     sections = {
         "Arguments": [*_arguments(specs[0]), *_CALL_HELP],
         "Supported": cells if specs[0].is_its_text else [],

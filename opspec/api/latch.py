@@ -60,7 +60,8 @@ class Latched:
             if self.cuda_device is not None and self.cuda_device >= (count := gpu.device_count()):
                 raise BackendUnavailable(f"there is no GPU {self.cuda_device}: this machine has {count}")
             inputs = tuple(
-                (name, *self._types[name], each.latch) for name, each in self._spec.definition.inputs.items()
+                (name, *self._types[name], each.latch, each.size == "any")
+                for name, each in self._spec.definition.inputs.items()
             )
             device = HOST if self.cuda_device is None else self.cuda_device
             self._latch = native.latch(self.height, self.width, device, inputs)

@@ -188,7 +188,7 @@ def load(path: str | PathLike[str]) -> Operator:
         spec = load_checked(Path(path))
         definition = spec.definition
         dtype, channels = pixel_types(definition.support)[0]
-        lower_spec(spec, default_options(definition, dtype), dtype, channels)  # to report mistakes now
+        lower_spec(spec, default_options(definition, (dtype, channels)), dtype, channels)  # to report mistakes now
         return spec
 
     with forks.held_back():

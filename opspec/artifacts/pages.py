@@ -165,7 +165,7 @@ def limitations(spec: Spec) -> Iterator[tuple[str, str]]:
     definition, support = spec.definition, spec.definition.support
     for dtype in dict.fromkeys(cell.dtype for cell in cells(support)):
         own = [
-            Configuration(spec, default_options(definition, dtype), *each)
+            Configuration(spec, default_options(definition, each), *each)
             for each in pixel_types(support)
             if each[0] == dtype
         ]
@@ -185,11 +185,7 @@ def limitations(spec: Spec) -> Iterator[tuple[str, str]]:
         yield "Why no planar layout", inline(support.planar_not_applicable)
     for cell in support.exclude:
         yield "Except", ", ".join(f"{key} {code(value)}" for key, value in cell if value is not None)
-    for rule in support.only:
-        yield (
-            f"{_listed(rule.dtypes)} only with",
-            "; ".join(f"{name} {_listed(values)}" for name, values in rule.options.items()),
-        )
+    yield from (("Restricted", inline(rule)) for rule in support.only)
     yield "Variable-shape batches", "yes" if support.varshape else "no"
     yield from (("Requires", code(line)) for line in definition.requires)
     yield from (

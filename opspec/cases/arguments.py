@@ -54,8 +54,7 @@ class Sampler:
         self.is_trusted = trusted and self.program.trusted is not None
         if trusted and self.program.trusted is not None:
             self.conditions.append(self.program.trusted)
-        has_rows = [name for name, slot in self.program.params.items() if slot.has_any_rows]
-        self.rows = {name: int(self._pick([1, 2, 3, 5, self.program.params[name].shape[0]], ())) for name in has_rows}
+        self.rows = {name: self._row_count(slot) for name, slot in self.program.params.items() if slot.has_any_rows}
         self.seeds = {name: self._seed_values(slot) for name, slot in self.program.params.items()}
 
     def valid(
@@ -96,6 +95,10 @@ class Sampler:
             if usable.any():
                 return self._draw(found, int(np.argmax(np.where(usable, found.holds.sum(axis=0), -1))))
         return None
+
+    def _row_count(self, slot: ParamSlot) -> int:
+        """One for all its draws, so that they can be the samples of one batch."""
+        return int(self._pick([1, 2, 3, 5, *[slot.shape[0]] * (not self.is_trusted)], ()))
 
     def _draw(self, found: _Candidates, index: int) -> Draw:
         params = {name: values[index].reshape(self.program.params[name].shape) for name, values in found.params.items()}

@@ -65,10 +65,13 @@ def _cells(spec: Spec, job: Bench) -> Iterator[tuple[Cell, bool]]:
 
 def _case(spec: Spec, number: int, job: Bench, cell: Cell, varshape: bool) -> BenchCase | None:
     definition = spec.definition
-    options = {name: job.args.get(name, value) for name, value in default_options(definition, cell.dtype).items()}
+    options = {
+        name: job.args.get(name, value)
+        for name, value in default_options(definition, (cell.dtype, cell.channels)).items()
+    }
     if any(value not in definition.options[name].values for name, value in options.items()):
         return None
-    if restriction(definition.support, cell.dtype, options):
+    if restriction(definition.support, (cell.dtype, cell.channels), options):
         return None
     configuration = Configuration(spec, options, cell.dtype, cell.channels)
     defaults = {name: param.default for name, param in definition.params.items() if param.default is not None}

@@ -17,10 +17,11 @@ from opspec.ir.evaluate import Environment, Evaluator, Watch, run_program, symbo
 from opspec.ir.nodes import Node, NodeId, Op
 from opspec.ir.passes.costs import GPU_COSTS
 from opspec.ir.program import PLACE, Buffer, Program, symbol_name
-from opspec.lang.lower import Link, link_of, lower
+from opspec.lang.lower import Link, fits, link_of, lower
 from opspec.spec.matrix import Options, cells, default_options, option_product, pixel_types, restriction
 from opspec.spec.model import PixelType, Spec, Tolerance
 
+_OTHER_INPUTS = ("uint8", 3), ("int64", 1), ("float32", 4)
 _COMPARISONS = (Op.LESS, Op.LESS_EQUAL, Op.EQUAL)
 
 
@@ -34,8 +35,11 @@ class Configuration:
     input_types: tuple[PixelType, ...] | None = None  # of the inputs that say `any`; by default, likely ones
 
     def __str__(self) -> str:
+        later = (f"with-{dtype}x{count}" for dtype, count in self.input_types or ())
         options = (f"{key}={value}" for key, value in self.options.items())
-        return ",".join([f"{self.dtype}x{self.channels}", *options, *[f"output{self.result + 1}"] * bool(self.result)])
+        return ",".join(
+            [f"{self.dtype}x{self.channels}", *options, *later, *[f"output{self.result + 1}"] * bool(self.result)]
+        )
 
     @cached_property
     def links(self) -> tuple[Link, ...]:
@@ -67,6 +71,12 @@ class Configuration:
     def operator(self) -> OneOutput:
         return OneOutput(Operator.of(self.spec), self.result)
 
+    def with_other_inputs(self) -> list["Configuration"]:
+        """Where later inputs say `any`, some more types of them."""
+        count = len(self.spec.definition.open_inputs)
+        others = (replace(self, input_types=(each,) * count) for each in _OTHER_INPUTS if count)
+        return [each for each in others if each.links != self.links and fits(each.links[0], *self.pixel_type)]
+
     def for_each_output(self) -> list["Configuration"]:
         """If it cannot be lowered, itself alone."""
         with suppress(SpecError):
@@ -85,7 +95,7 @@ class Configuration:
 
     @property
     def has_default_options(self) -> bool:
-        return self.options == default_options(self.spec.definition, self.dtype)
+        return self.options == default_options(self.spec.definition, self.pixel_type)
 
     @property
     def is_refused(self) -> bool:
@@ -171,5 +181,5 @@ def configurations(spec: Spec) -> list[Configuration]:
     """Every one, those at default options first."""
     types = pixel_types(spec.definition.support)
     everything = (Configuration(spec, options, *each) for options in option_product(spec.definition) for each in types)
-    kept = (each for each in everything if not restriction(spec.definition.support, each.dtype, each.options))
+    kept = (each for each in everything if not restriction(spec.definition.support, each.pixel_type, each.options))
     return sorted(kept, key=lambda each: not each.has_default_options)

@@ -9,6 +9,7 @@ from opspec.errors import SpecError
 from opspec.spec.matrix import default_options, pixel_types
 from opspec.spec.model import Definition, Option, Spec
 
+_FIRST_FEW = 2
 _MOST_TRIED_IN_FULL = 16
 _SAMPLED_PLACES = (0, 1, 2, 3, 6, 14, -1)  # in rising order: small values differ the most, and cost the least
 
@@ -34,8 +35,9 @@ def is_sampled(configuration: Configuration, runs: dict[str, list[object]]) -> b
 
 def configurations_to_try(spec: Spec) -> Iterator[Configuration]:
     """All at the runs' defaults; the sampled values with each dtype, channel count and option value; the rest once."""
-    for configuration in _programs_to_try(spec):
-        yield from configuration.for_each_output()
+    for number, configuration in enumerate(_programs_to_try(spec)):
+        for each in (configuration, *(configuration.with_other_inputs() if number < _FIRST_FEW else ())):
+            yield from each.for_each_output()
 
 
 def _programs_to_try(spec: Spec) -> Iterator[Configuration]:

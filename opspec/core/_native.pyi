@@ -22,8 +22,8 @@ def check(
 
 def report(chain: Chain, bound: _Bound, images: _Images, keywords: _Keywords, /) -> dict[str, Any]: ...
 def kernels(chain: Chain, bound: _Bound, images: _Images, keywords: _Keywords, dst: Any, /) -> tuple[Any, ...]: ...
-def latch(height: int, width: int, device: int, inputs: tuple[tuple[str, str, int, bool], ...], /) -> Latch:
-    """Each input has a name, a dtype, channels, and whether it is latched. The host is device -1."""
+def latch(height: int, width: int, device: int, inputs: tuple[tuple[str, str, int, bool, bool], ...], /) -> Latch:
+    """An input has a name, a dtype, channels, and whether it is latched and has any size. The host is device -1."""
 
 def wait_for_latch(latch: Latch, /) -> None: ...
 def push(chain: Chain, bound: _Bound, frames: _Images, keywords: _Keywords, latch: Latch, stream: object, /) -> Any:

@@ -1,6 +1,7 @@
 #include "latch.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace opspec_core {
 namespace {
@@ -12,19 +13,14 @@ bool is_given(const Operand& frame) { return frame.is_list || !frame.arrays.empt
 }  // namespace
 
 Latch::Latch(int64_t height, int64_t width, int32_t device, const std::vector<Input>& inputs)
-    : device_(device), kept_(inputs.size()) {
+    : device_(device), kept_(inputs.size()), resized_(inputs.size()) {
     if (std::min(width, height) < 1 || std::max(width, height) > max_size) {
         refuse("bad-size", "`width` and `height` must be from 1 to 2^31 - 1, not ", width, " and ", height);
     }
     try {
         for (size_t index = 0; index < inputs.size(); ++index) {
-            const int64_t size = inputs[index].dtype->size, pixel = inputs[index].channels * size;
-            if (static_cast<double>(width * pixel) * static_cast<double>(height) > largest_frame)
-                throw std::bad_alloc();
-            Kept& kept = kept_[index];
-            kept = {inputs[index], {height, width, inputs[index].channels}, {width * pixel, pixel, size}, {}, false};
-            kept.array = {nullptr, inputs[index].dtype, kept.shape, kept.strides, device};
-            if (inputs[index].is_latched) allocate(kept);
+            shape(kept_[index], inputs[index], height, width);
+            if (inputs[index].is_latched) allocate(kept_[index]);
         }
     } catch (const std::bad_alloc&) {
         free_all();
@@ -40,6 +36,13 @@ void Latch::wait() const {
     last_push_->wait();
 }
 
+void Latch::shape(Kept& kept, const Input& input, int64_t height, int64_t width) const {
+    const int64_t size = input.dtype->size, pixel = input.channels * size;
+    if (static_cast<double>(width * pixel) * static_cast<double>(height) > largest_frame) throw std::bad_alloc();
+    kept = {input, {height, width, input.channels}, {width * pixel, pixel, size}, {}, false};
+    kept.array = {nullptr, input.dtype, kept.shape, kept.strides, device_};
+}
+
 // Not from a pool, which would tie the memory to one stream.
 void Latch::allocate(Kept& kept) const {
     if (device_ == host) {
@@ -53,18 +56,22 @@ void Latch::allocate(Kept& kept) const {
     check_cuda(result);
 }
 
-void Latch::free_all() noexcept {
+void Latch::release(Kept& kept) const {
+    char* const data = std::exchange(kept.array.data, nullptr);
     if (device_ == host) {
-        for (const Kept& kept : kept_) delete[] kept.array.data;
-        return;
-    }
-    try {
+        delete[] data;
+    } else if (data) {
         const OnDevice current(device_);
         const BesideCaptures guard;
         wait();
-        for (const Kept& kept : kept_) {
-            if (kept.array.data) driver().free(kept.array.data);
-        }
+        driver().free(data);
+    }
+}
+
+void Latch::free_all() noexcept {
+    try {
+        for (Kept& kept : kept_) release(kept);
+        for (Kept& kept : resized_) release(kept);
     } catch (const std::exception&) {
         return;  // the driver has shut down, and taken the memory with it
     }
@@ -90,11 +97,20 @@ void Latch::check_frame(const Operand& frame, size_t input, std::string_view nam
     if (!array.data) refuse_as(", but its data is NULL");
 }
 
-void Latch::check(Span<const Operand> frames) const {
+void Latch::check(Span<const Operand> frames) {
     std::string unlatched;
     bool is_partial = false;
     for (size_t index = 0; index < kept_.size(); ++index) {
         const Input& input = kept_[index].input;
+        release(resized_[index]);
+        const Span<const int64_t> given =
+            frames[index].arrays.empty() ? Span<const int64_t>() : frames[index].arrays[0].shape;
+        const bool may_differ =
+            input.is_latched && input.has_any_size && given.size() == 3 && given[0] > 0 && given[1] > 0;
+        if (may_differ && (given[0] != kept_[index].shape[0] || given[1] != kept_[index].shape[1])) {
+            shape(resized_[index], input, given[0], given[1]);
+            allocate(resized_[index]);
+        }
         if (is_given(frames[index])) check_frame(frames[index], index, input.name);
         if (input.is_latched) continue;
         unlatched += text(unlatched.empty() ? "" : ", ", input.name);
@@ -120,7 +136,7 @@ bool Latch::is_ready(Span<const Operand> frames) const {
 Span<Operand> Latch::inputs(Span<const Operand> frames, Arena& arena) const {
     const Span<Operand> inputs = arena.make<Operand>(kept_.size());
     for (size_t index = 0; index < kept_.size(); ++index) {
-        inputs[index].arrays = kept_[index].input.is_latched ? Span(&kept_[index].array, 1) : frames[index].arrays;
+        inputs[index].arrays = kept_[index].input.is_latched ? Span(&form(index), 1) : frames[index].arrays;
     }
     return inputs;
 }
@@ -132,6 +148,13 @@ void Latch::push(Span<const Operand> frames, const Queue* queue, char* passed, c
         if (queue) return check_cuda(driver().copy(to, from, kept_[input].bytes(), queue->stream()));
         std::memmove(to, from, kept_[input].bytes());
     };
+    for (size_t index = 0; index < kept_.size(); ++index) {
+        if (!resized_[index].array.data) continue;
+        Kept& kept = kept_[index];
+        release(kept);
+        shape(kept, resized_[index].input, resized_[index].shape[0], resized_[index].shape[1]);
+        kept.array.data = std::exchange(resized_[index].array.data, nullptr);
+    }
     const auto work = [&] {
         for (size_t index = 0; index < kept_.size(); ++index) {
             if (!kept_[index].input.is_latched || !is_given(frames[index])) continue;

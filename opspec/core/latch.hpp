@@ -13,7 +13,7 @@ public:
         std::string name;
         const Dtype* dtype;
         int64_t channels;
-        bool is_latched;
+        bool is_latched, has_any_size;
     };
 
     Latch(int64_t height, int64_t width, int32_t device, const std::vector<Input>& inputs);
@@ -25,7 +25,8 @@ public:
     void wait() const;
 
     // `frames` has an entry for each input. One that is not given has no arrays, and is no list.
-    void check(Span<const Operand> frames) const;
+    // It also makes room for a latched frame of a new size, beside the one that is kept.
+    void check(Span<const Operand> frames);
     void check_frame(const Operand& frame, size_t input, std::string_view name) const;
     static void check_queue(const Queue* queue);
 
@@ -40,7 +41,7 @@ public:
     void push(Span<const Operand> frames, const Queue* queue, char* passed, const std::function<void()>& run);
 
     // An input's frames: contiguous HWC. A latched one's holds its memory.
-    const Array& form(size_t input) const { return kept_[input].array; }
+    const Array& form(size_t input) const { return (resized_[input].array.data ? resized_ : kept_)[input].array; }
 
 private:
     struct Kept {
@@ -52,11 +53,13 @@ private:
         size_t bytes() const { return shape[0] * strides[0]; }
     };
 
+    void shape(Kept& kept, const Input& input, int64_t height, int64_t width) const;
     void allocate(Kept& kept) const;
+    void release(Kept& kept) const;
     void free_all() noexcept;
 
     int32_t device_;
-    std::vector<Kept> kept_;
+    std::vector<Kept> kept_, resized_;  // the second have memory only between a check and its push
     std::unique_ptr<Event> last_push_;
 };
 

@@ -154,7 +154,10 @@ def _operator_members(spec: Spec, cell_symbols: list[str]) -> list[str]:
     listed = {name: _listed_values(spec, name) for name in definition.options}
     return [
         string(spec.name),
-        braces(braces([string(name), boolean(image.latch)]) for name, image in definition.inputs.items()),
+        braces(
+            braces([string(name), boolean(image.latch), boolean(image.size == "any")])
+            for name, image in definition.inputs.items()
+        ),
         braces(braces([string(name), braces([values]), string(values)]) for name, values in listed.items()),
         braces(braces([string(name), max(length, 1)]) for name, length in report_lengths(spec).items()),
         "check_support",

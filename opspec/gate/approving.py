@@ -26,7 +26,7 @@ def approve(project: Project, path: Path, waivers: dict[str, str]) -> tuple[Path
     with closing(Subject(project, path, Request(run=True))) as subject:
         if isinstance(subject.loaded, SpecError):
             raise subject.loaded
-        spec = subject.spec
+        spec = subject.whole_spec
         _check_is_finished(subject)
         files = {name: approval.digest_of(project.root / name) or "" for name in sorted(_files_read(subject))}
     kept = approval.standing_waivers(spec, project) | waivers
@@ -35,7 +35,7 @@ def approve(project: Project, path: Path, waivers: dict[str, str]) -> tuple[Path
 
 
 def _check_is_finished(subject: Subject) -> None:
-    spec, oracle = subject.spec, subject.spec.definition.oracle
+    spec, oracle = subject.whole_spec, subject.whole_spec.definition.oracle
     texts = [(oracle and oracle.cites) or ""] if oracle or spec.definition.has_oracle_of_steps else [TODO]
     if oracle and oracle.call:
         texts.append(spec.source.lines[spec.source.place(("oracle", "call")).key_position.line - 1])
@@ -51,7 +51,7 @@ def _files_read(subject: Subject) -> set[str]:
     try:
         oracle.start()
     except CannotRun as error:
-        raise CannotApprove(f"{subject.spec.name} cannot be approved: {error.reason}; {error.fix}") from None
+        raise CannotApprove(f"{subject.whole_spec.name} cannot be approved: {error.reason}; {error.fix}") from None
     references = [Path(process.setup["path"]) for process in oracle.processes if "path" in process.setup]
     references = [path for path in references if path.is_relative_to(subject.project.root)]
     with suppress(CannotRun):  # the semantics may be still to come

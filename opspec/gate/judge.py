@@ -76,7 +76,7 @@ def _settled(check: Check, subject: Subject) -> Outcome:
         outcome = _outcome(check, subject)
     if outcome.status is not Status.MANUAL or not check.can_be_waived:
         return outcome
-    reason = standing_waivers(subject.spec, subject.project).get(check.id)
+    reason = standing_waivers(subject.whole_spec, subject.project).get(check.id)
     if reason and outcome.can_be_waived:
         evidence = (*outcome.evidence, f"waived: {reason}")
         return Outcome(Status.WAIVED, outcome.summary, evidence, basis=f"a waiver of {check.id} ({reason})")
@@ -84,7 +84,9 @@ def _settled(check: Check, subject: Subject) -> Outcome:
         return outcome
     fix = outcome.fix or check.fix
     if outcome.can_be_waived:
-        fix += f"; only a maintainer may run `opspec approve {subject.spec.name} --waive {check.id} --reason TEXT`"
+        fix += (
+            f"; only a maintainer may run `opspec approve {subject.whole_spec.name} --waive {check.id} --reason TEXT`"
+        )
     return replace(outcome, status=Status.GAP, fix=fix)
 
 
@@ -124,6 +126,7 @@ def _verdict(request: Request, findings: list[Finding], backends: list[str], bas
     if "emulated" in backends and "cuda" not in backends:
         built = any(finding.id == "bench.cubin" for finding in having(Status.PASS))
         notes.append(f"the GPU kernel was {'built and emulated' if built else 'emulated'} but not run")
+        notes += [finding.summary for finding in having(Status.NOT_RUN) if finding.id == "test.libraries"]
     elif not_run := having(Status.NOT_RUN):
         notes.append("1 check was not run" if len(not_run) == 1 else f"{len(not_run)} checks were not run")
     notes += [f"MANUAL: {finding.summary}" for finding in having(Status.MANUAL)]

@@ -19,12 +19,13 @@ from opspec.environment import usable_cores
 from opspec.errors import BackendUnavailable, CompilerBug, InvalidArgument, SpecError
 from opspec.gate.comparisons import Comparisons
 from opspec.gate.findings import CannotRun, Domain, Phase
+from opspec.gate.oracles.libraries import checkable
 from opspec.gate.oracles.oracle import Oracle
 from opspec.gate.runner import Observed, Run
 from opspec.gate.samples import Sample, Samples, draw_samples
 from opspec.gate.trials import Form, Trial, plan_trials
 from opspec.lang.checks import load_checked
-from opspec.layouts import interleave, is_planar, with_batch_axis
+from opspec.layouts import interleave, is_batched, is_planar, with_batch_axis
 from opspec.spec.matrix import default_options, pairwise
 from opspec.spec.model import Spec
 from opspec.spec.project import Project
@@ -72,8 +73,13 @@ class Subject:
         except SpecError as error:
             return error
 
-    @property
+    @cached_property
     def spec(self) -> Spec:
+        """As far as the installed libraries can check it."""
+        return checkable(self.whole_spec)
+
+    @property
+    def whole_spec(self) -> Spec:
         if isinstance(self.loaded, SpecError):
             raise CannotRun("the spec does not parse", "see `spec.parses`")
         return self.loaded
@@ -114,7 +120,7 @@ class Subject:
         """
         runs = long_runs(self.spec.definition)
         groups: dict[tuple[tuple[str, object], ...], list[Configuration]] = {}
-        for each in (each for each in self.sampled if not each.has_default_options):
+        for each in (each for each in self.sampled if not each.has_default_options and not _is_minor(each)):
             options = each.options if self._has_usual_runs(each) else {name: each.options[name] for name in runs}
             groups.setdefault((("<dtype>", each.dtype), ("<output>", each.result), *options.items()), []).append(each)
         chosen = [groups[tuple(key.items())] for key in pairwise([dict(key) for key in groups])] if groups else []
@@ -139,6 +145,13 @@ class Subject:
         seed, sampled = self.request.seed, set(self.sampled)
 
         def drawn(each: Configuration) -> Samples:
+            if _is_minor(each):
+                few = draw_samples(each, seed, False, None)
+                return (
+                    Samples(each, few.batch, edges=few.edges)
+                    if each.has_default_options
+                    else Samples(each, few.batch[:1])
+                )
             samples = draw_samples(each, seed, each.has_default_options, probed if self._has_usual_runs(each) else None)
             return samples if each in sampled else Samples(each, samples.batch[:1])
 
@@ -154,10 +167,16 @@ class Subject:
     @cached_property
     def trials(self) -> list[Trial]:
         drawn = [self.samples[each] for each in self.compiled if self.samples[each].batch]
-        thorough = _for_every_batch_form([each.configuration for each in drawn])
+        thorough = _for_every_batch_form([each.configuration for each in drawn if not _is_minor(each.configuration)])
         planned: list[Trial] = []
         for number, samples in enumerate(drawn):
-            planned += plan_trials(samples, number, with_batch_forms=samples.configuration in thorough)
+            own = samples.configuration
+            if own.has_default_options and _is_minor(own):
+                planned += (
+                    Trial(tuple(samples.batch[: 3 if is_batched(each) else 1]), each, "pitched") for each in own.layouts
+                )
+            else:
+                planned += plan_trials(samples, number, with_batch_forms=own in thorough)
         return [trial for trial in planned if self.selected(trial.samples)]
 
     @cached_property
@@ -269,6 +288,15 @@ class Subject:
         if sample:
             words += ["--case", sample.id]
         return f"replay: {shlex.join(words)}"
+
+
+def _is_minor(configuration: Configuration) -> bool:
+    """With `channels: any`, a dtype gets the whole treatment at some counts, and a few cases at the others."""
+    support = configuration.spec.definition.support
+    if not support.takes_any_channels:
+        return False
+    place = support.dtypes.index(configuration.dtype)
+    return place > 0 and configuration.channels != (3, 1, 4, 7, 1, 2)[place % 6]
 
 
 def _for_every_batch_form(candidates: list[Configuration]) -> list[Configuration]:

@@ -98,8 +98,8 @@ class Conversion:
             name: choose_option(name, option, given.get(name, option.default))
             for name, option in spec.definition.options.items()
         }
-        if reason := restriction(spec.definition.support, dtype, options):
-            return InvalidArgument(Code.PARAM_SHAPE, reason)
+        if reason := restriction(spec.definition.support, (dtype, channels), options):
+            return InvalidArgument(Code.PARAM_SHAPE, reason[1])
         configuration = Configuration(spec, options, dtype, channels)
         try:
             pixels = [np.zeros((1, 1, each.channels), dtype_named(each.dtype).numpy) for each in configuration.inputs]

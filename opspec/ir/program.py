@@ -281,6 +281,13 @@ class Program:
         images = (load for load in self.loads(stage) if load.name not in self.params)
         return stage.kind is Kind.MAP and all(map(self.is_own_position, images))
 
+    def reads_images_in_place(self, stage: Stage) -> bool:
+        """Like `is_pointwise`, but it may also look things up in tables."""
+        images = (
+            load for load in self.loads(stage) if load.name not in self.params and not self.buffers[load.name].is_table
+        )
+        return stage.kind is Kind.MAP and all(map(self.is_own_position, images))
+
     def uses_position(self, stage: Stage) -> bool:
         """Whether `y` or `x` is used for anything but a load at that very position."""
         own = {self.y.id, self.x.id}

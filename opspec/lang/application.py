@@ -1,5 +1,6 @@
 """One use of one spec, lowered into a program: its arguments, its checks and its stages."""
 
+import ast
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
@@ -57,8 +58,8 @@ class Application:
         self.program, self.spec, self.source, self.intermediates = program, spec, source, intermediates
         self.definition = spec.definition
         self._check_support()
-        if reason := restriction(self.definition.support, source.dtype, options):
-            raise InvalidArgument(Code.UNSUPPORTED_DTYPE, f"{spec.name}: {reason}")
+        if reason := restriction(self.definition.support, (source.dtype, source.channels), options):
+            raise InvalidArgument(reason[0], f"{spec.name}: {reason[1]}")
         self.interpreter = Interpreter(Stages(program, spec.name, source))
         self.inputs = {spec.first_input: source}
         self.reports: dict[str, NodeId | tuple[NodeId, ...]] = {}
@@ -136,7 +137,13 @@ class Application:
         if text.isidentifier() and text not in (*self.names, "True", "False", "inf", "pi"):
             return text
         origin = Origin(self.spec.source, path)
-        return self.interpreter.evaluate(syntax.parse_expression(text, origin), Scope(origin, names=self.names))
+        tree, scope = syntax.parse_expression(text, origin), Scope(origin, names=self.names)
+        called = {getattr(node.func, "id", "") for node in ast.walk(tree) if isinstance(node, ast.Call)}
+        if called - self.names.keys() - set(syntax.BUILT_IN_NAMES):
+            own = Scope(Origin(self.spec.source, ("semantics",)), scope)
+            own.names |= {node.name: self.interpreter.define(node, own) for node in shared_functions(self.spec)}
+            scope = Scope(origin, own)
+        return self.interpreter.evaluate(tree, scope)
 
     def _check_support(self) -> None:
         support, source = self.definition.support, self.source

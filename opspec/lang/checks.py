@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from weakref import WeakSet
 
@@ -104,6 +105,8 @@ def _expressions(spec: Spec) -> Iterator[tuple[KeyPath, str]]:
 
 def _expression_mistakes(spec: Spec) -> Iterator[Diagnostic]:
     declared = _declared(spec)
+    with suppress(SpecError):  # which the semantics' own check reports
+        declared += [function.name for function in shared_functions(spec)]
     for path, text in _expressions(spec):
         if text.isidentifier() and path[0] in ("inputs", "output", "outputs", "pipeline"):
             continue  # a bare word may be a string

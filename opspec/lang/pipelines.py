@@ -189,7 +189,12 @@ class _Pipeline:
 
     def _switch(self, step: Step, images: _Images, path: KeyPath) -> _Images:
         """Each branch runs only for its own samples, and ends by storing into images that all of them share."""
-        index = self._within(self._index(step.switch or "", (*path, "switch")), len(step.branches), "a branch", self.source.origin_of(path))
+        index = self._within(
+            self._index(step.switch or "", (*path, "switch")),
+            len(step.branches),
+            "a branch",
+            self.source.origin_of(path),
+        )
         numbers = range(int(index.range.low), int(index.range.high) + 1)
         ends = []
         for number in numbers:

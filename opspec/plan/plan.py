@@ -50,9 +50,12 @@ class Plan:
 
     @property
     def works_in_place(self) -> bool:
-        first = self.stages[0]
-        is_plain = not self.program.takes and not self.program.is_open(first.stage)
-        return len(self.stages) == 1 and first.is_pointwise and is_plain
+        """Only one stage touches images, and it reads each pixel only where it writes it."""
+        *earlier, last = self.stages
+        program, given = self.program, {*self.inputs, *self.program.outputs}
+        is_plain = not program.takes and not program.is_open(last.stage) and len(last.parts) == 1
+        has_tables_alone = all(given.isdisjoint(each.buffers) for each in earlier)
+        return is_plain and has_tables_alone and program.reads_images_in_place(last.stage)
 
     def kernel(self, number: int, variant: Variant) -> Kernel:
         with self._lock:

@@ -186,8 +186,9 @@ def _matrix(approved: Contract, now: Contract) -> Iterator[str]:
     if approved.any_channels and not now.any_channels:
         yield "the matrix lost `channels: any`"
     for rule in (each for each in now.only if each not in approved.only):
-        if narrowed := [dtype for dtype in rule.dtypes if any(cell.startswith(f"{dtype}x") for cell in approved.cells)]:
-            yield f"{', '.join(narrowed)} lost some values of {', '.join(rule.options)}"
+        pixels = (cell.split()[0].rpartition("x") for cell in approved.cells)
+        if any(rule.covers(dtype, int(count)) for dtype, _, count in pixels):
+            yield f"the matrix now has {rule}"
     if approved.varshape and not now.varshape:
         yield "variable-shape batches were dropped"
     yield from (f"`requires` gained `{line}`" for line in now.requires if line not in approved.requires)

@@ -9,7 +9,7 @@ from opspec.dtypes import IMAGE_DTYPES
 from opspec.errors import Code
 from opspec.layouts import LAYOUTS
 from opspec.spec.fields import MAX_CHANNELS, OptionValue
-from opspec.spec.model import Definition, PartialCell, Support
+from opspec.spec.model import Definition, PartialCell, PixelType, Support
 
 Options: TypeAlias = dict[str, OptionValue]
 
@@ -63,22 +63,21 @@ def complement(support: Support) -> list[tuple[Cell, Code]]:
     ]
 
 
-def default_options(definition: Definition, dtype: str | None = None) -> Options:
-    """Each option's default. Where it has none, or the dtype rules that out, its first value that will do."""
+def default_options(definition: Definition, pixel: PixelType | None = None) -> Options:
+    """Each option's default. Where it has none, or the pixel type rules that out, its first value that will do."""
     chosen = {}
     for name, option in definition.options.items():
         values = [each for each in (option.default, *option.values) if each is not None]
-        allowed = (each for each in values if not restriction(definition.support, dtype, {name: each}))
+        allowed = (each for each in values if not pixel or not restriction(definition.support, pixel, {name: each}))
         chosen[name] = next(allowed, values[0])
     return chosen
 
 
-def restriction(support: Support, dtype: str | None, options: Mapping[str, OptionValue]) -> str | None:
-    """Why the dtype is not supported with these options."""
-    for rule in (each for each in support.only if dtype in each.dtypes):
-        for name, values in rule.options.items():
-            if name in options and options[name] not in values:
-                return f"dtype {dtype} is supported only where `{name}` is {_either(values)}"
+def restriction(support: Support, pixel: PixelType, options: Mapping[str, OptionValue]) -> tuple[Code, str] | None:
+    """Why the pixel type is not supported with these options."""
+    for rule in (each for each in support.only if each.covers(*pixel)):
+        if any(name in options and options[name] not in values for name, values in rule.options.items()):
+            return Code.UNSUPPORTED_DTYPE if rule.dtypes else Code.UNSUPPORTED_CHANNELS, f"it takes {rule}"
     return None
 
 

@@ -44,10 +44,19 @@ class PartialCell(Model):
 
 
 class Restriction(Model):
-    """These dtypes are supported only with these values of options."""
+    """These dtypes, or these channel counts, are supported only with these values of options."""
 
-    dtypes: Several[DtypeName] = Field(min_length=1)
+    dtypes: Several[DtypeName] = ()
+    channels: Several[ChannelCount] = ()
     options: dict[str, Several[Scalar]] = Field(min_length=1)
+
+    def covers(self, dtype: str, channels: int) -> bool:
+        return dtype in (self.dtypes or [dtype]) and channels in (self.channels or [channels])
+
+    def __str__(self) -> str:
+        pixels = [*self.dtypes, *(f"{count} channels" for count in self.channels)]
+        choices = (f"`{name}` is {' or '.join(map(str, values))}" for name, values in self.options.items())
+        return f"{', '.join(pixels)} only where {' and '.join(choices)}"
 
 
 class Support(Model):
@@ -238,7 +247,9 @@ class Definition(Model):
     summary: Text
     description: str = ""
     since: Annotated[str, shown_as({"type": ["string", "number"]})] | None = None
+    family: Text | None = None
     support: Support
+    alpha: Literal["channel", "aside", "weight"] = "channel"
     channel_order: Literal["rgb", "bgr"] = "rgb"
     inputs: dict[str, Annotated[Input, BeforeValidator(_empty_as_mapping)]] = Field(
         default_factory=lambda: {"src": Input()}, min_length=1

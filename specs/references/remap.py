@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 
-INTERPOLATIONS = {"linear": cv2.INTER_LINEAR, "nearest": cv2.INTER_NEAREST}
+INTERPOLATIONS = {"linear": cv2.INTER_LINEAR, "nearest": cv2.INTER_NEAREST, "cubic": cv2.INTER_CUBIC}
 BORDERS = {
     "constant": cv2.BORDER_CONSTANT,
     "replicate": cv2.BORDER_REPLICATE,
@@ -24,4 +24,5 @@ def within_reach(positions, src, border):
 
 def reference(src, map, *, interpolation, border):
     positions = within_reach(map, src, border)
-    return cv2.remap(src, positions, None, INTERPOLATIONS[interpolation], borderMode=BORDERS[border])
+    flag, mode = INTERPOLATIONS[interpolation], BORDERS[border]
+    return np.dstack([cv2.remap(plane, positions, None, flag, borderMode=mode) for plane in np.moveaxis(src, 2, 0)])

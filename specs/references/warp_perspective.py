@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 
-INTERPOLATIONS = {"linear": cv2.INTER_LINEAR, "nearest": cv2.INTER_NEAREST}
+INTERPOLATIONS = {"linear": cv2.INTER_LINEAR, "nearest": cv2.INTER_NEAREST, "cubic": cv2.INTER_CUBIC}
 BORDERS = {
     "constant": cv2.BORDER_CONSTANT,
     "replicate": cv2.BORDER_REPLICATE,
@@ -29,4 +29,5 @@ def reference(src, *, matrix, height, width, fill, interpolation, border):
         u, v, w = (m[0] * x + (m[1] * y + m[2]) for m in inverse)
         positions = within_reach(np.dstack([u * (1 / w), v * (1 / w)]), src, border)
     colour = (fill + 0).tolist()  # OpenCV keeps a -0 in some columns and not in others
-    return cv2.remap(src, positions, None, INTERPOLATIONS[interpolation], None, BORDERS[border], colour)
+    flag, planes = INTERPOLATIONS[interpolation], zip(np.moveaxis(src, 2, 0), colour, strict=True)
+    return np.dstack([cv2.remap(plane, positions, None, flag, None, BORDERS[border], own) for plane, own in planes])

@@ -21,9 +21,9 @@ class Draws:
     Outside a pipeline the draws are plain numbers: those of a batch's first sample.
     """
 
-    def __init__(self, seed: Any) -> None:
+    def __init__(self, seed: Any, first: int = 0) -> None:
         self._seed = seed if isinstance(seed, Number) else (int(seed) + 2**63) % 2**64 - 2**63
-        self._count = 0
+        self._count = first
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, *, name: str | None = None) -> Any:
         """A float from `low` up to `high`."""

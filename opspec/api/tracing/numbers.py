@@ -230,6 +230,11 @@ def compute(form: str, operands: Sequence[Any], at_least: type, gives: type | No
     )
 
 
+def as_float32(value: Any) -> Any:
+    """Rounded, and still a double."""
+    return compute("f64(f32({}))", (value,), float) if is_traced(value) else float(np.float32(value))
+
+
 def text_as(number: Number, kind: type) -> str:
     is_double = number.kind is float and number.block and not number.shape
     return f"f64({number.text})" if kind is float and not is_double else number.text

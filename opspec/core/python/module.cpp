@@ -73,7 +73,7 @@ Ref make_latch(Arguments given) {
     for (size_t index = 0; index < length(given[3]); ++index) {
         PyObject* const input = item(given[3], index);
         inputs.push_back({std::string(to_view(item(input, 0))), dtype_of(item(input, 1)), to_integer(item(input, 2)),
-                          item(input, 3) == Py_True});
+                          item(input, 3) == Py_True, item(input, 4) == Py_True});
     }
     const auto device = static_cast<int32_t>(to_integer(given[2]));
     return wrap(std::make_unique<OwnedLatch>(to_integer(given[0]), to_integer(given[1]), device, inputs));

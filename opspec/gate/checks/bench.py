@@ -19,8 +19,8 @@ from opspec.toolchain import nvrtc
 )
 def coverage(subject: Subject) -> Outcome:
     """The bench cases cover every declared dtype, interleaved and planar layouts, and variable-shape batches."""
-    support = subject.spec.definition.support
-    cases = bench_cases(subject.spec) if subject.configurations else []
+    support = subject.whole_spec.definition.support
+    cases = bench_cases(subject.whole_spec) if subject.configurations else []
     missing = [
         dtype
         for dtype in dict.fromkeys(cell.dtype for cell in cells(support))
@@ -32,7 +32,9 @@ def coverage(subject: Subject) -> Outcome:
         missing.append("variable-shape batches")
     jobs = {case.name.partition(":")[0] for case in cases}
     missing += [
-        f"job {n}, which is refused" for n in range(1, len(subject.spec.definition.bench) + 1) if str(n) not in jobs
+        f"job {n}, which is refused"
+        for n in range(1, len(subject.whole_spec.definition.bench) + 1)
+        if str(n) not in jobs
     ]
     return (
         gap(f"nothing times {', '.join(missing)}")

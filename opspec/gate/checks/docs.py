@@ -17,7 +17,7 @@ def _require_lowered(subject: Subject) -> None:
 def drift(subject: Subject) -> Outcome:
     """The kernel, negatives, bench cases and page under `generated/` are byte for byte what the spec gives."""
     _require_lowered(subject)
-    files = generate.operator_files(subject.project, subject.spec) | generate.fixed_files(subject.project)
+    files = generate.operator_files(subject.project, subject.whole_spec) | generate.fixed_files(subject.project)
     stale = [subject.project.relative(path) for path in generate.outdated(files)]
     return (
         gap("generated files are missing or out of date", stale)
@@ -30,9 +30,9 @@ def drift(subject: Subject) -> Outcome:
 def listed(subject: Subject) -> Outcome:
     """The operator is in the operator list, the API page and the release notes."""
     _require_lowered(subject)
-    if not subject.spec.definition.since:
+    if not subject.whole_spec.definition.since:
         return gap("the spec has no `since`, so it is in no release", fix="add `since:`, then run `opspec generate`")
-    entries = generate.shared_entries(subject.project, subject.spec)
+    entries = generate.shared_entries(subject.project, subject.whole_spec)
     absent = [path for path, entry in entries.items() if f"\n{entry.rstrip()}\n" not in (generate.read(path) or "")]
     if absent:
         return gap("its entry is missing or out of date", map(subject.project.relative, absent))
@@ -42,7 +42,7 @@ def listed(subject: Subject) -> Outcome:
 @check("docs.explained", Domain.DOCS, Phase.REVIEW, fix="add them to the spec")
 def explained(subject: Subject) -> Outcome:
     """Each param and option has a `doc`, and there is an example. This one only recommends."""
-    definition = subject.spec.definition
+    definition = subject.whole_spec.definition
     lacking = [f"a `doc` for `{name}`" for name, each in definition.arguments.items() if not each.doc]
     if not definition.examples:
         lacking.append("an example")

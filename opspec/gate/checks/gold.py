@@ -6,7 +6,8 @@ from opspec.cases.examples import read_example
 from opspec.errors import InvalidArgument
 from opspec.gate.checks.base import check
 from opspec.gate.faults import judged, oracle_failure
-from opspec.gate.findings import Domain, Outcome, Phase, gap, not_applicable, passed
+from opspec.gate.findings import Domain, Outcome, Phase, Status, gap, not_applicable, passed
+from opspec.gate.oracles.libraries import unchecked_values
 from opspec.gate.oracles.process import OracleFailed
 from opspec.gate.samples import Sample
 from opspec.gate.shrink import describe
@@ -71,3 +72,14 @@ def examples(subject: Subject) -> Outcome:
             if found := mismatch(got, example.out, example.configuration.tolerances):
                 return gap(f"example {number} gives another result", describe(sample, found))
     return passed("the example holds" if len(written) == 1 else f"all {len(written)} examples hold")
+
+
+@check("test.libraries", Domain.TEST, *CORRECTNESS, fix="install it; torchvision is in the `frameworks` extra")
+def libraries(subject: Subject) -> Outcome:
+    """Each value of an option has its oracle's library. One that lacks it is left out of every check and reported as
+    not run; under `--strict` that is a gap."""
+    unchecked = unchecked_values(subject.whole_spec.definition)
+    if not unchecked:
+        return not_applicable("no value of an option is left out")
+    lines = [f"{name}={value} needs {library}" for (name, value), library in unchecked.items()]
+    return Outcome(Status.GAP if subject.request.strict else Status.NOT_RUN, f"not checked: {'; '.join(lines)}")

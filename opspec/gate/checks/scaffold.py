@@ -18,20 +18,20 @@ from opspec.toolchain import cxx
 @check("scaffold.name", Domain.SUPPORT, Phase.SCAFFOLD, fix="rename the file, or the operator")
 def name(subject: Subject) -> Outcome:
     """The file is named after the operator: `BoxBlur` is in `box_blur.yaml`."""
-    if subject.path.stem != subject.spec.stem:
-        return gap(f"{subject.spec.name} belongs in {subject.spec.stem}.yaml, not in {subject.path.name}")
-    return passed(f"{subject.spec.name} is in {subject.path.name}")
+    if subject.path.stem != subject.whole_spec.stem:
+        return gap(f"{subject.whole_spec.name} belongs in {subject.whole_spec.stem}.yaml, not in {subject.path.name}")
+    return passed(f"{subject.whole_spec.name} is in {subject.path.name}")
 
 
 @check("scaffold.reference", Domain.TEST, Phase.SCAFFOLD, Phase.REVIEW, fix="write `def reference(...)` in that file")
 def reference(subject: Subject) -> Outcome:
     """The reference is a file inside the project, and its `reference` takes the operator's arguments. It is parsed
     here, not run."""
-    if not subject.spec.definition.has_reference:
+    if not subject.whole_spec.definition.has_reference:
         return not_applicable("the oracle needs no Python file")
-    if subject.spec.definition.oracle is None and not subject.spec.reference_path.exists():
+    if subject.whole_spec.definition.oracle is None and not subject.whole_spec.reference_path.exists():
         return not_applicable("there is no oracle yet")
-    path, definition = resolved(subject.spec.reference_path), subject.spec.definition
+    path, definition = resolved(subject.whole_spec.reference_path), subject.whole_spec.definition
     shown = subject.project.relative(path)
     if not path.is_relative_to(subject.project.root):
         return gap(f"the reference {shown} lies outside the project", fix="move it to specs/references/")
@@ -57,7 +57,7 @@ def reference(subject: Subject) -> Outcome:
 @check("scaffold.generated", Domain.DOCS, Phase.SCAFFOLD, fix="run `opspec generate`")
 def generated(subject: Subject) -> Outcome:
     """The operator's generated files exist."""
-    paths = [subject.project.generated / subject.spec.stem / each for each in OPERATOR_FILES]
+    paths = [subject.project.generated / subject.whole_spec.stem / each for each in OPERATOR_FILES]
     missing = [subject.project.relative(path) for path in paths if not path.is_file()]
     return gap("generated files are missing", missing) if missing else passed(f"all {len(paths)} generated files exist")
 
@@ -81,7 +81,7 @@ def builds(subject: Subject) -> Outcome:
 @check("scaffold.todo", Domain.DOCS, Phase.SCAFFOLD, fix="do what each marker asks, then remove it")
 def todo(subject: Subject) -> Outcome:
     """No `TODO(make-op)` is left in the spec or its reference. Before `done`, they are only listed."""
-    spec, project = subject.spec, subject.project
+    spec, project = subject.whole_spec, subject.project
     texts = {subject.path: spec.source.text}
     has_file = spec.definition.has_reference and spec.reference_path.is_file()
     if has_file and resolved(spec.reference_path).is_relative_to(project.root):

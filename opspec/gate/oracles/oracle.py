@@ -13,6 +13,7 @@ from opspec.dtypes import Array, dtype_named, saturate
 from opspec.files import resolved
 from opspec.gate.findings import CannotRun
 from opspec.gate.oracles.child.trace import Trace
+from opspec.gate.oracles.libraries import without_unchecked
 from opspec.gate.oracles.process import OracleFailed, OracleProcess
 from opspec.gate.samples import Sample
 from opspec.ir.program import ParamSlot
@@ -61,9 +62,14 @@ class Oracle:
         self.call: OracleProcess | None = None
         self.reference: OracleProcess | None = None
         definition, declared = spec.definition, spec.definition.oracle
+        whole = (spec.narrowed_from or spec).definition
         if declared and declared.call:
             names = [*definition.inputs, *definition.arguments, "out", "channels", OUTPUT_PLACE]
-            setup = {"call": call_by_output(definition), "declared": names, "per_channel": declared.per_channel}
+            setup = {
+                "call": without_unchecked(call_by_output(whole), whole),
+                "declared": names,
+                "per_channel": declared.per_channel,
+            }
             self.call = OracleProcess(self.project, setup, "the oracle")
         if definition.has_reference:
             cited = declared.cites if declared and declared.cites_function and not self.call else None
@@ -142,6 +148,8 @@ class Oracle:
         if first is not sample.images[0]:
             names["out"] = _attributes((*sample.output_shape[:2], first.shape[2]), first.dtype.name)
         by_channel = [name for name, param in definition.params.items() if param.shape == ("channels",)]
+        follows_first = (name for name, image in definition.inputs.items() if not (image.channels or "").isdigit())
+        by_channel += [name for name in follows_first if inputs[name].shape[2] == first.shape[2]]
         return self.call.ask(inputs, names, by_channel)
 
     def _bytewise(self, sample: Sample, arguments: dict[str, Any], ask: _Ask) -> tuple[Array, Trace]:

@@ -23,7 +23,7 @@ from opspec.toolchain import cache
 _DEFAULT_SECONDS = 60
 _PIPE_BYTES = 2**20
 _NUMERIC_KINDS = ("uint", "int", "float", "bfloat", "bool")
-_EXTRAS = {"cv2": "oracles", "PIL": "oracles", "torch": "frameworks"}
+_EXTRAS = {"cv2": "oracles", "PIL": "oracles", "torch": "frameworks", "torchvision": "frameworks"}
 _PACKAGE = Path(__file__).resolve().parents[2]
 
 
@@ -56,7 +56,7 @@ class OracleProcess:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=self.project.root,
-            env=os.environ | {"OPENCV_IPP": "disabled", "PYTHONHASHSEED": "0"},
+            env=os.environ | {"OPENCV_IPP": "disabled", "PYTHONHASHSEED": "0", "MKL_CBWR": "COMPATIBLE"},
         )
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):
             with suppress(OSError):  # it only saves time on large images

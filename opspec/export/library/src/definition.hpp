@@ -11,7 +11,7 @@ namespace opspec_core::exported {
 
 struct Input {
     const char* name;
-    bool is_latched;
+    bool is_latched, has_any_size;
 };
 
 struct Option {

@@ -200,7 +200,7 @@ Latched::Latched(Definition& definition, int64_t width, int64_t height, int32_t 
     std::vector<Latch::Input> inputs;
     for (size_t index = 0; index < plan.input_count; ++index) {
         const Buffer& buffer = plan.buffers[index];
-        inputs.push_back({buffer.name, buffer.dtype, buffer.channels ? buffer.channels : channels, definition.inputs[index].is_latched});
+        inputs.push_back({buffer.name, buffer.dtype, buffer.channels ? buffer.channels : channels, definition.inputs[index].is_latched, definition.inputs[index].has_any_size});
     }
     if (device != host) require_gpu(device);
     latch_ = std::make_unique<Latch>(height, width, device, inputs);

@@ -14,6 +14,8 @@ from . import images
 from .trace import Trace
 from .walls import Walls
 
+_IN_PLACE = ("PIL.Image.Image.paste", "PIL.Image.Image.alpha_composite")
+
 
 class NotALibrary(Exception):
     """A name leads into the project, or out of the library that it starts in."""
@@ -74,7 +76,7 @@ class Expression:
         return found
 
     def answer(self, inputs: dict[str, Any], names: dict[str, Any], by_channel: list[str]) -> tuple[Any, Trace]:
-        """`by_channel` are the params that have an element for each channel."""
+        """`by_channel` are the inputs and params that have something for each channel."""
         if not self.per_channel:
             try:
                 return _Run(self, inputs, names).answer()
@@ -91,8 +93,10 @@ class Expression:
         count = next(iter(inputs.values())).shape[2]
         planes, whole = [], Trace(only_echoes=True)
         for channel in range(count):
-            own = {name: each[..., channel] if each.shape[2] == count else each for name, each in inputs.items()}
-            plane, trace = _Run(self, own, names | {name: names[name][channel].item() for name in by_channel}).answer()
+            own = {name: each[..., channel] if name in by_channel else each for name, each in inputs.items()}
+            plane, trace = _Run(
+                self, own, names | {name: names[name][channel].item() for name in by_channel if name not in inputs}
+            ).answer()
             planes.append(plane)
             whole.hear(str(trace.heard))
             whole.own_work, whole.only_echoes = whole.own_work or trace.own_work, whole.only_echoes & trace.only_echoes
@@ -209,6 +213,8 @@ class _Run:
         arguments = self._values(node.args)
         keywords = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
         if isinstance(node.func, ast.Name):
+            if node.func.id in ("list", "tuple") and np.isscalar(arguments[0]):  # one channel's element of a param
+                arguments = [arguments]
             return getattr(builtins, node.func.id)(*map(_plain, arguments), **keywords)
         function, name, owner = self._function(node.func)
         given = [each.value for each in _pixels_in([owner, arguments, list(keywords.values())])]
@@ -219,7 +225,9 @@ class _Run:
             return result
         self._hear(name, arguments, keywords)
         before = [np.array(images.interleaved(each)) for each in given if images.is_image(each)]
-        result = function(*_adapted(arguments, name), **{key: _adapted(each, name) for key, each in keywords.items()})
+        adapted = _adapted(arguments, name)
+        result = function(*adapted, **{key: _adapted(each, name) for key, each in keywords.items()})
+        result = adapted[0] if name in _IN_PLACE else result
         if result is None and given:
             raise TypeError(f"{name} returns nothing")
         self.trace.functions.append(name)

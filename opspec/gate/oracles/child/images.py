@@ -50,7 +50,9 @@ def interleaved(value: Any) -> Any:
 def for_library(value: Any, library: str) -> Any:
     """`library` is the dotted name of the function that gets the image."""
     package = library.partition(".")[0]
-    if package == "PIL":
+    if package == "torchvision" and is_pillow(value):  # it takes both kinds, and the call has made this one
+        return value
+    if package == "PIL" and library != "PIL.Image.fromarray":
         return value if is_pillow(value) else _to_pillow(interleaved(value))
     if package not in _TENSOR_LIBRARIES or library in ("torch.from_numpy", "torch.as_tensor"):
         return interleaved(value)

@@ -1,0 +1,67 @@
+"""The drop-in against the processors themselves, with each of their back ends."""
+
+import PIL.Image
+import pytest
+import torch
+import transformers
+from skimage import data
+
+import opspec
+from support import CUDA, refusal
+
+PHOTOS = [data.astronaut(), data.chelsea(), data.coffee()[:97], data.rocket()[:, 200:311], data.chelsea()[:30, :41]]
+PROCESSORS = [
+    ("ViT", {}),
+    ("ViT", {"resample": 0, "do_normalize": False, "size": {"height": 40, "width": 50}}),
+    ("CLIP", {}),
+    ("CLIP", {"size": {"shortest_edge": 75}, "crop_size": {"height": 90, "width": 64}}),
+    ("Siglip", {}),
+    ("Bit", {"size": {"shortest_edge": 256}}),
+    ("ConvNext", {}),
+    ("ConvNext", {"size": {"shortest_edge": 224}}),
+    ("Segformer", {}),
+    ("Detr", {}),
+    ("RTDetr", {}),
+    (
+        "RTDetr",
+        {"do_pad": True, "size": {"max_height": 90, "max_width": 120}, "pad_size": {"height": 96, "width": 128}},
+    ),
+    ("Sam", {}),
+    ("Qwen2VL", {}),
+    ("Qwen2VL", {"max_pixels": 60_000}),
+]
+
+
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+@pytest.mark.parametrize("suffix", ["", "Pil"])
+@pytest.mark.parametrize(("family", "settings"), PROCESSORS)
+def test_a_processor_gives_the_same_keys_and_bits(family, settings, suffix, device):
+    processor = getattr(transformers, f"{family}ImageProcessor{suffix}")(**settings)
+    pictures = list(map(PIL.Image.fromarray, PHOTOS))
+    wanted = processor(pictures, return_tensors="pt")
+    tensors = [torch.from_numpy(each).permute(2, 0, 1).to(device) for each in PHOTOS]
+    got = opspec.from_huggingface(processor)(tensors)
+    assert got.keys() == wanted.keys()
+    for key, value in wanted.items():
+        assert got[key].dtype == value.dtype and torch.equal(got[key].cpu(), value), key
+
+
+def test_it_takes_what_the_processor_takes():
+    processor = transformers.CLIPImageProcessor()
+    fast, translucent = opspec.from_huggingface(processor), PIL.Image.fromarray(data.logo())
+    for images in (
+        translucent,
+        PIL.Image.fromarray(data.camera()),
+        PHOTOS[1],
+        torch.from_numpy(PHOTOS[0]).permute(2, 0, 1)[None],
+    ):
+        assert torch.equal(fast(images)["pixel_values"], processor(images, return_tensors="pt")["pixel_values"])
+    assert "do_resize" in refusal(fast, translucent, do_resize=False).message
+
+
+def test_a_class_that_it_does_not_know_is_refused():
+    class CLIPImageProcessor(transformers.CLIPImageProcessor):
+        pass
+
+    for processor in (CLIPImageProcessor(), transformers.BlipImageProcessor()):
+        assert type(processor).__name__ in refusal(opspec.from_huggingface, processor).message
