@@ -1,9 +1,13 @@
 """The exceptions that opspec raises."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from enum import StrEnum
+from itertools import takewhile
+
+_MOST_LISTED = 16
 
 
 class Code(StrEnum):
@@ -99,11 +103,38 @@ class SpecError(ValueError):
         return "\n".join(map(str, self.diagnostics))
 
 
-def suggest(word: object, choices: Iterable[object]) -> str:
-    """Word a hint for a name that is not among the choices."""
-    names = [str(choice) for choice in choices]
-    by_lower_case = {name.lower(): name for name in names}
-    close = get_close_matches(str(word).lower()[:100], by_lower_case, n=1)
-    if close:
-        return f"did you mean `{by_lower_case[close[0]]}`?"
+def suggest(word: object, choices: Iterable[object], otherwise: str = "see the manual for the choices") -> str:
+    """Word a hint for a name that is not among the choices: the one meant, if it is a slip; else a short list."""
+    names = list(dict.fromkeys(map(str, choices)))
+    typed = _letters(str(word)[:100])
+    meant = [name for name in names if _letters(name) == typed]
+    if not meant and not _means_something_else(str(word)):
+        meant = [name for name in names if _is_slip(typed, _letters(name))]
+    if len(meant) == 1:
+        return f"did you mean `{meant[0]}`?"
+    if len(names) > _MOST_LISTED:
+        names = meant or [name for name in names if len(typed) > 2 and typed in _letters(name)]
+        return f"perhaps one of {', '.join(names)}" if 0 < len(names) <= _MOST_LISTED else otherwise
     return f"choose from {', '.join(names)}" if names else "remove it"
+
+
+def _letters(name: str) -> str:
+    return name.lower().replace("_", "").replace(" ", "")
+
+
+def _means_something_else(word: str) -> bool:
+    """21 is no slip for 2, nor `sinh` for `sin`, nor `uint32` for `int32`."""
+    import numpy
+
+    return not any(map(str.isalpha, word)) or word.lower() in (*dir(math), *dir(numpy))
+
+
+def _is_slip(typed: str, name: str) -> bool:
+    """Two neighbours swapped; in a longer word one letter wrong, missing or extra; in a long one, two."""
+    start = len(list(takewhile(bool, map(str.__eq__, typed, name))))
+    rest, wanted = typed[start:], name[start:]
+    if len(name) >= 3 and rest[1::-1] + rest[2:] == wanted:
+        return True
+    if len(name) >= 4 and (rest[1:] in (wanted, wanted[1:]) or rest == wanted[1:]):
+        return True
+    return len(name) >= 11 and SequenceMatcher(None, typed, name).ratio() >= 0.88

@@ -12,7 +12,10 @@ def __getattr__(name: str) -> object:
         with forks.held_back():
             globals().update(_entries(path.stem))
     if name not in globals():
-        raise AttributeError(f"opspec.ops has no `{name}`; {suggest(name, __dir__())}")
+        form = "_into" if name.endswith("_into") else ""
+        known = [path.stem + form for path in spec_files(catalogue().specs)]
+        hint = suggest(name, known, "`opspec list` shows the catalogue")
+        raise AttributeError(f"opspec.ops has no `{name}`; {hint}")
     return globals()[name]
 
 

@@ -2,8 +2,7 @@ opspec: 1
 name: AdjustContrast
 summary: Blend each pixel with the image's mean grey.
 description: |
-  The mean comes from an exact sum. torchvision sums in float32, which is exact only up to a total of 2^24, so on
-  images of more than 256x256 pixels a level may be 1 from its result.
+  The mean comes from an exact sum, and every pixel is rounded alike.
 since: 0.2.0
 family: Tone
 alpha: aside
@@ -40,10 +39,17 @@ oracle:
      pillow: PIL.ImageEnhance.Contrast(src).enhance(factor),
      torchvision_v1: torchvision.transforms.functional.adjust_contrast(src, factor)}[compat]
   url: https://pytorch.org/vision/stable/generated/torchvision.transforms.v2.functional.adjust_contrast.html
+  tolerance:
+    abs: 1
+    options: {compat: torchvision}
+    reason: >
+      torch fuses the blend's multiply and add except for the last few values of a plane, so one level can have two
+      results in one image. Its float32 mean is also inexact beyond 256x256 pixels.
 
 examples:
   - {src: [[[200, 100, 50], [10, 20, 250]]], factor: 1.4, out: [[[246, 106, 36], [0, 0, 255]]]}
   - {src: [[[200, 100, 50], [10, 20, 250]]], factor: 1.4, compat: pillow, out: [[[246, 106, 36], [0, 0, 255]]]}
+  - {src: [[255, 255, 255], [255, 255, 255]], factor: 1.1768703470006547, out: [[254, 254, 254], [254, 254, 254]]}
 
 bench:
   - args: {factor: 1.4}

@@ -41,8 +41,8 @@ semantics: |
       hue = fraction(fraction((sixths / 6 if is_classic else sixths * f32(1 / 6)) + 1) + f32(factor)) * 6
       f = fraction(hue)
       t = 1 - s * (1 - f) if is_classic else s * f + (1 - s)
-      shades = clamp(v * [1 - s, 1 - s * f, t], 0, 1)
-      return trunc(by_sector(floor(hue) % 6, v, *shades) * 255.999)
+      shades = v * [1 - s, 1 - s * f, t]
+      return trunc(by_sector(floor(hue), v, *shades) * 255.999)
 
   def in_bytes(pixel):
       red, green, blue = pixel

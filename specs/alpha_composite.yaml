@@ -21,7 +21,7 @@ semantics: |
 
       alpha = above[3]
       covered = 255 * alpha + below[3] * (255 - alpha)
-      share = min(alpha * (255 * 255 * 128) // covered, 255 * 128)
+      share = alpha * (255 * 255 * 128) // covered
       colours = by_255(above[:3] * share + below[:3] * (255 * 128 - share) + 128 * 128) >> 7
       return below if alpha == 0 else [*colours, by_255(covered + 128)]
 

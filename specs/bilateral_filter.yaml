@@ -27,17 +27,22 @@ params:
 
 semantics: |
   radius = ksize // 2
-  disc = [[dy, dx] for dy in range(-radius, radius + 1) for dx in range(-radius, radius + 1) if dy**2 + dx**2 <= radius**2]
 
   @table(255 * channels + 1)
   def likeness(difference):
       return f32(exp(difference * difference * (-0.5 / sigma_color**2)))
 
+  @table(radius**2 + 1)
+  def nearness(squared_distance):
+      return f32(exp(squared_distance * (-0.5 / sigma_space**2)))
+
   sums, weights = 0.0, 0.0
-  for dy, dx in disc:
-      other = src[y + dy, x + dx]
-      weight = f32(exp((dy**2 + dx**2) * (-0.5 / sigma_space**2))) * likeness[sum(abs(other - src))]
-      sums, weights = fma(other, weight, sums), weights + weight
+  for dy in range(-radius, radius + 1):
+      for dx in range(-radius, radius + 1):
+          if dy**2 + dx**2 <= radius**2:
+              other = src[y + dy, x + dx]
+              weight = nearness[dy**2 + dx**2] * likeness[sum(abs(other - src))]
+              sums, weights = fma(other, weight, sums), weights + weight
   out = sums * (1 / weights)
 
 oracle:

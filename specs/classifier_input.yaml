@@ -9,7 +9,6 @@ description: |
   CenterCrop and Normalize instead.
 since: 0.1.0
 family: Tensors
-alpha: aside
 
 support:
   dtypes: [uint8, uint16, int16, float32]

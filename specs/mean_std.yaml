@@ -30,6 +30,10 @@ oracle:
   call: cv2.meanStdDev(src)
   store: true
   url: https://docs.opencv.org/4.x/d2/de8/group__core__array.html
+  tolerance:
+    abs: 0.01
+    dtypes: [uint16, int16]
+    reason: OpenCV adds squares in doubles, which round past 2^53, so a large flat image gets a deviation above 0.
 
 examples:
   - {src: [[[10], [30]]], out: [[[[20.0]]], [[[10.0]]]]}

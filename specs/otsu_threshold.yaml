@@ -17,24 +17,30 @@ params:
 semantics: |
   counts = histogram(src, 256)
 
-  @table(1, channels)
-  def threshold(_, channel):
-      # Near ties follow the rounding, so every step is OpenCV's, in its order.
-      share = 1 / f64(src.height * src.width)
-      mean = f64(sum(level * counts[level][channel] for level in range(256))) * share
-      dark_mean, dark, best_score, best = f64(0), f64(0), f64(0), 0
-      for level in range(256):
-          own = counts[level][channel] * share
-          dark_mean, dark = dark_mean * dark, dark + own
-          light = 1 - dark
-          is_split = min(dark, light) >= 2**-23 and max(dark, light) <= 1 - 2**-23
-          dark_mean = (dark_mean + level * own) / dark if is_split else dark_mean
-          gap = dark_mean - (mean - dark * dark_mean) / light
-          score = dark * light * gap * gap
-          best_score, best = [score, level] if is_split and score > best_score else [best_score, best]
-      return best
+  share = 1 / f64(src.height * src.width)
 
-  out = value if src > [threshold[0, channel] for channel in range(channels)] else 0
+  @table(channels)
+  def means(channel):
+      return f64(sum(level * counts[level][channel] for level in range(256))) * share
+
+  # Near ties follow the rounding, so every step is OpenCV's, in its order.
+  @recurrence(channels, 256, start=f64([0, 0, 0, 0]))
+  def search(channel, level, before):
+      dark_mean, dark, best_score, best = before
+      own = counts[level][channel] * share
+      dark_mean, dark = dark_mean * dark, dark + own
+      light = 1 - dark
+      is_split = min(dark, light) >= 2**-23 and max(dark, light) <= 1 - 2**-23
+      dark_mean = (dark_mean + level * own) / dark if is_split else dark_mean
+      gap = dark_mean - (means[channel] - dark * dark_mean) / light
+      score = dark * light * gap * gap
+      return [dark_mean, dark, *([score, level] if is_split and score > best_score else [best_score, best])]
+
+  @table(channels)
+  def threshold(channel):
+      return clamp(trunc(search[channel, 255][3]), 0, 255)
+
+  out = value if src > [threshold[channel] for channel in range(channels)] else 0
 
 oracle:
   call: cv2.threshold(src, 0, value, cv2.THRESH_OTSU)[1]

@@ -53,7 +53,7 @@ semantics: |
 
   def code(pixel, own, offset):
       value = (sum(own * pixel[:3]) + (offset << bits) + (1 << (bits - 1))) >> bits
-      return min(value, 1023) << 6 if is_deep else value
+      return value << 6 if is_deep else value
 
   if is_packed:
       pair = src[y, x - x % 2] + src[y, x - x % 2 + 1]

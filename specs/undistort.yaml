@@ -52,7 +52,10 @@ oracle:
     where: >-
       sum(abs(coefficients)) * (2 + 2 * max(max(src.width, camera[0, 2]) / camera[0, 0],
       max(src.height, camera[1, 2]) / camera[1, 1]) ** 2) ** 3 * max(src.width, src.height, camera[0, 2], camera[1, 2]) < 2e5
-    reason: OpenCV holds positions in 16 bits, and those further out wrap round.
+      and camera[0, 0] % 2**-10 > 0 and camera[1, 1] % 2**-10 > 0
+    reason: >-
+      OpenCV holds positions in 16 bits, and those further out wrap round. Round focal lengths put positions on ties,
+      which it breaks by errors that it gathers along each row.
 
 examples:
   - src: [[[10], [20], [40], [80]]]

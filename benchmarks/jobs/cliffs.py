@@ -43,7 +43,7 @@ def usual_calls() -> Iterator[tuple[Call, tuple[int, int, int], list[tuple[str, 
     for path in spec_files(catalogue().specs):
         (spec,) = getattr(ops, path.stem).specs
         case = next((each for each in bench_cases(spec) if each.dtype == "uint8"), None)
-        if case and len(spec.definition.inputs) == 1:
+        if case and len(spec.definition.inputs) == 1 and not spec.definition.outputs:
             arguments = {name: value for name, value in case.arguments.items() if "layout" not in name}
             values = [
                 (name, each) for name, option in spec.definition.options.items() for each in sampled_values(option)

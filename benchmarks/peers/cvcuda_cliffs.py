@@ -36,25 +36,58 @@ def warp(function: Callable[..., object]) -> Callable[[dict[str, Any]], list[Tai
     return ways
 
 
+def converted(code: str) -> Callable[[dict[str, Any]], list[Tail]]:
+    return lambda given: [(cvcuda.cvtcolor_into, getattr(cvcuda.ColorConversion, code), {})]
+
+
+def with_factor(function: Callable[..., object], name: str = "factor") -> Callable[[dict[str, Any]], list[Tail]]:
+    return lambda given: [(function, given[name], {})]
+
+
+def adaptive_threshold(given: dict[str, Any]) -> list[Tail]:
+    method = getattr(cvcuda.AdaptiveThresholdType, f"{given['method'].upper()}_C")
+    return [(cvcuda.adaptivethreshold_into, 255.0, method, cvcuda.ThresholdType.BINARY, given["ksize"], 2.0, {})]
+
+
+def bilateral_filter(given: dict[str, Any]) -> list[Tail]:
+    sigmas = float(given["sigma_color"]), float(given["sigma_space"])
+    return [(cvcuda.bilateral_filter_into, given["ksize"], *sigmas, cvcuda.Border.REFLECT101, {})]
+
+
 # Each way is a function, its arguments after the output and the input, and its keywords. The quickest counts.
 WAYS: dict[str, Callable[[dict[str, Any]], list[Tail]]] = {
+    "adaptive_threshold": adaptive_threshold,
+    "adjust_contrast": with_factor(cvcuda.adjust_contrast_into),
+    "adjust_gamma": with_factor(cvcuda.gamma_contrast_into, "gamma"),
+    "adjust_hue": with_factor(cvcuda.adjust_hue_into),
+    "adjust_saturation": with_factor(cvcuda.adjust_saturation_into),
+    "adjust_sharpness": with_factor(cvcuda.adjust_sharpness_into),
     "auto_contrast": lambda given: [(cvcuda.autocontrast_into, {})],
     "bilateral": lambda given: [(cvcuda.bilateral_filter_into, 5, 30.0, 2.0, cvcuda.Border.REFLECT101, {})],
+    "bilateral_filter": bilateral_filter,
     "box_blur": lambda given: [(cvcuda.averageblur_into, window(given), (-1, -1), border(given), {})],
     "dilate": morphology(cvcuda.MorphologyType.DILATE),
     "equalize_hist": lambda given: [(cvcuda.histogrameq_into, {})],
     "erode": morphology(cvcuda.MorphologyType.ERODE),
     "gamma": lambda given: [(cvcuda.gamma_contrast_into, 0.45, {})],
     "gaussian_blur": lambda given: [(cvcuda.gaussian_into, window(given), (1.1, 1.1), border(given), {})],
+    "gray_to_rgb": converted("GRAY2RGB"),
+    "hsv_to_rgb": converted("HSV2RGB"),
+    "lab_to_rgb": converted("Lab2RGB"),
     "median_blur": lambda given: [(cvcuda.median_blur_into, window(given), {})],
     "pad": lambda given: [(cvcuda.copymakeborder_into, border(given), {"top": given["top"], "left": given["left"]})],
+    "reorder_channels": with_factor(cvcuda.channelreorder_into, "order"),
     "resize": lambda given: [(cvcuda.resize_into, interpolation(given), {})],
     "resize_antialias": lambda given: [
         (cvcuda.pillowresize_into, cvcuda.Format.RGB8, interpolation(given), {}),
         (cvcuda.hq_resize_into, {"antialias": True, "interpolation": interpolation(given)}),
     ],
+    "rgb_to_lab": converted("RGB2Lab"),
+    "rgb_to_yuv": lambda given: converted(f"RGB2YUV_{given['format'].upper()}")(given),
+    "rotate": lambda given: [(cvcuda.rotate_into, given["angle"], (0.0, 0.0), interpolation(given), {})],
     "warp_affine": warp(cvcuda.warp_affine_into),
     "warp_perspective": warp(cvcuda.warp_perspective_into),
+    "yuv_to_rgb": lambda given: converted(f"YUV2RGB_{given['format'].upper()}")(given),
 }
 
 

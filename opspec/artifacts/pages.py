@@ -75,8 +75,14 @@ def release_entry(spec: Spec) -> str:
 
 
 def operator_list(specs: list[Spec]) -> str:
-    rows = "\n".join([table(("Operator", "Kind", "Summary"), ()), *map(list_entry, specs)])
-    return _page("Operators", _KINDS, rows)
+    def family(spec: Spec) -> tuple[bool, str]:
+        return spec.definition.family is None, spec.definition.family or "Others"
+
+    sections = []
+    for (_, name), members in groupby(sorted(specs, key=family), key=family):
+        sections += [f"## {inline(name)}"] * any(spec.definition.family for spec in specs)
+        sections.append("\n".join([table(("Operator", "Kind", "Summary"), ()), *map(list_entry, members)]))
+    return _page("Operators", _KINDS, *sections)
 
 
 def api_page(specs: list[Spec]) -> str:

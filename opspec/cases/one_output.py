@@ -38,7 +38,9 @@ class OneOutput:
     def _among_others(self, dst: Any, images: tuple[Any, ...], arguments: dict[str, Any]) -> Any:
         if not self.operator.specs[0].definition.outputs:
             return dst
-        returned = self.operator(*images, **arguments)
+        # The evaluator makes room for the others without building a kernel.
+        on_host = {} if arguments.get("backend") in (None, "cuda") else {"backend": "numpy"}
+        returned = self.operator(*images, **arguments | on_host)
         outputs = outputs_in(returned)
         outputs[self.place] = dst
         return dict(zip(returned, outputs, strict=True)) if isinstance(returned, dict) else tuple(outputs)

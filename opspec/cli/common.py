@@ -54,7 +54,9 @@ def locate(name: str, root: Path | None, own: bool = False) -> tuple[Project, Pa
     for project in projects:
         if found := find_spec(project.specs, Path(name).stem):
             return project, found
-    hint = suggest(name, [path.stem for project in projects for path in spec_files(project.specs)])
+    hint = suggest(
+        name, [path.stem for project in projects for path in spec_files(project.specs)], "`opspec list` shows them all"
+    )
     refuse(f"there is no operator `{name}`; {hint if hint.endswith('?') else 'see `opspec list`'}")
 
 

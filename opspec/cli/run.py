@@ -15,7 +15,8 @@ from opspec.api.operators import Operator, load
 from opspec.cli.common import Backend, Name, Root, locate, refuse
 from opspec.errors import SpecError
 from opspec.files import remove_abandoned, resolved
-from opspec.integrations.files import Conversion, Task, plan_tasks
+from opspec.integrations.conversion import Conversion, Task
+from opspec.integrations.files import plan_tasks, skipped_files
 from opspec.integrations.image_files import FileProblem, read_image
 from opspec.spec import yaml_reader
 
@@ -27,9 +28,16 @@ class FileType(StrEnum):
     NPY = "npy"
 
 
+class PaletteUse(StrEnum):
+    COLOURS = "colours"
+    KEEP = "keep"
+
+
 def run(
     name: Name,
-    files: Annotated[list[Path], typer.Argument(help="PNG, JPEG, TIFF or .npy files, or folders of them.")],
+    files: Annotated[
+        list[Path], typer.Argument(help="Pictures (PNG, JPEG, TIFF, WebP and others), .npy files, or folders of them.")
+    ],
     out: Annotated[Path, typer.Option("--out", "-o", help="A folder; for one image, also a file.")],
     settings: Annotated[
         list[str] | None, typer.Option("--set", help="A param, option or later input, as key=value.")
@@ -40,15 +48,19 @@ def run(
     backend: Annotated[Backend | None, typer.Option(help="By default, a GPU if any. Not for --ray.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the files over this Ray cluster.")] = None,
     root: Root = None,
+    palette: Annotated[
+        PaletteUse, typer.Option(help="With `keep`, a mask's labels go through the operator, not their colours.")
+    ] = PaletteUse.COLOURS,
 ) -> None:
     """Apply an operator to image files. A bad file is reported and skipped, and the exit status is then 1."""
     resolved(out)  # a loop of links would otherwise be blamed on each file
     operator = load(locate(name, root)[1])
-    conversion, also_read = _conversion(operator, settings or [])
+    conversion, also_read = _conversion(operator, settings or [], palette is PaletteUse.KEEP)
     try:
-        tasks = plan_tasks(files, out, file_type and f".{file_type}", also_read)
+        tasks = plan_tasks(files, out, file_type and f".{file_type}", also_read, operator.specs[0].output_names)
     except ValueError as error:
         refuse(str(error))
+    skipped = skipped_files(files, tasks)
     for folder in {task.target.parent for task in tasks}:
         remove_abandoned(folder)
     if backend is Backend.CUDA and not ray:
@@ -62,13 +74,20 @@ def run(
         if problem:
             failed += 1
             print(problem, file=sys.stderr)
-    print(f"{len(tasks) - failed} of {len(tasks)} written to {out}")
+    print(f"{len(tasks) - failed} of {len(tasks)} written to {out}{_summary_of_skipped(skipped)}")
     raise typer.Exit(int(failed > 0))
 
 
-def _conversion(operator: Operator, settings: list[str]) -> tuple[Conversion, list[Path]]:
+def _summary_of_skipped(skipped: list[Path]) -> str:
+    if not skipped:
+        return ""
+    names = ", ".join(path.name for path in skipped[:3]) + (", ..." if len(skipped) > 3 else "")
+    return f"; {len(skipped)} skipped as hidden or no picture ({names})"
+
+
+def _conversion(operator: Operator, settings: list[str], keeps_palette: bool) -> tuple[Conversion, list[Path]]:
     """The operator with its settings, and the files that those name."""
-    conversion, paths = Conversion(operator, {}), []
+    conversion, paths = Conversion(operator, {}, keeps_palette), []
     for key, equals, text in (setting.partition("=") for setting in settings):
         if not equals:
             refuse(f"--set takes key=value, not `{key}`")
@@ -79,7 +98,7 @@ def _conversion(operator: Operator, settings: list[str]) -> tuple[Conversion, li
                     conversion.read(paths[-1], key) if key in operator.input_names else read_image(paths[-1])
                 )
             else:
-                conversion.arguments[key] = _value(text)
+                conversion.arguments[key] = _value(text, key in operator.specs[0].definition.params)
         except FileProblem as error:
             refuse(f"{text}: {error}")
         except SpecError:
@@ -91,9 +110,11 @@ def _conversion(operator: Operator, settings: list[str]) -> tuple[Conversion, li
     return conversion, paths
 
 
-def _value(text: str) -> Any:
+def _value(text: str, is_number: bool) -> Any:
     is_bare_list = "," in text and not text.lstrip().startswith("[")
-    return yaml_reader.read(yaml_reader.decode((f"[{text}]" if is_bare_list else text).encode(), "--set"))[0]
+    source = yaml_reader.decode((f"[{text}]" if is_bare_list else text).encode(), "--set")
+    value = yaml_reader.read(source)[0]
+    return yaml_reader.as_numbers(value) if is_number else value
 
 
 def _on_ray(address: str, conversion: Conversion, tasks: list[Task]) -> Iterable[str | None]:

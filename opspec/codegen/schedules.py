@@ -103,6 +103,14 @@ class Scan:
 
 
 @dataclass(frozen=True)
+class Walk:
+    """A thread takes one row of a recurrence."""
+
+    def __str__(self) -> str:
+        return "a row to a thread, in order"
+
+
+@dataclass(frozen=True)
 class Parts:
     """Several stages in one launch."""
 
@@ -112,4 +120,4 @@ class Parts:
         return ", beside ".join(map(str, self.schedules))
 
 
-Schedule: TypeAlias = Parts | Pixels | Tiles | Strips | Slides | Runs | LineOfSums | Reduction | Total | Scan
+Schedule: TypeAlias = Parts | Pixels | Tiles | Strips | Slides | Runs | LineOfSums | Reduction | Total | Scan | Walk

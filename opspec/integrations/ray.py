@@ -14,7 +14,7 @@ from opspec.api import gpu
 from opspec.api.operators import Operator
 from opspec.dtypes import Array
 from opspec.errors import BackendUnavailable, Code, InvalidArgument
-from opspec.integrations.files import Conversion, Task
+from opspec.integrations.conversion import Conversion, Task
 
 
 class _ImageActor:

@@ -151,7 +151,7 @@ def _run_stage(program: Program, stage: Stage, evaluator: Evaluator) -> None:
         evaluator.environment.images[name].shape[2] if program.buffers[name].is_open else 1 for name in stage.stores
     )
     positions = max(_VALUES_IN_MEMORY // (len(program.graph.cone(stage.values)) * depth), 1024)
-    chunk_width = min(width, positions)
+    chunk_width = 1 if stage.kind is Kind.RECURRENCE else min(width, positions)
     chunk_height = positions // chunk_width
     for top in range(0, height, chunk_height):
         for left in range(0, width, chunk_width):

@@ -3,7 +3,7 @@
 from opspec.errors import CompilerBug
 from opspec.ir.expr import value_type
 from opspec.ir.nodes import Op
-from opspec.ir.program import Program, Role
+from opspec.ir.program import Kind, Program, Role
 
 
 def verify(program: Program) -> None:
@@ -15,6 +15,7 @@ def verify(program: Program) -> None:
         _expect(
             {node.name for node in graph.find(stage.values, Op.VARIABLE)} <= {"y", "x", "c"}, "a variable is unbound"
         )
+        written.update(stage.stores if stage.kind is Kind.RECURRENCE else ())
         _expect(program.sources(stage) - program.takes.keys() <= written, "a buffer is read before it is written")
         for name, values in stage.stores.items():
             buffer = program.buffers[name]

@@ -6,9 +6,9 @@ from functools import reduce
 
 from opspec.errors import Code
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import COLUMNS, INT32, INT64, MAX_SIZE, ROWS, Op, Range, Type
+from opspec.ir.nodes import COLUMNS, INT32, INT64, MAX_SIZE, ROWS, NodeId, Op, Range, Type
 from opspec.ir.program import Buffer, Check, Kind, Program, Role, Stage
-from opspec.ir.ranges import hull, table_dtype
+from opspec.ir.ranges import ANY_FLOAT, hull, table_dtype
 from opspec.lang.values import (
     Channels,
     LangError,
@@ -24,7 +24,7 @@ from opspec.lang.values import (
 )
 from opspec.spec.fields import MAX_CHANNELS
 
-DECORATORS = ("table", "cumulative", "integral")
+DECORATORS = ("table", "cumulative", "integral", "recurrence")
 REDUCTIONS = ("histogram", "minimum", "maximum", "total")
 _MAX_AREA = 2**38  # more pixels than any memory holds, and few enough that sums of 16-bit values fit
 _MAX_BINS = 65_536
@@ -59,24 +59,50 @@ class Stages:
 
     def table(self, sizes: list[Value], entry: Callable[[list[Value]], Value], cumulative: bool) -> Table:
         """Compute `entry` once for each index, in a kernel of its own."""
-        graph = self.program.graph
-        if not sizes:
-            raise LangError("a table needs its sizes", "write `@table(rows, columns)`")
-        shape = tuple(self._size(size, "a table's size") for size in sizes)
-        prefix = f"index{len(graph.nodes)}"
-        indices = [graph.variable(f"{prefix}_{axis}", int(size.range.high) - 1) for axis, size in enumerate(shape)]
+        shape, indices = self._axes(sizes)
         result = plain(entry(list(indices)))
-        values = graph.promote(self._channels(result), Type.INT)
-        self._check_closed(values, indices)
-        places = [*self._unravel(shape[:-1]), self.program.x.minimum(int(shape[-1].range.high) - 1)]
-        bound = graph.substitute([v.id for v in values], {i.id: p.id for i, p in zip(indices, places, strict=True)})
+        values = self.program.graph.promote(self._channels(result), Type.INT)
+        bound = self._at_own_position(values, indices, shape)
         held = hull([value.range for value in values])
         if cumulative:
             held = self._summed(values, shape[-1].range.high, "a running sum")
         buffer = self._workspace(table_dtype(values[0].type, held, 4 if cumulative else 1), len(values), shape, held)
         kind = Kind.SCAN if cumulative else Kind.MAP
-        self._add(Stage(kind, buffer.height, buffer.width, {buffer.name: tuple(bound)}))
+        self._add(Stage(kind, buffer.height, buffer.width, {buffer.name: bound}))
         return Table(shape, lambda at: self._read(buffer, shape, at), isinstance(result, tuple))
+
+    def recurrence(self, sizes: list[Value], start: Value, entry: Callable[[list[Value]], Value]) -> Table:
+        """Each entry is also given the one before it along the last index, and the first is given `start`."""
+        graph, (shape, indices) = self.program.graph, self._axes(sizes)
+        firsts = graph.promote(self._channels(start), Type.INT)
+        type, holds_vectors = firsts[0].type, isinstance(plain(start), tuple)
+        held = ANY_FLOAT if type.is_float else Range(*INT32)
+        buffer = self._workspace(table_dtype(type, held), len(firsts), shape, held)
+        stored = self._read(buffer, shape, (*indices[:-1], indices[-1] - 1))
+        before = tuple((indices[-1] > 0).select(old, first) for old, first in zip(stored, firsts, strict=True))
+        values = graph.promote(self._channels(entry([*indices, before if holds_vectors else before[0]])), type)
+        if len(values) != len(firsts) or values[0].type is not type:
+            hint = "give `start` the length and the type of an entry, as in `start=f64([0, 0])`"
+            raise LangError("a recurrence's entries are not like its `start`", hint)
+        values = values if type.is_float else [value.clamp(*INT32) for value in values]
+        bound = self._at_own_position(values, indices, shape)
+        self._add(Stage(Kind.RECURRENCE, buffer.height, buffer.width, {buffer.name: bound}))
+        return Table(shape, lambda at: self._read(buffer, shape, at), holds_vectors)
+
+    def _axes(self, sizes: list[Value]) -> tuple[tuple[Expr, ...], list[Expr]]:
+        """A table's shape, and a variable for each index."""
+        graph = self.program.graph
+        if not sizes:
+            raise LangError("a table needs its sizes", "write `@table(rows, columns)`")
+        shape = tuple(self._size(size, "a table's size") for size in sizes)
+        prefix = f"index{len(graph.nodes)}"
+        return shape, [graph.variable(f"{prefix}_{axis}", int(size.range.high) - 1) for axis, size in enumerate(shape)]
+
+    def _at_own_position(self, values: list[Expr], indices: list[Expr], shape: tuple[Expr, ...]) -> tuple[NodeId, ...]:
+        self._check_closed(values, indices)
+        places = [*self._unravel(shape[:-1]), self.program.x.minimum(int(shape[-1].range.high) - 1)]
+        by_index = {index.id: place.id for index, place in zip(indices, places, strict=True)}
+        return tuple(self.program.graph.substitute([value.id for value in values], by_index))
 
     def integral(self, sizes: list[Value], entry: Callable[[list[Value]], Value]) -> Table:
         """Running sums along both axes: along the rows, and then along the rows of that table's transpose."""

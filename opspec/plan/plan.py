@@ -102,7 +102,7 @@ def _plan_stage(program: Program, parts: tuple[Stage, ...], from_images: set[str
     indices = [program.takes[name].index for name in taken]
     arguments = frozenset(program.arguments_of([*stage.values, *stage.uniforms, *indices])) | taken
     settled = arguments & program.settled
-    buffers = (*(name for name in program.buffers if name in read | settled), *stage.stores)
+    buffers = (*(name for name in program.buffers if name in (read | settled) - stage.stores.keys()), *stage.stores)
     is_pointwise = len(parts) == 1 and program.is_pointwise(stage)
     has_fixed_size = program.graph.constant(stage.width) is not None
     is_table = all(program.buffers[name].is_table for name in stage.stores)
@@ -116,6 +116,6 @@ def _plan_stage(program: Program, parts: tuple[Stage, ...], from_images: set[str
         arguments=arguments,
         is_pointwise=is_pointwise,
         can_flatten=is_pointwise and not program.uses_position(stage) and program.rooms.keys().isdisjoint(stage.sizes),
-        is_worth_tiling=stage.kind is not Kind.SCAN and not is_small_table and has_short_pixels,
+        is_worth_tiling=stage.kind not in (Kind.SCAN, Kind.RECURRENCE) and not is_small_table and has_short_pixels,
         is_settled=bool(settled),
     )

@@ -9,7 +9,7 @@ from opspec.codegen.cpu.reduction import write_total
 from opspec.codegen.cpu.runs import write_runs
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.gpu.choice import choose_for_gpu
-from opspec.codegen.gpu.driver import write_pixels
+from opspec.codegen.gpu.driver import write_pixels, write_walk
 from opspec.codegen.gpu.reduction import write_reduction, write_scan
 from opspec.codegen.gpu.slides import write_slides
 from opspec.codegen.gpu.strips import write_strips
@@ -27,9 +27,12 @@ from opspec.codegen.schedules import (
     Strips,
     Tiles,
     Total,
+    Walk,
 )
 from opspec.errors import CompilerBug
 from opspec.ir.program import Stage
+
+_MOST_BLOCKS = 2**48  # more than any memory needs, and few enough to add up in 64 bits
 
 
 def write_parts(writer: KernelWriter, parts: tuple[Stage, ...]) -> tuple[Schedule, Launch]:
@@ -43,10 +46,11 @@ def write_parts(writer: KernelWriter, parts: tuple[Stage, ...]) -> tuple[Schedul
         schedules.append(choose(part))
         with writer.namespace(f"part_{number}"):
             launches.append(write(part, schedules[-1]))
-    ends = list(accumulate(each.blocks for each in launches))
+    counts = [each.blocks.minimum(_MOST_BLOCKS) for each in launches]
+    ends = list(accumulate(counts))
     lines = [f"OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{"]
-    for number, (launch, end) in enumerate(zip(launches, ends, strict=True)):
-        call = f"part_{number}::run_block(args, buffers, block - {writer.arg(end - launch.blocks, 'first_block')})"
+    for number, (count, end) in enumerate(zip(counts, ends, strict=True)):
+        call = f"part_{number}::run_block(args, buffers, block - {writer.arg(end - count, 'first_block')})"
         lines.append(f"    if (block < {writer.arg(end, 'end_block')}) return {call};")
     writer.add_text("\n".join([*lines, "}"]))
     return Parts(tuple(schedules)), replace(launches[0], blocks=ends[-1])
@@ -77,4 +81,6 @@ def write(writer: KernelWriter, schedule: Schedule) -> Launch:
             return write_total(writer)
         case Scan():
             return write_scan(writer)
+        case Walk():
+            return write_walk(writer)
     raise CompilerBug(f"one stage cannot have {schedule}")

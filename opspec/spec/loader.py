@@ -75,7 +75,8 @@ class _Loader:
             found = find_spec(folder, name) or find_spec(catalogue().specs, name)
         if found is None:
             known = [path.stem for path in spec_files(folder) + spec_files(catalogue().specs)]
-            raise SpecError([source.at_value(key_path, "E140", f"there is no spec `{name}`", suggest(name, known))])
+            hint = suggest(name, known, "`opspec list` shows those that there are")
+            raise SpecError([source.at_value(key_path, "E140", f"there is no spec `{name}`", hint)])
         target = resolved(found)
         if target in self.open:
             cycle = " -> ".join([*self.open.values(), self.open[target]])

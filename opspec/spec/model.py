@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -26,13 +26,30 @@ from opspec.spec.fields import (
     shown_as,
 )
 from opspec.spec.source import KeyPath, Source
+from opspec.spec.yaml_reader import as_numbers
 
 PixelType = tuple[str, int]
 """A dtype and a channel count."""
 
 
 class Model(BaseModel):
+    _NUMERIC_KEYS: ClassVar[tuple[str, ...]] = ()
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, data: Any) -> Any:
+        """An optional key with nothing under it is absent, and numbers and truths have looser spellings."""
+        if not isinstance(data, dict):
+            return data
+        typed = dict(data)
+        for key in data.keys() & cls.model_fields.keys():
+            declared = cls.model_fields[key]
+            if data[key] is None and not declared.is_required():
+                del typed[key]
+            elif key in cls._NUMERIC_KEYS:
+                typed[key] = as_numbers(data[key])
+        return typed
 
 
 class PartialCell(Model):
@@ -62,6 +79,8 @@ class Restriction(Model):
 class Support(Model):
     """What the first input may be."""
 
+    _NUMERIC_KEYS = ("varshape",)
+
     dtypes: Several[DtypeName] = Field(min_length=1)
     channels: ChannelCounts
     layouts: Several[LayoutName] = Field(default=("NHWC", "HWC", "NCHW", "CHW"), min_length=1)
@@ -77,6 +96,8 @@ class Support(Model):
 
 class Input(Model):
     """An image argument. Later inputs match the first unless they say otherwise."""
+
+    _NUMERIC_KEYS = ("latch",)
 
     doc: str = ""
     dtype: Expression | None = None
@@ -102,6 +123,8 @@ class Option(Model):
 
 class Param(Model):
     """A run-time value: a new one never compiles anything."""
+
+    _NUMERIC_KEYS = ("min", "max", "default")
 
     type: Literal["bool", "int", "float", "double", "sample", "seed"]
     shape: Several[Expression] = ()
@@ -131,6 +154,8 @@ class NamedOutput(Output):
 class Tolerance(Model):
     """How far a result may lie from the oracle's, and why."""
 
+    _NUMERIC_KEYS = ("abs", "ulp")
+
     abs: Number | None = None
     ulp: Number | None = None
     reason: Text
@@ -146,6 +171,8 @@ class Tolerance(Model):
 class Domain(Model):
     """Where the oracle can be trusted."""
 
+    _NUMERIC_KEYS = ("finite", "max_size", "magnitude")
+
     finite: bool = False
     max_size: int | None = Field(default=None, ge=1)
     magnitude: Number | None = None
@@ -155,6 +182,8 @@ class Domain(Model):
 
 class Oracle(Model):
     """The outside authority on what the operator computes."""
+
+    _NUMERIC_KEYS = ("per_channel", "store")
 
     call: Text | None = None
     per_channel: bool = False
@@ -174,6 +203,8 @@ class Oracle(Model):
 
 class Bench(Model):
     """A job to time, on every supported dtype and layout unless it names some."""
+
+    _NUMERIC_KEYS = ("height", "width", "batch", "varshape")
 
     height: int = Field(default=1080, ge=1)
     width: int = Field(default=1920, ge=1)
@@ -269,6 +300,23 @@ class Definition(Model):
     oracle: Oracle | None = None
     examples: Several[dict[str, Any]] = ()
     bench: Several[Bench] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _values_of_params(cls, data: Any) -> Any:
+        """A param's value is spelt in an example or a bench job as its default is."""
+        if not isinstance(data, dict) or not isinstance(params := data.get("params"), dict):
+            return data
+
+        def read(given: object) -> object:
+            if isinstance(given, list):
+                return [read(each) for each in given]
+            if not isinstance(given, dict):
+                return given
+            inner = {"args": read(given["args"])} if "args" in given else {}
+            return given | inner | {name: as_numbers(given[name]) for name in given.keys() & params.keys()}
+
+        return data | {key: read(data[key]) for key in data.keys() & {"examples", "bench"}}
 
     @model_validator(mode="before")
     @classmethod

@@ -1,12 +1,13 @@
 """Bytes to plain data by YAML 1.2's rules, within the format's limits.
 
-PyYAML's own loader follows YAML 1.1 (`no` is false, `010` is eight), keeps the last of two equal keys and expands
-aliases, so the data is built here from its parser's events.
+PyYAML's own loader follows YAML 1.1 (`no` is false, `010` is eight), keeps the last of two equal keys and does not
+count what aliases repeat, so the data is built here from its parser's events.
 """
 
-import codecs
+import json
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 import yaml
 
@@ -18,13 +19,10 @@ MAX_DEPTH = 64
 MAX_VALUES = 50_000
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_TRUTHS = {"yes": True, "on": True, "no": False, "off": False}
+_GROUPED_DIGITS = re.compile(r"(?<=[0-9a-fA-F])_(?=[0-9a-fA-F])")
+_KEYS_OF_CODE = ("semantics", "call", "let", "requires", "require", "where")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _PREFIXED_INTEGER = re.compile(r"0x[0-9a-fA-F]{1,100}|0o[0-7]{1,100}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
@@ -35,11 +33,8 @@ def decode(content: bytes, file: str) -> Source:
     """Read a spec's bytes, in any of the encodings and line ends that editors save."""
     if len(content) > MAX_BYTES:
         raise SpecError([Diagnostic(file, Position(), "E101", "the spec is larger than 1 MB", "split it with `use`")])
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in content[:2]:
-        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
     try:
-        text = content.decode(encoding)
+        text = content.decode(json.detect_encoding(content))  # JSON's rule is YAML's
     except UnicodeDecodeError as error:
         position = Position(content.count(b"\n", 0, error.start) + 1)
         raise SpecError([Diagnostic(file, position, "E102", "this line is not UTF-8", "save it as UTF-8")]) from None
@@ -69,6 +64,16 @@ def resolve(text: str) -> object:
     if _NON_FINITE.fullmatch(text):
         return float(text.replace(".", ""))
     return text
+
+
+def as_numbers(value: object) -> object:
+    """Where only numbers or truths can stand, `yes` and `65_535` are such too. Elsewhere they may be names."""
+    if isinstance(value, list):
+        return [as_numbers(each) for each in value]
+    if not isinstance(value, str):
+        return value
+    number = resolve(_GROUPED_DIGITS.sub("", value)) if "_" in value else None
+    return number if isinstance(number, int | float) else _TRUTHS.get(value.lower(), value)
 
 
 def _position(event: yaml.Event) -> Position:
@@ -102,13 +107,18 @@ class _Reader:
         self.events: Iterator[yaml.Event] = iter(yaml.parse(source.text, Loader=_LOADER))
         self.mistakes: list[Diagnostic] = []
         self.count = 0
+        self.anchored: dict[str, list[yaml.Event]] = {}
+        self.seen: list[yaml.Event] = []
+        self.repeated: list[yaml.Event] = []  # the rest of an alias's value, last first
+        self.defined: set[int] = set()
+        self.characters = 0
 
     def document(self) -> object:
         documents: list[object] = []
         for event in self.events:
             if not isinstance(event, yaml.DocumentStartEvent):
                 continue
-            first = next(self.events)
+            first = self._next()
             if isinstance(first, yaml.ScalarEvent) and not first.value:
                 continue
             if documents:
@@ -116,36 +126,91 @@ class _Reader:
             documents.append(self._value(first, (), _position(first)))
         return documents[0] if documents else None
 
+    def _next(self) -> yaml.Event:
+        """An alias stands for the events of its value, so the limits count that again."""
+        if not self.repeated:
+            event = next(self.events)
+            if not isinstance(event, yaml.AliasEvent):
+                self.seen.append(event)
+                return event
+            if event.anchor not in self.anchored:
+                message = f"no complete value above has the anchor `&{event.anchor}`"
+                raise self._refuse(event, "E106", message, "define it first; quote text that starts with `*`")
+            self.repeated = self.anchored[event.anchor][::-1]
+        self.seen.append(self.repeated.pop())
+        return self.seen[-1]
+
     def _value(self, event: yaml.Event, path: KeyPath, key_position: Position) -> object:
         self._check_limits(event, path)
+        start = len(self.seen) - 1
         if isinstance(event, yaml.ScalarEvent):
             self.source.places[path] = Place(_position(event), key_position, event.value, event.style or "")
-            return event.value if event.style or event.tag else resolve(event.value)
-        self.source.places[path] = Place(_position(event), key_position)
-        return self._sequence(path) if isinstance(event, yaml.SequenceStartEvent) else self._mapping(path)
+            self._check_folding(event, path)
+            value = event.value if event.style or event.tag else resolve(event.value)
+        else:
+            self.source.places[path] = Place(_position(event), key_position)
+            value = self._sequence(path) if isinstance(event, yaml.SequenceStartEvent) else self._mapping(path)
+        if (anchor := getattr(event, "anchor", None)) and id(event) not in self.defined:
+            self.defined.add(id(event))
+            self.anchored[anchor] = self.seen[start:]
+        return value
 
     def _sequence(self, path: KeyPath) -> list[object]:
         items: list[object] = []
-        while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
+        while not isinstance(event := self._next(), yaml.SequenceEndEvent):
             items.append(self._value(event, (*path, len(items)), _position(event)))
         return items
 
     def _mapping(self, path: KeyPath) -> dict[str, object]:
         entries: dict[str, object] = {}
-        while not isinstance(key := next(self.events), yaml.MappingEndEvent):
+        written: dict[str, int] = {}
+        while not isinstance(key := self._next(), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
                 raise self._refuse(key, "E103", "a key must be a plain name", "quote text that holds brackets")
-            if key.value in entries:
-                first = self.source.place((*path, key.value)).key_position.line
-                message = f"`{key.value}` is repeated; it is first set on line {first}"
+            if key.value in written:
+                message = f"`{key.value}` is repeated; it is first set on line {written[key.value]}"
                 self.mistakes.append(self.source.at(_position(key), "E105", message, "keep one of the two"))
-            entries[key.value] = self._value(next(self.events), (*path, key.value), _position(key))
+            written.setdefault(key.value, _position(key).line)
+            first_place = len(self.source.places)
+            value = self._value(self._next(), (*path, key.value), _position(key))
+            if key.value == "<<" and not key.style:
+                self._merge(key, value, entries, path, first_place)
+            else:
+                entries[key.value] = value
         return entries
+
+    def _merge(self, key: yaml.Event, value: object, entries: dict[str, object], path: KeyPath, first: int) -> None:
+        """What is written out wins, and then the earliest of the merged. `first` counts the places before `<<`."""
+        places = self.source.places
+        merged_places = [places.popitem() for _ in range(len(places) - first)]
+        for index, mapping in enumerate(value if isinstance(value, list) else [value]):
+            if not isinstance(mapping, dict):
+                raise self._refuse(key, "E106", "`<<` takes a mapping, or a list of them", "write `<<: *name`")
+            new = {name: each for name, each in mapping.items() if name not in entries}
+            entries |= new
+            root = (*path, "<<", index) if isinstance(value, list) else (*path, "<<")
+            for inner, place in merged_places:
+                if inner[: len(root)] == root and len(inner) > len(root) and inner[len(root)] in new:
+                    places[(*path, *inner[len(root) :])] = place
+
+    def _check_folding(self, event: yaml.ScalarEvent, path: KeyPath) -> None:
+        """YAML joins the lines of `>` and of quoted text, so a comment in code would swallow the next line."""
+        key = next((part for part in reversed(path) if isinstance(part, str)), None)
+        if key not in _KEYS_OF_CODE or event.style == "|" or "#" not in event.value or not event.end_mark:
+            return
+        first = _position(event).line
+        for number, (line, after) in enumerate(pairwise(self.source.lines[first - 1 : event.end_mark.line + 1]), first):
+            comment, swallowed = "".join(line.partition("#")[1:]), after.strip().rstrip("\"'")
+            if comment and swallowed[:1] not in ("", "#") and f"{comment} {swallowed}" in event.value:
+                message = "YAML joins these lines, so this comment swallows the next one"
+                position = Position(number, line.index("#") + 1)
+                raise SpecError([self.source.at(position, "E107", message, f"write `{key}: |`, which keeps lines")])
 
     def _check_limits(self, event: yaml.Event, path: KeyPath) -> None:
         self.count += 1
-        if isinstance(event, yaml.AliasEvent):
-            raise self._refuse(event, "E106", "YAML aliases are not allowed", "write the value out")
+        self.characters += len(getattr(event, "value", ""))
+        if self.characters > MAX_BYTES:
+            raise self._refuse(event, "E101", "with its aliases written out the spec is over 1 MB", "shorten it")
         if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
             raise self._refuse(event, "E106", "YAML tags are not allowed", "remove the tag")
         if len(path) > MAX_DEPTH:

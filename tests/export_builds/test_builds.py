@@ -19,6 +19,7 @@ KINDS = {
     "reduction": ("equalize_hist", "uint8x1,HWC"),
     "fused": ("detector_input", "NHWC"),
     "awkward": (HERE / "awkward.yaml", "float16,HWC,case=-0.5"),
+    "several outputs": (HERE / "several.yaml", "uint8x3,HWC"),
 }
 
 

@@ -7,13 +7,13 @@ import runpy
 import numpy as np
 import pytest
 import torch
-from frameworks.originals import original
 from skimage import data
 from torchvision import models, transforms, tv_tensors
 from torchvision.transforms import InterpolationMode as Mode
 from torchvision.transforms import v2
 
 import opspec
+from frameworks.originals import original
 from opspec.integrations.dropins import augment, colour, geometry, tree
 from support import CUDA, ROOT, refusal
 

@@ -37,6 +37,13 @@ def test_a_column_of_images_of_several_sizes(address):
         assert_same(row["photo"], ops.gaussian_blur(sources[row["number"]], ksize=3))
 
 
+def test_several_outputs_go_to_columns_of_their_names(address):
+    source = image(5, 9, 3)
+    (row,) = map_images(ray.data.from_items([{"image": source}]), ops.mean_std).take_all()
+    for name, wanted in zip(("mean", "std"), ops.mean_std(source), strict=True):
+        assert_same(row[name], wanted)
+
+
 def test_the_caller_says_how_many_gpus(address, monkeypatch):
     monkeypatch.setattr(ray, "cluster_resources", lambda: {"CPU": 64, "GPU": 8})
     dataset = SimpleNamespace(map_batches=lambda actor, compute, num_gpus=0, **others: (num_gpus, compute.min_size))

@@ -49,6 +49,27 @@ def test_an_operator_without_a_latch_waits_for_all_its_inputs():
     assert pixels(code) == [[20, 10, 0, 20], [40, 20, 0, 20]]
 
 
+def test_several_outputs_have_a_port_each():
+    code = """
+        import opspec
+        from holoscan_overlay import *
+
+        @opspec.pipeline
+        def both(image):
+            return {"same": image, "negative": ops.invert(image)}
+
+        class Fork(Application):
+            def compose(self):
+                node = HoloscanOperator(self, both, name="node")
+                self.add_flow(Source(self, 0, 10, CountCondition(self, 1), name="a"), node, {("output", "image")})
+                for port in ("same", "negative"):
+                    self.add_flow(node, Screen(self, name=port), {(port, "input")})
+
+        Fork().run()
+    """
+    assert sorted(pixels(code)) == [[10, 0, 0, 10], [245, 255, 255, 245]]
+
+
 @pytest.mark.parametrize("name", ["invert", "compositor"])
 @pytest.mark.parametrize("storage", ["system", pytest.param("device", marks=pytest.mark.gpu)])
 def test_a_source_with_a_pool_of_two_blocks_runs_and_shuts_down(name, storage):

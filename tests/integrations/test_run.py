@@ -30,6 +30,7 @@ def test_a_folder_is_mirrored_and_a_bad_file_is_reported_and_skipped(cli, tmp_pa
     (tmp_path / "loop.png").symlink_to("loop.png")
     status, text = cli("run", "Invert", "in", "missing.png", "loop.png", "-o", "in/out")
     assert (status, "3 of 6" in text) == (1, True)
+    assert "1 skipped as hidden or no picture (notes.txt)" in text
     assert all(f"{name}.png: cannot read" in text for name in ("cut", "missing", "loop"))
     assert cli("run", "Invert", "in", "-o", "in/out")[0] == 2  # what is there now could be anybody's originals
     assert_same(pixels("in/out/a.PNG"), ~PHOTO)

@@ -193,3 +193,30 @@ def test_a_pipeline_spec_names_branches_and_takes(tmp_path):
     assert_same(chosen, np.stack([~mirrored[0], mirrored[1], mirrored[2] * 3]))
     assert_same(first, frames[[0, 0, 0]])
     assert probe.report(frames, which=2) == {"gain": 3}
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_recurrence_is_given_its_entry_before(compile_spec, backend):
+    smooth = compile_spec("""
+        @recurrence(src.height, src.width, start=f32(src[0, 0]) * 0)
+        def trail(row, column, before):
+            return before * 0.75 + src[row, column] * 0.25
+
+        @recurrence(40, start=1)
+        def power(_, before):
+            return before * 3
+
+        out = trail[y, x] if x > 0 else power[y] % 256
+    """)
+    source = image(130, 9, 3)
+    wanted, trail = np.empty_like(source), np.zeros((130, 3), np.float32)
+    for column in range(9):
+        trail = trail * np.float32(0.75) + source[:, column] * np.float32(0.25)
+        wanted[:, column] = np.rint(trail)
+    wanted[:, 0] = [[min(3 ** (row + 1), 2**31 - 1) % 256] for row in range(130)]
+    assert_same(run(smooth, backend, source), wanted)
+
+
+def test_a_recurrence_keeps_the_type_of_its_start(compile_spec):
+    with pytest.raises(opspec.SpecError, match="not like its `start`"):
+        compile_spec("@recurrence(4, start=0)\ndef half(_, before):\n    return before / 2\nout = half[x]")(image(2, 2))

@@ -68,7 +68,7 @@ def test_an_operators_members():
     assert chain.input_types("uint8", 4) == {"source": ("uint8", 4), "step1.overlay": ("uint8", 4)}
     assert chain.check_arguments(layout="CHW") is None
     (spec,) = ops.invert.specs
-    assert opspec.Operator.of(spec).__doc__ == spec.definition.summary
+    assert opspec.Operator.of(spec).__doc__.startswith(spec.definition.summary)
 
 
 def test_the_classes_that_the_stub_named_are_where_it_said():

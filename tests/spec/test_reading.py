@@ -31,6 +31,10 @@ def mistakes(tmp_path, content):
         CLEAN.replace("\n", "\r"),
         CLEAN.encode("utf-16"),
         CLEAN.encode("utf-16-be"),
+        CLEAN.encode("utf-32"),
+        CLEAN.encode("utf-32-le"),
+        CLEAN + "options:\n  # none yet\nrequires:\noracle:\n",
+        CLEAN.replace("default: 2", "default: 0_2"),
         "---\n" + CLEAN + "...\n",
         CLEAN.replace("\n", " \t\n") + "\n\n",
         CLEAN.replace("uint8", "UINT8"),
@@ -70,15 +74,19 @@ def test_scalars_follow_yaml_1_2():
         ("[3]", "[3], layouts: HWC", 4, "planar_not_applicable"),
         ("since: 0.1.0", "requires: [min(gain, 1) > 0]", 5, "quote the expression"),
         ("since: 0.1.0", "output: {height: min(src.height, 4)}", 5, "quote the expression"),
-        ("since: 0.1.0", "outputs: {}", 5, "reserved"),
-        ("since: 0.1.0", "since: &a 1\ndescription: *a", 6, "aliases are not allowed"),
+        ("since: 0.1.0", "description: *a", 5, "no complete value above has the anchor `&a`"),
+        ("since: 0.1.0", "description: &a [*a]", 5, "no complete value above has the anchor `&a`"),
+        ("{type: float, default: 2}", "{<<: 3}", 7, "`<<` takes a mapping"),
+        ("{type: float, default: 2}", "&g {type: float}\n  other: {<<: *g, default: .nan}", 8, "not a finite number"),
+        ("|\n  out = src * gain", ">\n  out = src + 1  # lift\n  out = out * 2", 9, "write `semantics: |`"),
+        ("|\n  out = src * gain", '"out = src + 1  # lift\n  out = out * 2"', 8, "write `semantics: |`"),
         ("since: 0.1.0", "since: !!python/object:os.system x", 5, "tags are not allowed"),
         ("since: 0.1.0", "use: [Nothing]", 5, "there is no spec `Nothing`"),
         pytest.param("since: 0.1.0", f"use: [{'a' * 300}.yaml]", 5, "there is no spec", id="overlong file name"),
         ("since: 0.1.0", "oracle: {cites: a.b, tolerance: {abs: 1}}", 5, "`reason` is missing"),
         ("since: 0.1.0", "output: {dtype: float33}", 5, "did you mean `float32`?"),
         ("since: 0.1.0", "oracle: {cites: cv2.blur()}", 5, "write `cites: cv2.blur`"),
-        ("src * gain", "int(src)", 9, "did you mean `trunc`"),
+        ("src * gain", "clip(src, 0, 1)", 9, "did you mean `clamp`"),
         ("src * gain", "src * gian", 9, "did you mean `gain`?"),
         ("src * gain", "src * (gain", 9, "invalid syntax"),
         ("out =", "result =", 8, "never assign `out`"),
@@ -91,13 +99,44 @@ def test_a_mistake_has_its_line_and_a_likely_fix(tmp_path, old, new, line, words
     assert not any(word in str(first) for word in ("pydantic", "Input should", "Traceback"))
 
 
+@pytest.mark.parametrize(
+    ("params", "defaults"),
+    [
+        ("a: &p {type: int, default: 1}\n  b: *p", [1, 1]),
+        ("a: &p {type: int, default: 1}\n  b: {<<: *p, default: 5}", [1, 5]),
+        ("a: &p {type: int, default: 1}\n  b: {default: 5, <<: *p}", [1, 5]),
+        ("a: &p {type: int, default: 1}\n  b: &q {<<: *p, default: 5}\n  c: {<<: [*q, *p]}", [1, 5, 5]),
+        ("a: {type: int, default: &n 1}\n  b: {type: int, default: &n 2}\n  c: {type: int, default: *n}", [1, 2, 2]),
+        ("# none yet", []),
+        ("a: {type: bool, default: yes}\n  b: {type: bool, default: Off}", [True, False]),
+        ("a: {type: int, max: 100_000, default: 65_535}\n  b: {type: float, default: 1_000.5}", [65535, 1000.5]),
+        ("a: {type: int, shape: [2], default: [1_000, 0xf_f]}", [[1000, 255]]),
+    ],
+)
+def test_params_as_people_type_them(params, defaults):
+    read = definition(spec_text("out = src", f"params:\n  {params}"))
+    assert [param.default for param in read.params.values()] == defaults
+
+
+def test_loose_spellings_stay_text_as_names():
+    extra = "options: {size: {values: [yes, 1_000], default: yes}}\nparams: {on: {type: bool}}\n"
+    read = definition(spec_text("out = src", extra + "examples: [{src: [[1]], on: yes, size: yes, out: [[1]]}]"))
+    assert (read.options["size"].values, read.options["size"].default) == (("yes", "1_000"), "yes")
+    assert (read.examples[0]["on"], read.examples[0]["size"]) == (True, "yes")
+
+
+def test_folded_semantics_open_where_no_line_is_swallowed():
+    folded = CLEAN.replace("|\n  out = src * gain", ">\n  out = src *\n  gain  # louder\n  # than before")
+    assert definition(folded).semantics.startswith("out = src * gain")
+
+
 def test_mistakes_come_all_at_once_in_file_order(tmp_path):
     text = CLEAN.replace("summary", "sumary").replace("uint8", "u7").replace("float,", "real,").replace("src", "scr")
     assert [each.position.line for each in mistakes(tmp_path, text)] == [3, 4, 7, 9]
 
 
 def test_a_mistake_in_semantics_points_at_its_column(tmp_path):
-    first, second = mistakes(tmp_path, spec_text("a = 1 + src[7]\nb = a\nc = src // 0.5\nout = b", channels="3"))
+    first, second = mistakes(tmp_path, spec_text("a = 1 + src[7]\nb = a\nc = src & 0.5\nout = b", channels="3"))
     assert str(first).splitlines()[1:3] == ["  |   a = 1 + src[7]", "  |           ^"]
     assert second.position.line == first.position.line + 2
 
@@ -113,6 +152,8 @@ def test_files_that_are_no_spec_get_a_diagnostic(tmp_path, content):
     "content",
     [
         CLEAN + "#" * 1_000_000,
+        CLEAN + "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
+        CLEAN + f"a: &a {'x' * 500_000}\nb: [{'*a, ' * 9000}]",
         CLEAN + "description: " + "[" * 5000,
         CLEAN + "description: [" + "1," * 400_000 + "]",
         spec_text("out = src", "options: {" + ", ".join(f"o{n}: {{values: [0, 1]}}" for n in range(13)) + "}"),

@@ -6,7 +6,7 @@ from opspec.codegen.gpu.slides import sums_of
 from opspec.codegen.gpu.strips import window_of
 from opspec.codegen.gpu.tile_size import choose_tile
 from opspec.codegen.gpu.tiles import tile_cases
-from opspec.codegen.schedules import Pixels, Reduction, Scan, Schedule, Slides, Strips, Tiles
+from opspec.codegen.schedules import Pixels, Reduction, Scan, Schedule, Slides, Strips, Tiles, Walk
 from opspec.ir.program import Kind
 
 _MOST_KEPT_IN_STRIP, _MOST_KEPT_OF_WINDOW = 64, 108  # registers
@@ -20,6 +20,8 @@ _MOST_REDUCTION_NODES = 800
 def choose_for_gpu(writer: KernelWriter) -> Schedule:
     if writer.stage.kind is Kind.SCAN:
         return Scan()
+    if writer.stage.kind is Kind.RECURRENCE:
+        return Walk()
     if writer.stage.kind is not Kind.MAP:
         return _reduction(writer)
     if not writer.variant.addressing.is_tiled:

@@ -19,6 +19,7 @@ _REGISTERS_OF_PREFERRED, _REGISTERS_OF_A_LINE = 204, 168
 _ROOM_FOR_SORTING = 1.5  # two pixels share each comparison's register
 _NODES_WORTH_A_THREAD = 400  # a row this heavy, with little to share, gains nothing from company
 _NODES_PER_DIVISION = 10
+_NODES_PER_FUNCTION = {Op.MATH: 100, Op.PHILOX: 100}
 _WIDEST_ROW_BYTES = 64
 _FLAT_BAND, _SQUARE_BAND, _TALL_BAND = 1, 2, 3  # as `band_bits`: a warp covers 16 x 2, 8 x 4 or 4 x 8 tiles
 _UNPACKING_COST = 0.75  # registers: a byte alone takes one, not a quarter
@@ -51,7 +52,7 @@ def _estimated_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise:
     pointwise = pointwise or read_patterns.only_moves_bytes(pixel, memory, written)
     width = _natural_width(pixel, memory, written, pointwise)
     first = _cost(pixel, memory, written, width, 1)
-    while width > 1 and (len(first.nodes) > budget or _row_registers(graph, memory, first) > _REGISTER_BUDGET / 2):
+    while width > 1 and (_work(graph, first) > budget or _row_registers(graph, memory, first) > _REGISTER_BUDGET / 2):
         width //= 2
         first = _cost(pixel, memory, written, width, 1)
     counters = {fold.operands[0] for fold in graph.find(pixel.values, *FOLDS)}
@@ -109,6 +110,10 @@ def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: 
 
 def _power_of_two_from(count: float) -> int:
     return next(power for power in (1, 2, 4, 8, 16) if power >= count)
+
+
+def _work(graph: Graph, cost: _Cost) -> int:
+    return sum(_NODES_PER_FUNCTION.get(graph.nodes[index].op, 1) for index in cost.nodes)
 
 
 def _row_registers(graph: Graph, memory: Memory, row: _Cost) -> float:

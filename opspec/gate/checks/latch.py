@@ -40,6 +40,7 @@ class _Sequence:
         self.rng = generator(subject.request.seed, "latch")
         inputs = subject.spec.definition.inputs
         self.names, self.latched = list(inputs), [name for name, image in inputs.items() if image.latch]
+        self.sized = [name for name, image in inputs.items() if not image.latch or image.size == "same"]
         self.height, self.width = sample.images[0].shape[:2]
         arguments = {**self.configuration.options, **sample.params, "backend": backend}
         device = gpu.cupy().cuda.runtime.getDevice() if self.on_gpu else None
@@ -80,7 +81,7 @@ class _Sequence:
 
     def _bad_frame(self) -> str | None:
         frames = {name: self._frame(name) for name in self.names}
-        wrong = self.names[self.rng.integers(len(self.names))]
+        wrong = self.sized[self.rng.integers(len(self.sized))]
         return (
             None if self._is_refused(**frames | {wrong: frames[wrong][1:]}) else "a frame of another size was accepted"
         )

@@ -18,6 +18,7 @@ from opspec.ir.program import symbol_name
 _STEPS, _STEPS_FOR_A_SAFEGUARD = 3_000_000, 200_000
 _AREA_BITS = 12, 18, 26  # tried in turn, the last only for what could hide a case
 _MOST_SIDE_BITS = 20
+_MOST_ROWS = 200
 _MOST_NODES, _MOST_FLOAT_WORK = 3000, 40
 _FLOAT_WORK = {Op.ADD: 1, Op.SUB: 1, Op.MUL: 2, Op.FMA: 3, Op.DIV: 6, Op.SQRT: 6, Op.FRACTION: 1}
 
@@ -145,9 +146,11 @@ class Steering:
         params = {name: np.array(value, object) for name, value in draw.params.items()}
         for (name, place), term in self.formulas.params.items():
             params[name].flat[place] = _value(model, term)
+        for name in self.maker.sampler.rows:
+            self._fill_rows(model, name, params)
         listed = {name: values.tolist() for name, values in params.items()}
         sample = self.maker.sample("steered", replace(draw, sizes=sizes, params=listed), "random")
-        for read in self.formulas.reads:
+        for read in (each for each in self.formulas.reads if each.name in names):
             image, row, column = (
                 sample.images[names.index(read.name)],
                 _value(model, read.row),
@@ -158,6 +161,17 @@ class Steering:
                     np.array(_value(model, read.value)), dtype_named(image.dtype.name)
                 )
         return sample
+
+    def _fill_rows(self, model: Any, name: str, params: dict[str, Any]) -> None:
+        """A param with any number of rows is read as an image is."""
+        slot = self.program.params[name]
+        count = self.formulas.sizes.get(symbol_name(name, "rows"))
+        rows = len(params[name]) if count is None else min(_value(model, count), _MOST_ROWS)
+        params[name] = np.resize(params[name], (rows, *slot.shape[1:]))
+        for read in (each for each in self.formulas.reads if each.name == name):
+            place = _value(model, read.row) * slot.shape[-1] * (len(slot.shape) > 1) + _value(model, read.column)
+            if 0 <= place < params[name].size:
+                params[name].flat[place] = min(max(_value(model, read.value), slot.bounds[0]), slot.bounds[1])
 
 
 def _at_most(term: Term, limit: int) -> Term:

@@ -1,0 +1,1 @@
+"""Picture files, read as they are meant to be seen."""
