@@ -7,6 +7,7 @@ import cupy
 import cvcuda
 import numpy as np
 from jobs.batches import ON_STREAM, Work
+from jobs.cliffs import FULL_HD, Job
 
 NAME = "CV-CUDA"
 Tail = tuple[Any, ...]
@@ -54,9 +55,57 @@ def bilateral_filter(given: dict[str, Any]) -> list[Tail]:
     return [(cvcuda.bilateral_filter_into, given["ksize"], *sigmas, cvcuda.Border.REFLECT101, {})]
 
 
+def on_device(value: float, dtype: type) -> cvcuda.Tensor:
+    return cvcuda.as_tensor(cupy.full(Job.images, value, dtype), "N")
+
+
+def threshold(mode: int, level: float) -> list[Tail]:
+    return [(cvcuda.threshold_into, on_device(level, np.float64), on_device(255, np.float64), mode, {})]
+
+
+def erase(given: dict[str, Any]) -> list[Tail]:
+    fill = cvcuda.as_tensor(cupy.zeros((1, 1, 1), np.uint8), "CHW")
+    return [(cvcuda.erase_into, *(given[name] for name in ("top", "left", "height", "width")), fill, {})]
+
+
+def extents(given: dict[str, Any]) -> list[tuple[int, ...]]:
+    corners = np.asarray(given["boxes"]).tolist()
+    return [(left, top, right - left + 1, bottom - top + 1) for left, top, right, bottom in corners]
+
+
+def draw_boxes(given: dict[str, Any]) -> list[Tail]:
+    boxes = [cvcuda.BndBoxI(box, given["thickness"], (0, 255, 0, 255), (0, 0, 0, 0)) for box in extents(given)]
+    return [(cvcuda.bndbox_into, cvcuda.BndBoxesI([boxes] * Job.images), {})]
+
+
+def blur_boxes(given: dict[str, Any]) -> list[Tail]:
+    boxes = [cvcuda.BlurBoxI(box, given["ksize"]) for box in extents(given)]
+    return [(cvcuda.boxblur_into, cvcuda.BlurBoxesI([boxes] * Job.images), {})]
+
+
+def compound_morphology(given: dict[str, Any]) -> list[Tail]:
+    kind = getattr(cvcuda.MorphologyType, given["operation"].upper(), None)
+    if kind is None or given["shape"] != "rect":
+        return []
+    between = cvcuda.Tensor((Job.images, *FULL_HD), np.uint8, "NHWC")
+    keywords = {"workspace": between} if given["operation"] in ("open", "close") else {}
+    return [(cvcuda.morphology_into, kind, window(given), (-1, -1), keywords)]
+
+
+def video_format(code: str) -> Callable[[dict[str, Any]], list[Tail]]:
+    def ways(given: dict[str, Any]) -> list[Tail]:
+        conversion = getattr(cvcuda.ColorConversion, code + given["format"].upper())
+        if given["matrix"] == "bt601":
+            return [(cvcuda.cvtcolor_into, conversion, {})]
+        return [(cvcuda.advcvtcolor_into, conversion, getattr(cvcuda.ColorSpec, given["matrix"].upper()), {})]
+
+    return ways
+
+
 # Each way is a function, its arguments after the output and the input, and its keywords. The quickest counts.
 WAYS: dict[str, Callable[[dict[str, Any]], list[Tail]]] = {
     "adaptive_threshold": adaptive_threshold,
+    "adjust_brightness": lambda given: [(cvcuda.brightness_contrast_into, on_device(given["factor"], np.float32), {})],
     "adjust_contrast": with_factor(cvcuda.adjust_contrast_into),
     "adjust_gamma": with_factor(cvcuda.gamma_contrast_into, "gamma"),
     "adjust_hue": with_factor(cvcuda.adjust_hue_into),
@@ -65,17 +114,25 @@ WAYS: dict[str, Callable[[dict[str, Any]], list[Tail]]] = {
     "auto_contrast": lambda given: [(cvcuda.autocontrast_into, {})],
     "bilateral": lambda given: [(cvcuda.bilateral_filter_into, 5, 30.0, 2.0, cvcuda.Border.REFLECT101, {})],
     "bilateral_filter": bilateral_filter,
+    "blur_boxes": blur_boxes,
     "box_blur": lambda given: [(cvcuda.averageblur_into, window(given), (-1, -1), border(given), {})],
     "dilate": morphology(cvcuda.MorphologyType.DILATE),
+    "draw_boxes": draw_boxes,
     "equalize_hist": lambda given: [(cvcuda.histogrameq_into, {})],
+    "erase": erase,
     "erode": morphology(cvcuda.MorphologyType.ERODE),
     "gamma": lambda given: [(cvcuda.gamma_contrast_into, 0.45, {})],
     "gaussian_blur": lambda given: [(cvcuda.gaussian_into, window(given), (1.1, 1.1), border(given), {})],
+    "gaussian_noise": lambda given: [(cvcuda.gaussiannoise_into, 0.0, float(given["sigma"]), True, {"seed": 1})],
     "gray_to_rgb": converted("GRAY2RGB"),
     "hsv_to_rgb": converted("HSV2RGB"),
+    "invert": lambda given: [(cvcuda.invert_into, {})],
     "lab_to_rgb": converted("Lab2RGB"),
     "median_blur": lambda given: [(cvcuda.median_blur_into, window(given), {})],
+    "morphology": compound_morphology,
+    "otsu_threshold": lambda given: threshold(cvcuda.ThresholdType.OTSU | cvcuda.ThresholdType.BINARY, 0),
     "pad": lambda given: [(cvcuda.copymakeborder_into, border(given), {"top": given["top"], "left": given["left"]})],
+    "posterize": with_factor(cvcuda.posterize_into, "bits"),
     "reorder_channels": with_factor(cvcuda.channelreorder_into, "order"),
     "resize": lambda given: [(cvcuda.resize_into, interpolation(given), {})],
     "resize_antialias": lambda given: [
@@ -83,11 +140,13 @@ WAYS: dict[str, Callable[[dict[str, Any]], list[Tail]]] = {
         (cvcuda.hq_resize_into, {"antialias": True, "interpolation": interpolation(given)}),
     ],
     "rgb_to_lab": converted("RGB2Lab"),
-    "rgb_to_yuv": lambda given: converted(f"RGB2YUV_{given['format'].upper()}")(given),
+    "rgb_to_yuv": video_format("RGB2YUV_"),
     "rotate": lambda given: [(cvcuda.rotate_into, given["angle"], (0.0, 0.0), interpolation(given), {})],
+    "solarize": with_factor(cvcuda.solarize_into, "threshold"),
+    "threshold": lambda given: threshold(getattr(cvcuda.ThresholdType, given["mode"].upper()), 100),
     "warp_affine": warp(cvcuda.warp_affine_into),
     "warp_perspective": warp(cvcuda.warp_perspective_into),
-    "yuv_to_rgb": lambda given: converted(f"YUV2RGB_{given['format'].upper()}")(given),
+    "yuv_to_rgb": video_format("YUV2RGB_"),
 }
 
 

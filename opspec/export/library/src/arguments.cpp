@@ -10,7 +10,7 @@ const std::array<const Dtype*, 11>& numbered_dtypes() {
     static const std::array all{dtype_named("uint8"),    dtype_named("int8"),    dtype_named("uint16"),
                                 dtype_named("int16"),    dtype_named("int32"),   dtype_named("float16"),
                                 dtype_named("bfloat16"), dtype_named("float32"), dtype_named("float64"),
-                                dtype_named("int64"), dtype_named("bool")};
+                                dtype_named("int64"),    dtype_named("bool")};
     return all;
 }
 
@@ -52,7 +52,8 @@ Array read_array(const Param& param, const OpspecArray& given, Arena& arena) {
 Array read_reals(const Param& param, const std::vector<double>& reals, Arena& arena) {
     const auto count = static_cast<int64_t>(reals.size());
     if (param.has_any_rows && count % param.elements == 0) {
-        return packed(reals.data(), numbered_dtypes()[OPSPEC_FLOAT64], fixed_shape(param), count / param.elements, arena);
+        return packed(reals.data(), numbered_dtypes()[OPSPEC_FLOAT64], fixed_shape(param), count / param.elements,
+                      arena);
     }
     if (count != 1 && count != param.elements) {
         refuse("param-shape", Label{param.name}, " has ", count, " values; give 1 or ", param.elements);

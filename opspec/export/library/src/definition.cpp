@@ -42,15 +42,19 @@ LoadedCell& Definition::cell_for(OpspecDtype dtype, int64_t channels, OpspecLayo
                                  const std::vector<int64_t>& chosen) {
     check_options(chosen);
     for (LoadedCell& each : cells) {
-        const bool has_channels = each.cell.channels ? each.cell.channels == channels : channels >= fewest_open_channels;
+        const bool has_channels =
+            each.cell.channels ? each.cell.channels == channels : channels >= fewest_open_channels;
         if (each.cell.dtype == dtype && has_channels && each.cell.options == chosen) return each;
     }
     check_support(dtype, channels, layout);
-    const auto has_dtype = [&](const LoadedCell& each) { return each.cell.dtype == dtype && each.cell.options == chosen; };
+    const auto has_dtype = [&](const LoadedCell& each) {
+        return each.cell.dtype == dtype && each.cell.options == chosen;
+    };
     if (std::none_of(cells.begin(), cells.end(), has_dtype)) {
         refuse("unsupported-dtype", name, " does not support this dtype with these options");
     }
-    refuse("unsupported-channels", name, " needs code for each channel count, and this library has none for ", channels);
+    refuse("unsupported-channels", name, " needs code for each channel count, and this library has none for ",
+           channels);
 }
 
 }  // namespace opspec_core::exported

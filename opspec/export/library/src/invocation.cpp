@@ -56,7 +56,9 @@ private:
     LoadedCell& fitting_later_inputs(Definition& definition, LoadedCell& first) {
         for (LoadedCell& each : definition.cells) {
             const Cell& cell = each.cell;
-            if (cell.dtype != first.cell.dtype || cell.channels != first.cell.channels || cell.options != first.cell.options) continue;
+            if (cell.dtype != first.cell.dtype || cell.channels != first.cell.channels ||
+                cell.options != first.cell.options)
+                continue;
             const auto fits = [&](const OpenInput& open) {
                 const Operand& input = inputs_[open.place];
                 if (input.arrays.empty()) return true;
@@ -85,7 +87,8 @@ private:
         for (LoadedCell& each : definition.cells) {
             try {
                 if (each.cell.options != settings_.options) continue;
-                return check_as(each, empty_list(read_dtype(each.cell.dtype, {}), each.cell.channels ? each.cell.channels : fewest_open_channels));
+                return check_as(each, empty_list(read_dtype(each.cell.dtype, {}),
+                                                 each.cell.channels ? each.cell.channels : fewest_open_channels));
             } catch (const Failure&) {
                 if (!first_refusal) first_refusal = std::current_exception();
             }
@@ -149,13 +152,14 @@ void run(Definition& definition, Inputs dst, Inputs inputs, const Settings& sett
     checked.run(queue);
 }
 
-void describe(Definition& definition, OpspecTensor* dst, int64_t& count, int32_t output, OpspecLayout layout, Inputs inputs,
-              const Settings& settings) {
+void describe(Definition& definition, OpspecTensor* dst, int64_t& count, int32_t output, OpspecLayout layout,
+              Inputs inputs, const Settings& settings) {
     if (!dst && count) refuse("missing-argument", "`dst` is NULL");
     Arena arena;
     Checked checked(definition, read_inputs(definition, inputs, arena), settings, read_layout(layout, {"dst"}), arena);
     const Span<const Result> results = checked.call().results();
-    if (output < 0 || static_cast<size_t>(output) >= results.size()) refuse("output-mismatch", "there is no output ", output);
+    if (output < 0 || static_cast<size_t>(output) >= results.size())
+        refuse("output-mismatch", "there is no output ", output);
     const Result result = results[output];
     const int64_t room = std::exchange(count, result.is_list ? result.samples : OPSPEC_NOT_A_LIST);
     if (room < result.array_count()) {
@@ -200,7 +204,8 @@ Latched::Latched(Definition& definition, int64_t width, int64_t height, int32_t 
     std::vector<Latch::Input> inputs;
     for (size_t index = 0; index < plan.input_count; ++index) {
         const Buffer& buffer = plan.buffers[index];
-        inputs.push_back({buffer.name, buffer.dtype, buffer.channels ? buffer.channels : channels, definition.inputs[index].is_latched, definition.inputs[index].has_any_size});
+        inputs.push_back({buffer.name, buffer.dtype, buffer.channels ? buffer.channels : channels,
+                          definition.inputs[index].is_latched, definition.inputs[index].has_any_size});
     }
     if (device != host) require_gpu(device);
     latch_ = std::make_unique<Latch>(height, width, device, inputs);

@@ -14,8 +14,8 @@ using Inputs = std::initializer_list<OpspecImages>;
 void run(Definition& definition, Inputs dst, Inputs inputs, const Settings& settings, OpspecStream stream);
 
 // `count` is how many tensors `dst` has room for, and becomes how many the result has, or OPSPEC_NOT_A_LIST.
-void describe(Definition& definition, OpspecTensor* dst, int64_t& count, int32_t output, OpspecLayout layout, Inputs inputs,
-              const Settings& settings);
+void describe(Definition& definition, OpspecTensor* dst, int64_t& count, int32_t output, OpspecLayout layout,
+              Inputs inputs, const Settings& settings);
 
 // `values` has room for the members of `count` reports structs.
 void report(Definition& definition, double* values, int64_t count, Inputs inputs, const Settings& settings);
