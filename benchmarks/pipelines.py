@@ -13,6 +13,7 @@ from jobs.pipelines import Job, Jobs, Step
 import opspec
 
 ROUNDS = 5
+SLOW_STEP = 100  # ms: one such step is a round
 
 
 def milliseconds(step: Step, drawn: list[tuple[Any, ...]], device: str) -> float:
@@ -31,16 +32,20 @@ def row(job: Job, device: str, peers: list[str]) -> list[str]:
     before = opspec.stats().launches
     job.step(*first[0])
     launches = opspec.stats().launches - before
+    slow = set()
     for name in job.peers.keys() & peers:
         try:
-            milliseconds(step := job.peers[name](), first, device)
+            if milliseconds(step := job.peers[name](), first, device) > SLOW_STEP:
+                slow.add(name)
             sides[name] = step
         except Exception as error:  # each library has its own ways to fail
             report.not_run(f"{name} on {job.title}", error)
     rounds = []
     for _ in range(ROUNDS):
         drawn = [job.draw() for _ in range(5 if device == "cuda" else 1)]
-        rounds.append({name: milliseconds(step, drawn, device) for name, step in sides.items()})
+        rounds.append(
+            {name: milliseconds(step, drawn[: 1 if name in slow else None], device) for name, step in sides.items()}
+        )
     times = {name: statistics.median(each[name] for each in rounds) for name in sides}
     beside = [f"{times[name]:,.2f} ({times[name] / times['opspec']:.1f}x)" if name in times else "" for name in peers]
     return [job.title, f"{times['opspec']:.3g}", str(launches), f"{first_call / 1000:.1f}", *beside]

@@ -55,6 +55,26 @@ OPSPEC_FN i32 dot_low(u32 halves, u32 bytes, i32 sum) { return (i32)__dp2a_lo(ha
 OPSPEC_FN i32 dot_high(u32 halves, u32 bytes, i32 sum) { return (i32)__dp2a_hi(halves, bytes, (u32)sum); }
 OPSPEC_FN f32 at_least(f32 value, f32 low) { return fmaxf(value, low); }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return fminf(value, high); }
+OPSPEC_FN f32 add_down(f32 value, f32 large) { return __fadd_rd(value, large); }
+OPSPEC_FN i32 distance_between(i32 a, i32 b) { return (i32)__sad(a, b, 0); }
+OPSPEC_FN i32 leading_zeros(i32 value) { return __clz(value); }
+OPSPEC_FN i32 leading_zeros(i64 value) { return __clzll(value); }
+
+OPSPEC_FN f32 word_to_f32(i32 value) {  // left to itself, the compiler takes the slow conversion of a narrow integer
+    f32 result;
+    asm("cvt.rn.f32.s32 %0, %1;" : "=f"(result) : "r"(value));
+    return result;
+}
+
+// The steps of CUDA's own division, without its test for extreme exponents, which also sends 0 the slow way.
+OPSPEC_FN f32 ordinary_quotient(f32 value, f32 divisor) {
+    f32 rough;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(divisor));
+    const f32 reciprocal = fmaf(rough, fmaf(-divisor, rough, 1.0f), rough);
+    const f32 estimate = value * (divisor == 0 ? rough : reciprocal);
+    const f32 refined = fmaf(fmaf(-divisor, estimate, value), reciprocal, estimate);
+    return (divisor == 0) | (value == 0) ? estimate : refined;
+}
 
 // These conversions saturate, and from f32 they give 0 for NaN.
 #define OPSPEC_ROUNDING(name, mode)                                  \
@@ -170,6 +190,12 @@ OPSPEC_FN u32 funnel(u32 low, u32 high, i32 bits) { return (u32)(((u64)high << 3
 OPSPEC_FN i32 multiply_high(i32 a, i64 b) { return (i32)((u64)(u32)a * (u32)b >> 32); }
 OPSPEC_FN f32 at_least(f32 value, f32 low) { return value > low ? value : low; }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return value < high ? value : high; }
+OPSPEC_FN f32 add_down(f32 value, f32 large) { return __builtin_floorf(value) + large; }  // whose last bit is worth 1
+OPSPEC_FN i32 distance_between(i32 a, i32 b) { return a > b ? a - b : b - a; }
+OPSPEC_FN i32 leading_zeros(i32 value) { return __builtin_clz(value); }
+OPSPEC_FN i32 leading_zeros(i64 value) { return __builtin_clzll(value); }
+OPSPEC_FN f32 word_to_f32(i32 value) { return (f32)value; }
+OPSPEC_FN f32 ordinary_quotient(f32 value, f32 divisor) { return value / divisor; }
 
 OPSPEC_FN i32 saturate_to_int(f32 whole) {
     // Adding 0 turns -0 into +0: GCC 12 may drop a conversion to an integer and back, and so keep the sign.
@@ -670,10 +696,20 @@ struct Block {
     u64 low, high;
 };
 
+OPSPEC_FN u64 whole_product(u32 a, u32 b) {
+#ifdef __CUDACC__  // or it would widen the factors first, and add up the halves
+    u64 product;
+    asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return product;
+#else
+    return u64{a} * b;
+#endif
+}
+
 OPSPEC_FN Block philox_block(u64 key, u32 a, u32 b, u32 c, u32 d) {
     u32 first_key = static_cast<u32>(key), second_key = static_cast<u32>(key >> 32);
     for (i32 round = 0; round < 10; ++round, first_key += 0x9e3779b9, second_key += 0xbb67ae85) {
-        const u64 from_a = u64{0xd2511f53} * a, from_c = u64{0xcd9e8d57} * c;
+        const u64 from_a = whole_product(0xd2511f53, a), from_c = whole_product(0xcd9e8d57, c);
         a = static_cast<u32>(from_c >> 32) ^ b ^ first_key;
         b = static_cast<u32>(from_c);
         c = static_cast<u32>(from_a >> 32) ^ d ^ second_key;
@@ -855,10 +891,9 @@ template <class T> OPSPEC_FN T floor_modulo(T a, T b) {
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-OPSPEC_FN i32 bit_length(i64 value) {
-    i32 length = 0;
-    while (length < 63 && value >> length > 0) ++length;
-    return length;
+template <class T> OPSPEC_FN i32 bit_length(T value) {
+    if (value <= 0) return 0;
+    return sizeof(T) > 4 ? 64 - leading_zeros((i64)value) : 32 - leading_zeros((i32)value);
 }
 template <int word> OPSPEC_FN i64 philox(i64 key, i64 a, i64 b, i64 c, i64 d) {
     const Block block = philox_block(key, (u32)a, (u32)b, (u32)c, (u32)d);
@@ -902,6 +937,7 @@ OPSPEC_FN bool in_interval(i32 value, i32 low, i64 length) { return (u32)value -
 OPSPEC_FN i32 clamped_distance(i32 value, i32 low, i32 high) { return max_of<i32>(min_of<i32>(value, high), low) - low; }
 OPSPEC_FN i32 assumed(i64 position) { return (i32)position; }  // a guard has shown that it fits
 OPSPEC_FN i32 divide_by_magic(u32 value, i64 magic, i32 shift) { return (i32)((u64)value * (u32)magic >> shift); }
+OPSPEC_FN i32 remainder_after(i32 value, i32 quotient, i32 divisor) { return value - quotient * divisor; }
 
 // Borders. The `near` forms hold for positions less than one image outside.
 
@@ -935,6 +971,8 @@ template <class T> OPSPEC_FN T float_max(T a, T b) { return (a > b) | (b != b) |
 template <> __device__ __forceinline__ f32 float_min<f32>(f32 a, f32 b) { return fminf(a, b); }
 template <> __device__ __forceinline__ f32 float_max<f32>(f32 a, f32 b) { return fmaxf(a, b); }
 #endif
+OPSPEC_FN f64 double_at_least(f64 value, f64 low) { return value > low ? value : low; }
+OPSPEC_FN f64 double_at_most(f64 value, f64 high) { return value < high ? value : high; }
 template <class T> OPSPEC_FN T max_or_nan(T a, T b) { return a != a ? a : b != b ? b : float_max(a, b); }
 
 OPSPEC_FN f32 fraction(f32 v) { return OPSPEC_MATH(fabsf)(v) < as_f32(0x7f800000) ? v - OPSPEC_MATH(floorf)(v) : 0.0f; }
@@ -946,8 +984,9 @@ OPSPEC_FN f32 from_order_key(i64 key) { return as_f32((u32)key ^ (key < 0 ? 0x7f
 
 // Conversion instructions are slow, and small integers sit as they are in the low bits of 1.5 * 2^23 + n.
 OPSPEC_FN u32 rounded_bits(f32 value) { return f32_bits(value + 12582912.0f); }
-OPSPEC_FN f32 rounded_f32(f32 value) { return (value + 12582912.0f) - 12582912.0f; }
-OPSPEC_FN i32 round_small(f32 value) { return (i32)rounded_bits(value) - 0x4b400000; }
+OPSPEC_FN u32 floored_bits(f32 value) { return f32_bits(add_down(value, 12582912.0f)); }
+OPSPEC_FN i32 whole_of(u32 bits) { return (i32)bits - 0x4b400000; }
+OPSPEC_FN f32 whole_as_f32(u32 bits) { return as_f32(bits) - 12582912.0f; }
 OPSPEC_FN f32 uint8_to_f32(u32 word, i32 place) { return as_f32(permute(word, 0x4b400000, 0x7650 + place)) - 12582912.0f; }
 OPSPEC_FN f32 uint16_to_f32(u32 word, i32 place) { return as_f32(permute(word, 0x4b400000, 0x7610 + 0x22 * place)) - 12582912.0f; }
 

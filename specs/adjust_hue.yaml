@@ -23,8 +23,8 @@ params:
 
 semantics: |
   def by_sector(sector, v, p, q, t):
-      red = v if sector in (0, 5) else q if sector == 1 else t if sector == 4 else p
-      green = v if sector in (1, 2) else t if sector == 0 else q if sector == 3 else p
+      red = v if sector in (0, 5, 6) else q if sector == 1 else t if sector == 4 else p
+      green = v if sector in (1, 2) else t if sector in (0, 6) else q if sector == 3 else p
       blue = v if sector in (3, 4) else t if sector == 2 else q if sector == 5 else p
       return [red, green, blue]
 
@@ -54,7 +54,7 @@ semantics: |
       h = (trunc(f64(f32(fraction(f64(sixths) / 6 + 1))) * 255) + trunc(factor * 255)) & 255
       f = 6 * h % 255
       shades = (v * (65025 - clamp(s, 0, 255) * [255, f, 255 - f]) + 32512) // 65025
-      return by_sector(6 * h // 255 % 6, v, *shades)
+      return by_sector(6 * h // 255, v, *shades)
 
   if channels == 1:
       out = src

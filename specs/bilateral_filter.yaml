@@ -32,7 +32,6 @@ semantics: |
   def likeness(difference):
       return f32(exp(difference * difference * (-0.5 / sigma_color**2)))
 
-  @table(radius**2 + 1)
   def nearness(squared_distance):
       return f32(exp(squared_distance * (-0.5 / sigma_space**2)))
 
@@ -41,7 +40,7 @@ semantics: |
       for dx in range(-radius, radius + 1):
           if dy**2 + dx**2 <= radius**2:
               other = src[y + dy, x + dx]
-              weight = nearness[dy**2 + dx**2] * likeness[sum(abs(other - src))]
+              weight = nearness(dy**2 + dx**2) * likeness[sum(abs(other - src))]
               sums, weights = fma(other, weight, sums), weights + weight
   out = sums * (1 / weights)
 

@@ -2,7 +2,7 @@ opspec: 1
 name: BlurBoxes
 summary: Blur inside boxes, to hide faces or number plates.
 description: |
-  Inside any box, a pixel is that of BoxBlur of the whole frame. The blur is computed only there.
+  Inside any box, a pixel is that of BoxBlur of the whole frame.
 since: 0.2.0
 family: Drawing
 alpha: aside
@@ -32,25 +32,14 @@ use: [DrawBoxes]
 
 semantics: |
   columns, rows = coverage(boxes, src.width, 0, [0]), coverage(boxes, src.height, 1, [0])
-
-  def is_boxed(row, column, margin):
-      return any((columns[word, column] & margin[word, row])[0] > 0 for word in range((len(boxes) + 30) // 31))
-
-  radius = ksize // 2
-  near_rows = coverage(boxes, src.height, 1, [-radius])
+  is_boxed = any((columns[word, x] & rows[word, y])[0] > 0 for word in range((len(boxes) + 30) // 31))
+  taps = range(-(ksize // 2), ksize // 2 + 1)
 
   @table(src.height, src.width)
-  def row_sums(row, column):
-      reach = radius + 1 if is_boxed(row, column, near_rows) else -radius
-      return min(sum(src[row, column + dx] for dx in range(-radius, reach)), ksize * src.max)
+  def blurred(row, column):
+      return (sum(src[row + dy, column + dx] for dy in taps for dx in taps) + ksize**2 // 2) // ksize**2
 
-  def mirrored(row):
-      period = max(2 * src.height - 2, 1)
-      return min(row % period, period - row % period)
-
-  is_inside = is_boxed(y, x, rows)
-  window = sum(row_sums[mirrored(y + dy), x] for dy in range(-radius, radius + 1 if is_inside else -radius))
-  out = (window + ksize**2 // 2) // ksize**2 if is_inside else src
+  out = blurred[y, x] if is_boxed else src
 
 oracle:
   cites: cv2.blur

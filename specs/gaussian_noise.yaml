@@ -16,14 +16,17 @@ params:
   seed: {type: seed, doc: "One for the batch, in which each sample gets noise of its own, or one for each sample."}
 
 semantics: |
-  out = src + sigma * f32(random_normal(seed, y, x, range(channels)))
+  out = src + sigma * random_normal(seed, y, x, range(channels))
 
 oracle:
   cites: Philox 4x32-10 of the row, column and channel, through the transform of Box and Muller.
   url: https://doi.org/10.1145/2063384.2063405
+  tolerance:
+    - {abs: 1, dtypes: [uint8, uint16], reason: "The draw is in float32, within 2e-6 of the reference's in double."}
+    - {abs: 0.2, dtypes: [float32], reason: "Likewise, at the largest `sigma`."}
 
 examples:
-  - {src: [[[100], [100], [100]]], sigma: 10, seed: 0, out: [[[99], [90], [95]]]}
+  - {src: [[[100], [100], [100]]], sigma: 10, seed: 0, out: [[[113], [113], [86]]]}
 
 bench:
   - args: {sigma: 10, seed: 1}

@@ -111,15 +111,15 @@ semantics: |
 
       return [first, end, raw_weight, min(2 * ceil(radius) + 1, size)]
 
-  def across_then_down(image, y, x, height, width, windows, in_floats, sums_to_one):
-      """torch's two passes, for the windows of the columns and of the rows."""
+  def across_then_down(image, y, x, height, width, windows, in_floats, is_fixed):
+      """torch's two passes, for the windows of the columns and of the rows. A fixed one has few taps, which sum to 1."""
       lengths = [width, height]
 
       def over_taps(axis, position):
           first, end, raw_weight, _ = windows[axis]
           position = min(position, lengths[axis] - 1)
           taps = range(first(position), end(position))
-          raw_sum = 1 if sums_to_one else sum(raw_weight(at, position) for at in taps)
+          raw_sum = 1 if is_fixed else sum(raw_weight(at, position) for at in taps)
           return [raw_sum, max(raw_weight(at, position) for at in taps) / raw_sum]
 
       @table(max(lengths))
@@ -143,9 +143,9 @@ semantics: |
 
           def resample(pixel_at, position):
               start = first(position)
-              taps = range(start, end(position))
               if not in_floats:
-                  value = sum(weights[at - start, position] * pixel_at(at) for at in taps)
+                  taps = range(most_taps if is_fixed else end(position) - start)
+                  value = sum(weights[tap, position] * pixel_at(start + tap) for tap in taps)
                   return clamp((value + (1 << (shift - 1))) >> shift, 0, 255)
               # torch's loop takes four taps at a time, and fuses only those that are left over.
               count = end(position) - start
@@ -159,14 +159,21 @@ semantics: |
 
       across, down = resampler(0, image.width), resampler(1, image.height)
 
-      @table(image.height, width)
       def resized_across(row, column):
           def pixel_at(at):
               return image[row, at]
           return across(pixel_at, column)
 
-      def in_column(at):
-          return resized_across[at, x]
+      if is_fixed:
+          def in_column(at):
+              return resized_across(at, x)
+      else:
+          @table(image.height, width)
+          def stored(row, column):
+              return resized_across(row, column)
+
+          def in_column(at):
+              return stored[at, x]
 
       return down(in_column, y)
 

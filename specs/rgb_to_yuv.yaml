@@ -53,7 +53,7 @@ semantics: |
 
   def code(pixel, own, offset):
       value = (sum(own * pixel[:3]) + (offset << bits) + (1 << (bits - 1))) >> bits
-      return value << 6 if is_deep else value
+      return (min(value, 1023) if range == "full" else value) << 6 if is_deep else value
 
   if is_packed:
       pair = src[y, x - x % 2] + src[y, x - x % 2 + 1]
@@ -63,9 +63,9 @@ semantics: |
       below, half = y - src.height, src.width // 2
       if format in ("i420", "yv12"):
           # A row of the array holds two rows of a chroma plane.
-          line = 2 * below + (x >= half)
+          line, column = [2 * below, 2 * x] if x < half else [2 * below + 1, 2 * (x - half)]
           is_second = line >= src.height // 2
-          row, column = 2 * (line - is_second * (src.height // 2)), 2 * (x - (x >= half) * half)
+          row = 2 * (line - is_second * (src.height // 2))
       else:
           is_second, row, column = x % 2 == 1, 2 * below, x - x % 2
       is_v = is_second != (format in ("nv21", "yv12"))

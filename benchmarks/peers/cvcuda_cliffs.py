@@ -63,6 +63,20 @@ def threshold(mode: int, level: float) -> list[Tail]:
     return [(cvcuda.threshold_into, on_device(level, np.float64), on_device(255, np.float64), mode, {})]
 
 
+def resize(given: dict[str, Any]) -> list[Tail]:
+    if given.get("compat") == "torchvision":
+        return [(cvcuda.tvresize_into, interpolation(given), False, {})]
+    return [(cvcuda.resize_into, interpolation(given), {})]
+
+
+def rotate(given: dict[str, Any]) -> list[Tail]:
+    """CV-CUDA turns about the corner, so the shift brings the centre to the result's."""
+    cosine, sine = np.cos(np.radians(given["angle"])), np.sin(np.radians(given["angle"]))
+    turn, centre = np.array([[cosine, sine], [-sine, cosine]]), np.array(FULL_HD[1::-1]) / 2
+    shift = (abs(turn) @ centre if given["expand"] else centre) - turn @ centre
+    return [(cvcuda.rotate_into, given["angle"], tuple(shift), interpolation(given), {})]
+
+
 def erase(given: dict[str, Any]) -> list[Tail]:
     fill = cvcuda.as_tensor(cupy.zeros((1, 1, 1), np.uint8), "CHW")
     return [(cvcuda.erase_into, *(given[name] for name in ("top", "left", "height", "width")), fill, {})]
@@ -134,14 +148,14 @@ WAYS: dict[str, Callable[[dict[str, Any]], list[Tail]]] = {
     "pad": lambda given: [(cvcuda.copymakeborder_into, border(given), {"top": given["top"], "left": given["left"]})],
     "posterize": with_factor(cvcuda.posterize_into, "bits"),
     "reorder_channels": with_factor(cvcuda.channelreorder_into, "order"),
-    "resize": lambda given: [(cvcuda.resize_into, interpolation(given), {})],
+    "resize": resize,
     "resize_antialias": lambda given: [
         (cvcuda.pillowresize_into, cvcuda.Format.RGB8, interpolation(given), {}),
         (cvcuda.hq_resize_into, {"antialias": True, "interpolation": interpolation(given)}),
     ],
     "rgb_to_lab": converted("RGB2Lab"),
     "rgb_to_yuv": video_format("RGB2YUV_"),
-    "rotate": lambda given: [(cvcuda.rotate_into, given["angle"], (0.0, 0.0), interpolation(given), {})],
+    "rotate": rotate,
     "solarize": with_factor(cvcuda.solarize_into, "threshold"),
     "threshold": lambda given: threshold(getattr(cvcuda.ThresholdType, given["mode"].upper()), 100),
     "warp_affine": warp(cvcuda.warp_affine_into),

@@ -28,8 +28,9 @@ def imagenet(count: int) -> Step:
 
 
 def composed(transform: v2.Compose) -> Step:
+    """It takes only packed planes."""
     own = cvcuda.tv.Compose(transform.transforms)
-    return lambda images: torch.stack([own(image) for image in images])
+    return lambda images: torch.stack([own(image.contiguous()) for image in images])
 
 
 def video(logo: torch.Tensor) -> Step:

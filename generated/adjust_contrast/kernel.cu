@@ -124,10 +124,11 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const f32 mixed_8 = OPSPEC_MATH(fmaf)(mean_7, args.rest_2, v_3);
     const f32 v_9 = float_max(mixed_8, 0.0f);
     const f32 v_10 = float_min(v_9, 255.0f);
-    const i32 v_11 = trunc_to_int(v_10);
-    const i64 v_12 = (i64)y * args.table3_row_stride_3;
-    const i64 v_13 = v_12 + (i64)x * args.table3_pixel_stride_4;
-    store<u8>(buffers.table3_1 + v_13, v_11);
+    const u32 v_11 = floored_bits(v_10);
+    const i32 v_12 = uint16_of(v_11, 0);
+    const i64 v_13 = (i64)y * args.table3_row_stride_3;
+    const i64 v_14 = v_13 + (i64)x * args.table3_pixel_stride_4;
+    store<u8>(buffers.table3_1 + v_14, v_12);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {

@@ -78,29 +78,30 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_45 = v_38 + (i64)v_7 * args.src_pixel_stride_3;
     const u32 v_46 = fetch<u8>(buffers.src_0 + v_45);
     const i32 v_47 = uint8_of(v_46, 0);
-    const f32 v_48 = (f32)v_34;
-    const i32 v_49 = v_41 + v_47;
-    const i32 v_50 = v_44 + v_49;
-    const i32 v_51 = v_27 + v_50;
-    const i32 v_52 = v_21 + v_51;
-    const i32 v_53 = v_24 + v_52;
-    const i32 v_54 = v_37 + v_53;
-    const i32 v_55 = v_31 + v_54;
-    const i32 v_56 = v_34 + v_55;
-    const i32 v_57 = v_56 + 6;
-    const i32 v_58 = dot_low(4, v_33, v_57);
-    const i32 v_59 = v_58 * 2521;
+    const i32 v_48 = v_41 + v_47;
+    const i32 v_49 = v_44 + v_48;
+    const i32 v_50 = v_27 + v_49;
+    const i32 v_51 = v_21 + v_50;
+    const i32 v_52 = v_24 + v_51;
+    const i32 v_53 = v_37 + v_52;
+    const i32 v_54 = v_31 + v_53;
+    const i32 v_55 = v_34 + v_54;
+    const i32 v_56 = v_55 + 6;
+    const i32 v_57 = dot_low(4, v_33, v_56);
+    const f32 v_58 = word_to_f32(v_34);
+    const i32 v_59 = v_57 * 2521;
     const i32 v_60 = v_59 >> 15;
     const i32 blurred_61 = v_17 ? v_60 : v_34;
     const i32 v_62 = blurred_61 - v_34;
     const f32 v_63 = (f32)v_62;
-    const f32 v_64 = OPSPEC_MATH(fmaf)(v_63, args.value_4, v_48);
+    const f32 v_64 = OPSPEC_MATH(fmaf)(v_63, args.value_4, v_58);
     const f32 v_65 = float_max(v_64, 0.0f);
     const f32 v_66 = float_min(v_65, 255.0f);
-    const i32 out_67 = trunc_to_int(v_66);
-    const i64 v_68 = (i64)y * args.out_row_stride_5;
-    const i64 v_69 = v_68 + (i64)x * args.out_pixel_stride_6;
-    store<u8>(buffers.out_1 + v_69, out_67);
+    const u32 v_67 = floored_bits(v_66);
+    const i32 out_68 = uint16_of(v_67, 0);
+    const i64 v_69 = (i64)y * args.out_row_stride_5;
+    const i64 v_70 = v_69 + (i64)x * args.out_pixel_stride_6;
+    store<u8>(buffers.out_1 + v_70, out_68);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {

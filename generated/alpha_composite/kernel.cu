@@ -73,62 +73,61 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_36 = alpha_16 * 8323200;
     const bool v_37 = alpha_16 == 0;
     const i32 covered_38 = dot_low(255, v_15, v_35);
-    const i32 v_39 = floor_divide<i32>(v_36, covered_38);
-    const i32 share_40 = min_of<i32>(v_39, 32640);
-    const i32 v_41 = v_4 * share_40;
-    const i32 v_42 = v_8 * share_40;
-    const i32 v_43 = v_12 * share_40;
-    const i32 v_44 = -share_40;
-    const i32 v_45 = v_44 + 32640;
-    const i32 v_46 = v_20 * v_45;
-    const i32 v_47 = v_24 * v_45;
-    const i32 v_48 = v_28 * v_45;
-    const i32 v_49 = v_41 + v_46;
-    const i32 v_50 = v_42 + v_47;
-    const i32 v_51 = v_43 + v_48;
-    const i32 v_52 = v_49 + 16384;
-    const i32 v_53 = v_50 + 16384;
-    const i32 v_54 = v_51 + 16384;
+    const i32 share_39 = floor_divide<i32>(v_36, covered_38);
+    const i64 v_40 = (i64)v_4 * share_39;
+    const i64 v_41 = (i64)v_8 * share_39;
+    const i64 v_42 = (i64)v_12 * share_39;
+    const i32 v_43 = -share_39;
+    const i32 v_44 = v_43 + 32640;
+    const i64 v_45 = (i64)v_20 * v_44;
+    const i64 v_46 = (i64)v_24 * v_44;
+    const i64 v_47 = (i64)v_28 * v_44;
+    const i64 v_48 = v_40 + v_45;
+    const i64 v_49 = v_41 + v_46;
+    const i64 v_50 = v_42 + v_47;
+    const i64 v_51 = v_48 + 16384;
+    const i64 v_52 = v_49 + 16384;
+    const i64 v_53 = v_50 + 16384;
+    const i32 v_54 = v_51 >> 8;
     const i32 v_55 = v_52 >> 8;
     const i32 v_56 = v_53 >> 8;
-    const i32 v_57 = v_54 >> 8;
-    const i32 v_58 = v_49 + v_55;
-    const i32 v_59 = v_58 + 16384;
-    const i32 v_60 = v_50 + v_56;
-    const i32 v_61 = v_60 + 16384;
-    const i32 v_62 = v_51 + v_57;
-    const i32 v_63 = v_62 + 16384;
-    const i32 v_64 = v_59 >> 8;
-    const i32 v_65 = v_61 >> 8;
-    const i32 v_66 = v_63 >> 8;
+    const i64 v_57 = v_48 + v_54;
+    const i64 v_58 = v_57 + 16384;
+    const i64 v_59 = v_49 + v_55;
+    const i64 v_60 = v_59 + 16384;
+    const i64 v_61 = v_50 + v_56;
+    const i64 v_62 = v_61 + 16384;
+    const i32 v_63 = v_58 >> 8;
+    const i32 v_64 = v_60 >> 8;
+    const i32 v_65 = v_62 >> 8;
+    const i32 colours_66 = v_63 >> 7;
     const i32 colours_67 = v_64 >> 7;
     const i32 colours_68 = v_65 >> 7;
-    const i32 colours_69 = v_66 >> 7;
-    const i32 v_70 = covered_38 + 128;
-    const i32 v_71 = v_70 >> 8;
-    const i32 v_72 = covered_38 + v_71;
-    const i32 v_73 = v_72 + 128;
-    const i32 v_74 = v_73 >> 8;
-    const i32 out_75 = v_37 ? v_20 : colours_67;
-    const i32 out_76 = v_37 ? v_24 : colours_68;
-    const i32 out_77 = v_37 ? v_28 : colours_69;
-    const i32 out_78 = v_37 ? v_32 : v_74;
-    const i32 v_79 = min_of<i32>(out_75, 255);
-    const i32 v_80 = min_of<i32>(out_76, 255);
-    const i32 v_81 = min_of<i32>(out_77, 255);
-    const i32 v_82 = min_of<i32>(out_78, 255);
-    const i64 v_83 = (i64)y * args.out_row_stride_6;
-    const i64 v_84 = v_83 + (i64)x * args.out_pixel_stride_7;
-    const i64 v_85 = v_83 + (i64)1 * args.out_channel_stride_8;
-    const i64 v_86 = v_85 + (i64)x * args.out_pixel_stride_7;
-    const i64 v_87 = v_83 + (i64)2 * args.out_channel_stride_8;
-    const i64 v_88 = v_87 + (i64)x * args.out_pixel_stride_7;
-    const i64 v_89 = v_83 + (i64)3 * args.out_channel_stride_8;
-    const i64 v_90 = v_89 + (i64)x * args.out_pixel_stride_7;
-    store<u8>(buffers.out_2 + v_84, v_79);
-    store<u8>(buffers.out_2 + v_86, v_80);
-    store<u8>(buffers.out_2 + v_88, v_81);
-    store<u8>(buffers.out_2 + v_90, v_82);
+    const i32 v_69 = covered_38 + 128;
+    const i32 v_70 = v_69 >> 8;
+    const i32 v_71 = covered_38 + v_70;
+    const i32 v_72 = v_71 + 128;
+    const i32 v_73 = v_72 >> 8;
+    const i32 out_74 = v_37 ? v_20 : colours_66;
+    const i32 out_75 = v_37 ? v_24 : colours_67;
+    const i32 out_76 = v_37 ? v_28 : colours_68;
+    const i32 out_77 = v_37 ? v_32 : v_73;
+    const i32 v_78 = min_of<i32>(out_77, 255);
+    const i32 v_79 = clamp_from_zero(out_74, 255);
+    const i32 v_80 = clamp_from_zero(out_75, 255);
+    const i32 v_81 = clamp_from_zero(out_76, 255);
+    const i64 v_82 = (i64)y * args.out_row_stride_6;
+    const i64 v_83 = v_82 + (i64)x * args.out_pixel_stride_7;
+    const i64 v_84 = v_82 + (i64)1 * args.out_channel_stride_8;
+    const i64 v_85 = v_84 + (i64)x * args.out_pixel_stride_7;
+    const i64 v_86 = v_82 + (i64)2 * args.out_channel_stride_8;
+    const i64 v_87 = v_86 + (i64)x * args.out_pixel_stride_7;
+    const i64 v_88 = v_82 + (i64)3 * args.out_channel_stride_8;
+    const i64 v_89 = v_88 + (i64)x * args.out_pixel_stride_7;
+    store<u8>(buffers.out_2 + v_83, v_79);
+    store<u8>(buffers.out_2 + v_85, v_80);
+    store<u8>(buffers.out_2 + v_87, v_81);
+    store<u8>(buffers.out_2 + v_89, v_78);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -154,6 +153,410 @@ alpha_composite_general_1(const __grid_constant__ Args args, i64 samples, const 
 }
 #else
 OPSPEC_HOST_ENTRY(alpha_composite_general_1)
+#endif
+
+}
+
+namespace alpha_composite_aligned_1_source {
+
+// alpha_composite, kernel 1 of 1 (aligned): map base uint8x4, overlay uint8x4 -> out uint8x4
+// Generated by opspec.
+#include "opspec.h"
+
+// Computed on the host, once per call.
+struct Args {
+    i64 edge_magic_5;
+    i64 across_magic_10;
+    i64 base_step_13;
+    i64 overlay_step_14;
+    i64 out_step_15;
+    i32 overlay_row_stride_0;
+    i32 base_row_stride_1;
+    i32 out_row_stride_2;
+    i32 edge_blocks_3;
+    i32 edge_pixels_4;
+    i32 edge_shift_6;
+    i32 edge_columns_7;
+    i32 tiled_columns_8;
+    i32 tiles_9;
+    i32 across_shift_11;
+    i32 across_12;
+};
+
+struct Buffers {
+    const u8* base_0;
+    const u8* overlay_1;
+    u8* out_2;
+};
+
+// Any one pixel.
+OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
+    const i64 v_1 = (i64)y * args.overlay_row_stride_0;
+    const i64 v_2 = v_1 + (i64)x * 4;
+    const u32 v_3 = fetch<u8>(buffers.overlay_1 + v_2);
+    const i32 v_4 = uint8_of(v_3, 0);
+    const i64 v_5 = v_2 + 1;
+    const u32 v_6 = fetch<u8>(buffers.overlay_1 + v_5);
+    const i32 v_7 = uint8_of(v_6, 0);
+    const i64 v_8 = v_2 + 2;
+    const u32 v_9 = fetch<u8>(buffers.overlay_1 + v_8);
+    const i32 v_10 = uint8_of(v_9, 0);
+    const i64 v_11 = v_2 + 3;
+    const u32 v_12 = fetch<u8>(buffers.overlay_1 + v_11);
+    const i32 alpha_13 = uint8_of(v_12, 0);
+    const i64 v_14 = (i64)y * args.base_row_stride_1;
+    const i64 v_15 = v_14 + (i64)x * 4;
+    const u32 v_16 = fetch<u8>(buffers.base_0 + v_15);
+    const i32 v_17 = uint8_of(v_16, 0);
+    const i64 v_18 = v_15 + 1;
+    const u32 v_19 = fetch<u8>(buffers.base_0 + v_18);
+    const i32 v_20 = uint8_of(v_19, 0);
+    const i64 v_21 = v_15 + 2;
+    const u32 v_22 = fetch<u8>(buffers.base_0 + v_21);
+    const i32 v_23 = uint8_of(v_22, 0);
+    const i64 v_24 = v_15 + 3;
+    const u32 v_25 = fetch<u8>(buffers.base_0 + v_24);
+    const i32 v_26 = uint8_of(v_25, 0);
+    const i32 v_27 = -alpha_13;
+    const i32 v_28 = v_27 + 255;
+    const i32 v_29 = v_26 * v_28;
+    const i32 v_30 = alpha_13 * 8323200;
+    const bool v_31 = alpha_13 == 0;
+    const i32 covered_32 = dot_low(255, v_12, v_29);
+    const i32 share_33 = floor_divide<i32>(v_30, covered_32);
+    const i64 v_34 = (i64)v_4 * share_33;
+    const i64 v_35 = (i64)v_7 * share_33;
+    const i64 v_36 = (i64)v_10 * share_33;
+    const i32 v_37 = -share_33;
+    const i32 v_38 = v_37 + 32640;
+    const i64 v_39 = (i64)v_17 * v_38;
+    const i64 v_40 = (i64)v_20 * v_38;
+    const i64 v_41 = (i64)v_23 * v_38;
+    const i64 v_42 = v_34 + v_39;
+    const i64 v_43 = v_35 + v_40;
+    const i64 v_44 = v_36 + v_41;
+    const i64 v_45 = v_42 + 16384;
+    const i64 v_46 = v_43 + 16384;
+    const i64 v_47 = v_44 + 16384;
+    const i32 v_48 = v_45 >> 8;
+    const i32 v_49 = v_46 >> 8;
+    const i32 v_50 = v_47 >> 8;
+    const i64 v_51 = v_42 + v_48;
+    const i64 v_52 = v_51 + 16384;
+    const i64 v_53 = v_43 + v_49;
+    const i64 v_54 = v_53 + 16384;
+    const i64 v_55 = v_44 + v_50;
+    const i64 v_56 = v_55 + 16384;
+    const i32 v_57 = v_52 >> 8;
+    const i32 v_58 = v_54 >> 8;
+    const i32 v_59 = v_56 >> 8;
+    const i32 colours_60 = v_57 >> 7;
+    const i32 colours_61 = v_58 >> 7;
+    const i32 colours_62 = v_59 >> 7;
+    const i32 v_63 = covered_32 + 128;
+    const i32 v_64 = v_63 >> 8;
+    const i32 v_65 = covered_32 + v_64;
+    const i32 v_66 = v_65 + 128;
+    const i32 v_67 = v_66 >> 8;
+    const i32 out_68 = v_31 ? v_17 : colours_60;
+    const i32 out_69 = v_31 ? v_20 : colours_61;
+    const i32 out_70 = v_31 ? v_23 : colours_62;
+    const i32 out_71 = v_31 ? v_26 : v_67;
+    const i32 v_72 = min_of<i32>(out_71, 255);
+    const i32 v_73 = clamp_from_zero(out_68, 255);
+    const i32 v_74 = clamp_from_zero(out_69, 255);
+    const i32 v_75 = clamp_from_zero(out_70, 255);
+    const i64 v_76 = (i64)y * args.out_row_stride_2;
+    const i64 v_77 = v_76 + (i64)x * 4;
+    const i64 v_78 = v_77 + 1;
+    const i64 v_79 = v_77 + 2;
+    const i64 v_80 = v_77 + 3;
+    store<u8>(buffers.out_2 + v_77, v_73);
+    store<u8>(buffers.out_2 + v_78, v_74);
+    store<u8>(buffers.out_2 + v_79, v_75);
+    store<u8>(buffers.out_2 + v_80, v_72);
+}
+
+// 4 x 1 pixels at once.
+OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
+    const i64 v_1 = (i64)y * args.out_row_stride_2;
+    const i64 v_2 = (i64)x * 4;
+    const i64 v_3 = address_of(buffers.overlay_1 + v_2);
+    const i64 v_4 = wide_product(y, args.overlay_row_stride_0);
+    const i64 v_5 = v_3 + (i64)v_4;
+    const Word4 v_6 = fetch<Word4>(pointer_to(v_5));
+    const u32 v_7 = word_of(v_6, 0);
+    const i32 v_8 = uint8_of(v_7, 0);
+    const i32 v_9 = uint8_of(v_7, 1);
+    const i32 v_10 = uint8_of(v_7, 2);
+    const i32 alpha_11 = uint8_of(v_7, 3);
+    const i64 v_12 = address_of(buffers.base_0 + v_2);
+    const i64 v_13 = wide_product(y, args.base_row_stride_1);
+    const i64 v_14 = v_12 + (i64)v_13;
+    const Word4 v_15 = fetch<Word4>(pointer_to(v_14));
+    const u32 v_16 = word_of(v_15, 0);
+    const i32 v_17 = uint8_of(v_16, 0);
+    const i32 v_18 = uint8_of(v_16, 1);
+    const i32 v_19 = uint8_of(v_16, 2);
+    const i32 v_20 = uint8_of(v_16, 3);
+    const i32 v_21 = -alpha_11;
+    const i32 v_22 = v_21 + 255;
+    const i32 v_23 = v_20 * v_22;
+    const i32 v_24 = alpha_11 * 8323200;
+    const bool v_25 = alpha_11 == 0;
+    const u32 v_26 = word_of(v_6, 1);
+    const i32 v_27 = uint8_of(v_26, 0);
+    const i32 v_28 = uint8_of(v_26, 1);
+    const i32 v_29 = uint8_of(v_26, 2);
+    const i32 alpha_30 = uint8_of(v_26, 3);
+    const u32 v_31 = word_of(v_15, 1);
+    const i32 v_32 = uint8_of(v_31, 0);
+    const i32 v_33 = uint8_of(v_31, 1);
+    const i32 v_34 = uint8_of(v_31, 2);
+    const i32 v_35 = uint8_of(v_31, 3);
+    const i32 v_36 = -alpha_30;
+    const i32 v_37 = v_36 + 255;
+    const i32 v_38 = v_35 * v_37;
+    const i32 v_39 = alpha_30 * 8323200;
+    const bool v_40 = alpha_30 == 0;
+    const u32 v_41 = word_of(v_6, 2);
+    const i32 v_42 = uint8_of(v_41, 0);
+    const i32 v_43 = uint8_of(v_41, 1);
+    const i32 v_44 = uint8_of(v_41, 2);
+    const i32 alpha_45 = uint8_of(v_41, 3);
+    const u32 v_46 = word_of(v_15, 2);
+    const i32 v_47 = uint8_of(v_46, 0);
+    const i32 v_48 = uint8_of(v_46, 1);
+    const i32 v_49 = uint8_of(v_46, 2);
+    const i32 v_50 = uint8_of(v_46, 3);
+    const i32 v_51 = -alpha_45;
+    const i32 v_52 = v_51 + 255;
+    const i32 v_53 = v_50 * v_52;
+    const i32 v_54 = alpha_45 * 8323200;
+    const bool v_55 = alpha_45 == 0;
+    const u32 v_56 = word_of(v_6, 3);
+    const i32 v_57 = uint8_of(v_56, 0);
+    const i32 v_58 = uint8_of(v_56, 1);
+    const i32 v_59 = uint8_of(v_56, 2);
+    const i32 alpha_60 = uint8_of(v_56, 3);
+    const u32 v_61 = word_of(v_15, 3);
+    const i32 v_62 = uint8_of(v_61, 0);
+    const i32 v_63 = uint8_of(v_61, 1);
+    const i32 v_64 = uint8_of(v_61, 2);
+    const i32 v_65 = uint8_of(v_61, 3);
+    const i32 v_66 = -alpha_60;
+    const i32 v_67 = v_66 + 255;
+    const i32 v_68 = v_65 * v_67;
+    const i32 v_69 = alpha_60 * 8323200;
+    const bool v_70 = alpha_60 == 0;
+    const i32 covered_71 = dot_high(16711680, v_7, v_23);
+    const i32 share_72 = floor_divide<i32>(v_24, covered_71);
+    const i64 v_73 = (i64)v_8 * share_72;
+    const i64 v_74 = (i64)v_9 * share_72;
+    const i64 v_75 = (i64)v_10 * share_72;
+    const i32 v_76 = -share_72;
+    const i32 v_77 = v_76 + 32640;
+    const i64 v_78 = (i64)v_17 * v_77;
+    const i64 v_79 = (i64)v_18 * v_77;
+    const i64 v_80 = (i64)v_19 * v_77;
+    const i64 v_81 = v_73 + v_78;
+    const i64 v_82 = v_74 + v_79;
+    const i64 v_83 = v_75 + v_80;
+    const i64 v_84 = v_81 + 16384;
+    const i64 v_85 = v_82 + 16384;
+    const i64 v_86 = v_83 + 16384;
+    const i32 v_87 = v_84 >> 8;
+    const i32 v_88 = v_85 >> 8;
+    const i32 v_89 = v_86 >> 8;
+    const i64 v_90 = v_81 + v_87;
+    const i64 v_91 = v_90 + 16384;
+    const i64 v_92 = v_82 + v_88;
+    const i64 v_93 = v_92 + 16384;
+    const i64 v_94 = v_83 + v_89;
+    const i64 v_95 = v_94 + 16384;
+    const i32 v_96 = v_91 >> 8;
+    const i32 v_97 = v_93 >> 8;
+    const i32 v_98 = v_95 >> 8;
+    const i32 colours_99 = v_96 >> 7;
+    const i32 colours_100 = v_97 >> 7;
+    const i32 colours_101 = v_98 >> 7;
+    const i32 v_102 = covered_71 + 128;
+    const i32 v_103 = v_102 >> 8;
+    const i32 v_104 = covered_71 + v_103;
+    const i32 v_105 = v_104 + 128;
+    const i32 v_106 = v_105 >> 8;
+    const i32 out_107 = v_25 ? v_17 : colours_99;
+    const i32 out_108 = v_25 ? v_18 : colours_100;
+    const i32 out_109 = v_25 ? v_19 : colours_101;
+    const i32 out_110 = v_25 ? v_20 : v_106;
+    const i32 covered_111 = dot_high(16711680, v_26, v_38);
+    const i32 share_112 = floor_divide<i32>(v_39, covered_111);
+    const i64 v_113 = (i64)v_27 * share_112;
+    const i64 v_114 = (i64)v_28 * share_112;
+    const i64 v_115 = (i64)v_29 * share_112;
+    const i32 v_116 = -share_112;
+    const i32 v_117 = v_116 + 32640;
+    const i64 v_118 = (i64)v_32 * v_117;
+    const i64 v_119 = (i64)v_33 * v_117;
+    const i64 v_120 = (i64)v_34 * v_117;
+    const i64 v_121 = v_113 + v_118;
+    const i64 v_122 = v_114 + v_119;
+    const i64 v_123 = v_115 + v_120;
+    const i64 v_124 = v_121 + 16384;
+    const i64 v_125 = v_122 + 16384;
+    const i64 v_126 = v_123 + 16384;
+    const i32 v_127 = v_124 >> 8;
+    const i32 v_128 = v_125 >> 8;
+    const i32 v_129 = v_126 >> 8;
+    const i64 v_130 = v_121 + v_127;
+    const i64 v_131 = v_130 + 16384;
+    const i64 v_132 = v_122 + v_128;
+    const i64 v_133 = v_132 + 16384;
+    const i64 v_134 = v_123 + v_129;
+    const i64 v_135 = v_134 + 16384;
+    const i32 v_136 = v_131 >> 8;
+    const i32 v_137 = v_133 >> 8;
+    const i32 v_138 = v_135 >> 8;
+    const i32 colours_139 = v_136 >> 7;
+    const i32 colours_140 = v_137 >> 7;
+    const i32 colours_141 = v_138 >> 7;
+    const i32 v_142 = covered_111 + 128;
+    const i32 v_143 = v_142 >> 8;
+    const i32 v_144 = covered_111 + v_143;
+    const i32 v_145 = v_144 + 128;
+    const i32 v_146 = v_145 >> 8;
+    const i32 out_147 = v_40 ? v_32 : colours_139;
+    const i32 out_148 = v_40 ? v_33 : colours_140;
+    const i32 out_149 = v_40 ? v_34 : colours_141;
+    const i32 out_150 = v_40 ? v_35 : v_146;
+    const i32 covered_151 = dot_high(16711680, v_41, v_53);
+    const i32 share_152 = floor_divide<i32>(v_54, covered_151);
+    const i64 v_153 = (i64)v_42 * share_152;
+    const i64 v_154 = (i64)v_43 * share_152;
+    const i64 v_155 = (i64)v_44 * share_152;
+    const i32 v_156 = -share_152;
+    const i32 v_157 = v_156 + 32640;
+    const i64 v_158 = (i64)v_47 * v_157;
+    const i64 v_159 = (i64)v_48 * v_157;
+    const i64 v_160 = (i64)v_49 * v_157;
+    const i64 v_161 = v_153 + v_158;
+    const i64 v_162 = v_154 + v_159;
+    const i64 v_163 = v_155 + v_160;
+    const i64 v_164 = v_161 + 16384;
+    const i64 v_165 = v_162 + 16384;
+    const i64 v_166 = v_163 + 16384;
+    const i32 v_167 = v_164 >> 8;
+    const i32 v_168 = v_165 >> 8;
+    const i32 v_169 = v_166 >> 8;
+    const i64 v_170 = v_161 + v_167;
+    const i64 v_171 = v_170 + 16384;
+    const i64 v_172 = v_162 + v_168;
+    const i64 v_173 = v_172 + 16384;
+    const i64 v_174 = v_163 + v_169;
+    const i64 v_175 = v_174 + 16384;
+    const i32 v_176 = v_171 >> 8;
+    const i32 v_177 = v_173 >> 8;
+    const i32 v_178 = v_175 >> 8;
+    const i32 colours_179 = v_176 >> 7;
+    const i32 colours_180 = v_177 >> 7;
+    const i32 colours_181 = v_178 >> 7;
+    const i32 v_182 = covered_151 + 128;
+    const i32 v_183 = v_182 >> 8;
+    const i32 v_184 = covered_151 + v_183;
+    const i32 v_185 = v_184 + 128;
+    const i32 v_186 = v_185 >> 8;
+    const i32 out_187 = v_55 ? v_47 : colours_179;
+    const i32 out_188 = v_55 ? v_48 : colours_180;
+    const i32 out_189 = v_55 ? v_49 : colours_181;
+    const i32 out_190 = v_55 ? v_50 : v_186;
+    const i32 covered_191 = dot_high(16711680, v_56, v_68);
+    const i32 share_192 = floor_divide<i32>(v_69, covered_191);
+    const i64 v_193 = (i64)v_57 * share_192;
+    const i64 v_194 = (i64)v_58 * share_192;
+    const i64 v_195 = (i64)v_59 * share_192;
+    const i32 v_196 = -share_192;
+    const i32 v_197 = v_196 + 32640;
+    const i64 v_198 = (i64)v_62 * v_197;
+    const i64 v_199 = (i64)v_63 * v_197;
+    const i64 v_200 = (i64)v_64 * v_197;
+    const i64 v_201 = v_193 + v_198;
+    const i64 v_202 = v_194 + v_199;
+    const i64 v_203 = v_195 + v_200;
+    const i64 v_204 = v_201 + 16384;
+    const i64 v_205 = v_202 + 16384;
+    const i64 v_206 = v_203 + 16384;
+    const i32 v_207 = v_204 >> 8;
+    const i32 v_208 = v_205 >> 8;
+    const i32 v_209 = v_206 >> 8;
+    const i64 v_210 = v_201 + v_207;
+    const i64 v_211 = v_210 + 16384;
+    const i64 v_212 = v_202 + v_208;
+    const i64 v_213 = v_212 + 16384;
+    const i64 v_214 = v_203 + v_209;
+    const i64 v_215 = v_214 + 16384;
+    const i32 v_216 = v_211 >> 8;
+    const i32 v_217 = v_213 >> 8;
+    const i32 v_218 = v_215 >> 8;
+    const i32 colours_219 = v_216 >> 7;
+    const i32 colours_220 = v_217 >> 7;
+    const i32 colours_221 = v_218 >> 7;
+    const i32 v_222 = covered_191 + 128;
+    const i32 v_223 = v_222 >> 8;
+    const i32 v_224 = covered_191 + v_223;
+    const i32 v_225 = v_224 + 128;
+    const i32 v_226 = v_225 >> 8;
+    const i32 out_227 = v_70 ? v_62 : colours_219;
+    const i32 out_228 = v_70 ? v_63 : colours_220;
+    const i32 out_229 = v_70 ? v_64 : colours_221;
+    const i32 out_230 = v_70 ? v_65 : v_226;
+    const i64 v_231 = v_1 + (i64)x * 4;
+    const u32 v_232 = saturated_bytes(out_107, out_108, out_109, out_110);
+    const u32 v_233 = saturated_bytes(out_147, out_148, out_149, out_150);
+    const u32 v_234 = saturated_bytes(out_187, out_188, out_189, out_190);
+    const u32 v_235 = saturated_bytes(out_227, out_228, out_229, out_230);
+    store_words(buffers.out_2 + v_231, v_232, v_233, v_234, v_235);
+    return true;
+}
+
+OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
+    i32 y, x, count = 1;
+    if (block < args.edge_blocks_3) {  // one pixel of the columns at the sides
+        const u32 index = (u32)block * 128 + thread;
+        if (index >= (u32)args.edge_pixels_4) return;
+        y = divide_by_magic(index, args.edge_magic_5, args.edge_shift_6);
+        x = index - y * args.edge_columns_7;
+        if (x >= 0) x += args.tiled_columns_8;
+    } else {
+        const u32 index = (u32)(block - args.edge_blocks_3) * 128 + thread;
+        if (index >= (u32)args.tiles_9) return;
+        const i32 row = divide_by_magic(index, args.across_magic_10, args.across_shift_11);
+        y = row;
+        x = 0 + (index - row * args.across_12) * 4;
+        tile_0(args, buffers, y, x);
+        return;
+    }
+    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) pixel(args, buffers, y + i / 4, x + i % 4);
+}
+
+OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
+    OPSPEC_THREADS(128) run_thread(args, buffers, (i32)block, thread);
+}
+
+OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
+    buffers.base_0 = opaque(buffers.base_0 + sample * args.base_step_13);
+    buffers.overlay_1 = opaque(buffers.overlay_1 + sample * args.overlay_step_14);
+    buffers.out_2 = opaque(buffers.out_2 + sample * args.out_step_15);
+    run_block(args, buffers, block);
+}
+
+#ifdef __CUDACC__
+extern "C" __global__ void OPSPEC_BLOCK(128)
+alpha_composite_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* base_0, const u8* overlay_1, u8* out_2) {
+    const i64 sample = grid_sample();
+    if (sample < samples) run(args, {base_0, overlay_1, out_2}, sample, blockIdx.x, gridDim.x);
+}
+#else
+OPSPEC_HOST_ENTRY(alpha_composite_aligned_1)
 #endif
 
 }

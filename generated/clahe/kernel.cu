@@ -98,15 +98,15 @@ namespace clahe_general_2_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 value_1;
+    i64 value_0;
     i64 table2_row_stride_5;
     i64 table2_pixel_stride_6;
     i64 limit_7;
     i64 table3_row_stride_10;
     i64 table2_step_11;
     i64 table3_step_12;
-    i32 tiles_x_0;
-    i32 value_2;
+    i32 value_1;
+    i32 tiles_x_2;
     i32 tiles_y_3;
     i32 value_4;
     i32 stretch_8;
@@ -120,17 +120,17 @@ struct Buffers {
 
 // Adds one entry's term to the sums.
 OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, [[maybe_unused]] i32 y, i32 x) {
-    const i32 v_1 = (u32)y % (u32)args.tiles_x_0;
-    const i32 v_2 = min_of<i32>(x, 255);
-    const i32 v_3 = replicate<i32>(v_1, args.tiles_x_0);
-    const i32 v_4 = divide_by_magic(y, args.value_1, args.value_2);
-    const i32 v_5 = min_of<i32>(v_4, 255);
-    const i32 v_6 = replicate<i32>(v_5, args.tiles_y_3);
-    const i32 v_7 = args.tiles_x_0 * v_6;
-    const i32 v_8 = v_3 + v_7;
+    const i32 v_1 = min_of<i32>(x, 255);
+    const i32 v_2 = divide_by_magic(y, args.value_0, args.value_1);
+    const i32 v_3 = remainder_after(y, v_2, args.tiles_x_2);
+    const i32 v_4 = min_of<i32>(v_2, 255);
+    const i32 v_5 = replicate<i32>(v_4, args.tiles_y_3);
+    const i32 v_6 = args.tiles_x_2 * v_5;
+    const i32 v_7 = replicate<i32>(v_3, args.tiles_x_2);
+    const i32 v_8 = v_6 + v_7;
     const i32 v_9 = replicate<i32>(v_8, args.value_4);
     const i64 v_10 = (i64)v_9 * args.table2_row_stride_5;
-    const i64 v_11 = v_10 + (i64)v_2 * args.table2_pixel_stride_6;
+    const i64 v_11 = v_10 + (i64)v_1 * args.table2_pixel_stride_6;
     const Word2 v_12 = fetch<Word2>(buffers.table2_0 + v_11);
     const i64 v_13 = int64_of(v_12, 0);
     const i64 v_14 = min_of<i64>(args.limit_7, v_13);
@@ -183,7 +183,7 @@ namespace clahe_general_3_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 value_1;
+    i64 value_0;
     i64 table3_row_stride_5;
     i64 table3_pixel_stride_6;
     i64 area_7;
@@ -192,8 +192,8 @@ struct Args {
     i64 area_12;
     i64 table3_step_13;
     i64 table4_step_14;
-    i32 tiles_x_0;
-    i32 value_2;
+    i32 value_1;
+    i32 tiles_x_2;
     i32 tiles_y_3;
     i32 value_4;
     f32 value_8;
@@ -207,15 +207,15 @@ struct Buffers {
 
 // Any one pixel.
 OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
-    const i32 v_1 = (u32)y % (u32)args.tiles_x_0;
-    const i32 v_2 = min_of<i32>(x, 255);
-    const i32 v_3 = replicate<i32>(v_1, args.tiles_x_0);
-    const i32 v_4 = v_2 + 1;
-    const i32 v_5 = divide_by_magic(y, args.value_1, args.value_2);
-    const i32 v_6 = min_of<i32>(v_5, 255);
-    const i32 v_7 = replicate<i32>(v_6, args.tiles_y_3);
-    const i32 v_8 = args.tiles_x_0 * v_7;
-    const i32 v_9 = v_3 + v_8;
+    const i32 v_1 = min_of<i32>(x, 255);
+    const i32 v_2 = v_1 + 1;
+    const i32 v_3 = divide_by_magic(y, args.value_0, args.value_1);
+    const i32 v_4 = remainder_after(y, v_3, args.tiles_x_2);
+    const i32 v_5 = min_of<i32>(v_3, 255);
+    const i32 v_6 = replicate<i32>(v_5, args.tiles_y_3);
+    const i32 v_7 = args.tiles_x_2 * v_6;
+    const i32 v_8 = replicate<i32>(v_4, args.tiles_x_2);
+    const i32 v_9 = v_7 + v_8;
     const i32 v_10 = replicate<i32>(v_9, args.value_4);
     const i64 v_11 = (i64)v_10 * args.table3_row_stride_5;
     const i64 v_12 = v_11 + (i64)255 * args.table3_pixel_stride_6;
@@ -227,12 +227,12 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_18 = max_of<i32>(remainder_17, 1);
     const i32 spacing_19 = (u32)256 / (u32)v_18;
     const i64 v_20 = excess_16 >> 8;
-    const i64 v_21 = (i64)v_4 * v_20;
-    const i32 v_22 = (u32)v_2 / (u32)spacing_19;
+    const i64 v_21 = (i64)v_2 * v_20;
+    const i32 v_22 = (u32)v_1 / (u32)spacing_19;
     const i32 v_23 = v_22 + 1;
     const i32 v_24 = min_of<i32>(remainder_17, v_23);
     const i64 returned_25 = v_21 + v_24;
-    const i64 v_26 = v_11 + (i64)v_2 * args.table3_pixel_stride_6;
+    const i64 v_26 = v_11 + (i64)v_1 * args.table3_pixel_stride_6;
     const Word2 v_27 = fetch<Word2>(buffers.table3_0 + v_26);
     const i64 v_28 = int64_of(v_27, 0);
     const i64 v_29 = returned_25 + v_28;
@@ -281,7 +281,7 @@ namespace clahe_general_4_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 value_2;
+    i64 value_0;
     i64 table4_row_stride_6;
     i64 table4_pixel_stride_7;
     i64 table5_row_stride_8;
@@ -290,10 +290,10 @@ struct Args {
     i64 area_12;
     i64 table4_step_13;
     i64 table5_step_14;
-    i32 value_0;
-    i32 tiles_x_1;
-    i32 value_3;
-    i32 tiles_y_4;
+    i32 value_1;
+    i32 value_2;
+    i32 tiles_y_3;
+    i32 tiles_x_4;
     i32 value_5;
     i32 width_11;
 };
@@ -306,26 +306,26 @@ struct Buffers {
 // Any one pixel.
 OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_1 = min_of<i32>(x, 255);
-    const i32 v_2 = (u32)y % (u32)args.value_0;
-    const i32 v_3 = v_2 + (-1);
-    const i32 v_4 = replicate<i32>(v_3, args.tiles_x_1);
-    const i32 v_5 = replicate<i32>(v_2, args.tiles_x_1);
-    const i32 v_6 = divide_by_magic(y, args.value_2, args.value_3);
-    const i32 v_7 = min_of<i32>(v_6, 256);
-    const i32 v_8 = v_7 + (-1);
-    const i32 v_9 = replicate<i32>(v_8, args.tiles_y_4);
-    const i32 v_10 = args.tiles_x_1 * v_9;
-    const i32 v_11 = v_4 + v_10;
-    const i32 v_12 = replicate<i32>(v_11, args.value_5);
-    const i32 v_13 = v_5 + v_10;
+    const i32 v_2 = divide_by_magic(y, args.value_0, args.value_1);
+    const i32 v_3 = remainder_after(y, v_2, args.value_2);
+    const i32 v_4 = min_of<i32>(v_2, 256);
+    const i32 v_5 = v_4 + (-1);
+    const i32 v_6 = v_3 + (-1);
+    const i32 v_7 = replicate<i32>(v_5, args.tiles_y_3);
+    const i32 v_8 = args.tiles_x_4 * v_7;
+    const i32 v_9 = replicate<i32>(v_6, args.tiles_x_4);
+    const i32 v_10 = v_8 + v_9;
+    const i32 v_11 = replicate<i32>(v_10, args.value_5);
+    const i32 v_12 = replicate<i32>(v_3, args.tiles_x_4);
+    const i32 v_13 = v_8 + v_12;
     const i32 v_14 = replicate<i32>(v_13, args.value_5);
-    const i32 v_15 = replicate<i32>(v_7, args.tiles_y_4);
-    const i32 v_16 = args.tiles_x_1 * v_15;
-    const i32 v_17 = v_4 + v_16;
+    const i32 v_15 = replicate<i32>(v_4, args.tiles_y_3);
+    const i32 v_16 = args.tiles_x_4 * v_15;
+    const i32 v_17 = v_9 + v_16;
     const i32 v_18 = replicate<i32>(v_17, args.value_5);
-    const i32 v_19 = v_5 + v_16;
+    const i32 v_19 = v_12 + v_16;
     const i32 v_20 = replicate<i32>(v_19, args.value_5);
-    const i64 v_21 = (i64)v_12 * args.table4_row_stride_6;
+    const i64 v_21 = (i64)v_11 * args.table4_row_stride_6;
     const i64 v_22 = v_21 + (i64)v_1 * args.table4_pixel_stride_7;
     const u32 v_23 = fetch<u8>(buffers.table4_0 + v_22);
     const i32 each_24 = uint8_of(v_23, 0);
@@ -455,14 +455,14 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_37 = v_36 + (i64)v_23 * args.table5_pixel_stride_8;
     const u32 v_38 = fetch<u8>(buffers.table5_1 + v_37);
     const i32 d_39 = uint8_of(v_38, 0);
-    const f32 v_40 = (f32)a_27;
+    const f32 v_40 = word_to_f32(a_27);
     const f32 v_41 = v_18 * v_40;
-    const f32 v_42 = (f32)b_31;
+    const f32 v_42 = word_to_f32(b_31);
     const f32 v_43 = across_10 * v_42;
     const f32 v_44 = v_41 + v_43;
-    const f32 v_45 = (f32)c_35;
+    const f32 v_45 = word_to_f32(c_35);
     const f32 v_46 = v_18 * v_45;
-    const f32 v_47 = (f32)d_39;
+    const f32 v_47 = word_to_f32(d_39);
     const f32 v_48 = across_10 * v_47;
     const f32 v_49 = v_46 + v_48;
     const f32 v_50 = v_19 * v_44;

@@ -34,7 +34,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_2 = v_1 + (i64)x * args.src_pixel_stride_1;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
     const i32 v_4 = uint8_of(v_3, 0);
-    const f32 v_5 = (f32)v_4;
+    const f32 v_5 = word_to_f32(v_4);
     const f32 v_6 = args.scale_2 * v_5;
     const f32 out_7 = args.offset_3 + v_6;
     const u32 v_8 = f32_bits(out_7);
@@ -106,7 +106,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_2 = v_1 + (i64)x;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
     const i32 v_4 = uint8_of(v_3, 0);
-    const f32 v_5 = (f32)v_4;
+    const f32 v_5 = word_to_f32(v_4);
     const f32 v_6 = args.scale_1 * v_5;
     const f32 out_7 = args.offset_2 + v_6;
     const u32 v_8 = f32_bits(out_7);

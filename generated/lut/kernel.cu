@@ -11,6 +11,7 @@ namespace lut_general_1_source {
 
 // Computed on the host, once per call.
 struct Args {
+    u8 table_2[256];
     i64 src_row_stride_0;
     i64 src_pixel_stride_1;
     i64 out_row_stride_3;
@@ -19,7 +20,6 @@ struct Args {
     i64 src_step_7;
     i64 out_step_8;
     i32 width_5;
-    u8 table_2[256];
 };
 
 struct Buffers {
@@ -73,6 +73,7 @@ namespace lut_aligned_1_source {
 
 // Computed on the host, once per call.
 struct Args {
+    u8 table_1[256];
     i64 edge_magic_5;
     i64 across_magic_10;
     i64 src_step_13;
@@ -87,7 +88,6 @@ struct Args {
     i32 tiles_9;
     i32 across_shift_11;
     i32 across_12;
-    u8 table_1[256];
 };
 
 struct Buffers {

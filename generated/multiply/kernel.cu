@@ -33,7 +33,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_2 = v_1 + (i64)x * args.src_pixel_stride_1;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
     const i32 v_4 = uint8_of(v_3, 0);
-    const f32 v_5 = (f32)v_4;
+    const f32 v_5 = word_to_f32(v_4);
     const f32 out_6 = args.value_2 * v_5;
     const f32 v_7 = at_least(out_6, 0.0f);
     const f32 v_8 = at_most(v_7, 255.0f);
@@ -106,7 +106,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_2 = v_1 + (i64)x;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
     const i32 v_4 = uint8_of(v_3, 0);
-    const f32 v_5 = (f32)v_4;
+    const f32 v_5 = word_to_f32(v_4);
     const f32 out_6 = args.value_1 * v_5;
     const f32 v_7 = at_least(out_6, 0.0f);
     const f32 v_8 = at_most(v_7, 255.0f);

@@ -34,7 +34,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_2 = v_1 + (i64)x * args.src_pixel_stride_1;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
     const i32 v_4 = uint8_of(v_3, 0);
-    const f32 v_5 = (f32)v_4;
+    const f32 v_5 = word_to_f32(v_4);
     const f32 v_6 = v_5 * (-2.3191758e-10f);
     const f32 v_7 = OPSPEC_MATH(fmaf)(v_5, 0.003921569f, v_6);
     const f32 v_8 = v_7 - args.mean_2;
@@ -111,7 +111,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_2 = v_1 + (i64)x;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
     const i32 v_4 = uint8_of(v_3, 0);
-    const f32 v_5 = (f32)v_4;
+    const f32 v_5 = word_to_f32(v_4);
     const f32 v_6 = v_5 * (-2.3191758e-10f);
     const f32 v_7 = OPSPEC_MATH(fmaf)(v_5, 0.003921569f, v_6);
     const f32 v_8 = v_7 - args.mean_1;

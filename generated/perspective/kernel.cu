@@ -68,10 +68,10 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const bool is_inside_25 = v_21 & v_24;
     const f64 v_26 = v_13 - 0.5;
     const f64 v_27 = v_18 - 0.5;
-    const f64 v_28 = float_max(v_26, (-2.0));
-    const f64 v_29 = float_max(v_27, (-2.0));
-    const f64 v_30 = float_min(v_28, 2147483640.0);
-    const f64 v_31 = float_min(v_29, 2147483640.0);
+    const f64 v_28 = double_at_least(v_26, (-2.0));
+    const f64 v_29 = double_at_least(v_27, (-2.0));
+    const f64 v_30 = double_at_most(v_28, 2147483640.0);
+    const f64 v_31 = double_at_most(v_29, 2147483640.0);
     const i32 column_32 = floor_to_int(v_30);
     const i32 row_33 = floor_to_int(v_31);
     const f64 v_34 = (f64)column_32;

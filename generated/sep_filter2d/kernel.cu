@@ -58,7 +58,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
         const i64 v_18 = v_3 + (i64)v_12 * args.src_pixel_stride_11;
         const u32 v_19 = fetch<u8>(buffers.src_0 + v_18);
         const i32 v_20 = uint8_of(v_19, 0);
-        const f32 v_21 = (f32)v_20;
+        const f32 v_21 = word_to_f32(v_20);
         const f32 v_22 = v_17 * v_21;
         v_6 = v_6 + v_22;
     }

@@ -79,10 +79,10 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const f64 v_36 = args.camera_1 + v_34;
     const f64 v_37 = v_35 * 32.0;
     const f64 v_38 = v_36 * 32.0;
-    const f64 v_39 = float_max(v_37, (-1073741824.0));
-    const f64 v_40 = float_max(v_38, (-1073741824.0));
-    const f64 v_41 = float_min(v_39, 1073741824.0);
-    const f64 v_42 = float_min(v_40, 1073741824.0);
+    const f64 v_39 = double_at_least(v_37, (-1073741824.0));
+    const f64 v_40 = double_at_least(v_38, (-1073741824.0));
+    const f64 v_41 = double_at_most(v_39, 1073741824.0);
+    const f64 v_42 = double_at_most(v_40, 1073741824.0);
     const i32 fine_43 = round_to_int(v_41);
     const i32 fine_44 = round_to_int(v_42);
     const i32 across_45 = fine_43 & 31;

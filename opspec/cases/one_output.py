@@ -8,13 +8,9 @@ from opspec.codegen.kernel import Kernel
 
 
 def outputs_in(returned: Any) -> list[Any]:
-    return (
-        list(returned.values())
-        if isinstance(returned, dict)
-        else list(returned)
-        if isinstance(returned, tuple)
-        else [returned]
-    )
+    if isinstance(returned, dict):
+        return list(returned.values())
+    return list(returned) if isinstance(returned, tuple) else [returned]
 
 
 @dataclass(frozen=True)

@@ -51,8 +51,10 @@ class Intrinsic(Enum):
     # Integers.
     CLAMP_FROM_ZERO = "clamp_from_zero", Type.INT
     DIFFERENCE = "difference", Type.INT
+    DISTANCE = "distance_between", Type.INT
     DIVIDE_BY_MAGIC = "divide_by_magic", Type.INT
     MULTIPLY_HIGH = "multiply_high", Type.INT
+    REMAINDER = "remainder_after", Type.INT
     SATURATING_SHIFT = "saturating_shift", Type.INT
     WIDE_PRODUCT = "wide_product", Type.INT
     NARROWED_UINT8 = "narrowed<u8>", Type.INT
@@ -73,9 +75,16 @@ class Intrinsic(Enum):
     AT_MOST = "at_most", Type.F32
     FINITE_FRACTION_F32 = "finite_fraction", Type.F32
     FINITE_FRACTION_F64 = "finite_fraction", Type.F64
+    DOUBLE_AT_LEAST = "double_at_least", Type.F64
+    DOUBLE_AT_MOST = "double_at_most", Type.F64
+    ORDINARY_QUOTIENT = "ordinary_quotient", Type.F32
+
+    # Between floats and integers.
     ROUNDED_BITS = "rounded_bits", Type.WORD
-    ROUNDED_F32 = "rounded_f32", Type.F32
-    ROUND_SMALL = "round_small", Type.INT
+    FLOORED_BITS = "floored_bits", Type.WORD
+    WHOLE_OF = "whole_of", Type.INT
+    WHOLE_AS_F32 = "whole_as_f32", Type.F32
+    WORD_TO_F32 = "word_to_f32", Type.F32
     ROUND_TO_INT = "round_to_int", Type.INT
 
     def __init__(self, function: str, result: Type) -> None:

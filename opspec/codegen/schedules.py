@@ -39,6 +39,17 @@ class Strips:
 
 
 @dataclass(frozen=True)
+class ByScale:
+    """Strips for a call that enlarges, where rows of the result share source rows, and tiles for any other."""
+
+    strips: Strips
+    tiles: Tiles
+
+    def __str__(self) -> str:
+        return f"{self.tiles}, or {self.strips} to enlarge"
+
+
+@dataclass(frozen=True)
 class Slides:
     """A GPU thread walks down a few columns. Its sums gain the row that enters, and lose the one that leaves."""
 
@@ -120,4 +131,6 @@ class Parts:
         return ", beside ".join(map(str, self.schedules))
 
 
-Schedule: TypeAlias = Parts | Pixels | Tiles | Strips | Slides | Runs | LineOfSums | Reduction | Total | Scan | Walk
+Schedule: TypeAlias = (
+    Parts | Pixels | Tiles | Strips | ByScale | Slides | Runs | LineOfSums | Reduction | Total | Scan | Walk
+)

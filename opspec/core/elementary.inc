@@ -225,10 +225,20 @@ struct Block {
     u64 low, high;
 };
 
+OPSPEC_FN u64 whole_product(u32 a, u32 b) {
+#ifdef __CUDACC__  // or it would widen the factors first, and add up the halves
+    u64 product;
+    asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return product;
+#else
+    return u64{a} * b;
+#endif
+}
+
 OPSPEC_FN Block philox_block(u64 key, u32 a, u32 b, u32 c, u32 d) {
     u32 first_key = static_cast<u32>(key), second_key = static_cast<u32>(key >> 32);
     for (i32 round = 0; round < 10; ++round, first_key += 0x9e3779b9, second_key += 0xbb67ae85) {
-        const u64 from_a = u64{0xd2511f53} * a, from_c = u64{0xcd9e8d57} * c;
+        const u64 from_a = whole_product(0xd2511f53, a), from_c = whole_product(0xcd9e8d57, c);
         a = static_cast<u32>(from_c >> 32) ^ b ^ first_key;
         b = static_cast<u32>(from_c);
         c = static_cast<u32>(from_a >> 32) ^ d ^ second_key;

@@ -11,6 +11,9 @@ from opspec.lang.operators import Operators
 from opspec.lang.values import LangError, Value, integer, number
 
 _COUNTERS = 3
+# Chebyshev interpolants, to 3e-8: log(1 + t) / t in t, from -0.29 to 0.41, and sin(pi t) / t in t^2, up to t = 0.5.
+_LOG_OF_ONE_PLUS = (1, -0.49999997, 0.33334193, -0.25001353, 0.19955933, -0.16577993, 0.149774, -0.1426926, 0.0853331)
+_SINE_OF_HALF_TURNS = (3.1415927, -5.1677103, 2.5500774, -0.5982904, 0.07765591)
 
 
 def _block(operators: Operators, key: Value, *counters: Value) -> tuple[Expr, ...]:
@@ -64,14 +67,33 @@ def _integer(operators: Operators, seed: Value, low: Value, high: Value, *counte
     return operators.each(draw, seed, low, high, *counters)
 
 
+def _polynomial(value: Expr, coefficients: tuple[float, ...]) -> Expr:
+    result = value.builder.convert(coefficients[-1])
+    for coefficient in coefficients[-2::-1]:
+        result = value.builder.arithmetic(Op.FMA, result, value, coefficient)
+    return result
+
+
+def _logarithm(odd: Expr) -> Expr:
+    """Of `odd / 2**31`, once that is rounded to f32."""
+    graph = odd.builder
+    length = graph.node(Op.BIT_LENGTH, Type.INT, odd)
+    significand = graph.convert((odd << graph.convert(31) - length) & 2**31 - 1, Type.F32) * 2.0**-31
+    is_low = significand < math.sqrt(0.5)
+    rest = is_low.select(significand * 2, significand) - 1
+    exponent = graph.convert(length - 31 - is_low, Type.F32)
+    return graph.arithmetic(Op.FMA, exponent, math.log(2), rest * _polynomial(rest, _LOG_OF_ONE_PLUS))
+
+
 def _normal(operators: Operators, seed: Value, *counters: Value) -> Value:
-    """Box and Muller's transform."""
-    arithmetic = operators.graph.arithmetic
+    """Box and Muller's transform, in f32: the general functions are far slower, for bits that noise does not need."""
+    graph = operators.graph
 
     def draw(key: Value, *own: Value) -> Value:
-        words = _words(operators, key, own)
-        radius = arithmetic(Op.SQRT, arithmetic(Op.MATH, -_fraction(*words[:2]) + 1, name="log") * -2)
-        return radius * arithmetic(Op.MATH, _fraction(*words[2:]) * (2 * math.pi), name="cos")
+        first, second, *_ = _words(operators, key, own)
+        radius = graph.arithmetic(Op.SQRT, graph.arithmetic(Op.ABS, _logarithm(first >> 1 | 1) * 2))
+        half_turns = graph.convert((second >> 8 | 1) - 2**23, Type.F32) * 2.0**-24
+        return radius * (half_turns * _polynomial(half_turns * half_turns, _SINE_OF_HALF_TURNS))
 
     return operators.each(draw, seed, *counters)
 

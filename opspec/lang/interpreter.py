@@ -33,6 +33,7 @@ from opspec.lang.values import (
 )
 
 _Result = TypeVar("_Result")
+_MOST_NESTED_CLOSURES = 3  # of one `def`, as when a filter along one axis is given that along another
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def _always_returns(returned: _Return | None) -> bool:
 class Interpreter(Expressions):
     def __init__(self, stages: Stages) -> None:
         super().__init__(stages)
-        self._calls: list[ast.FunctionDef] = []
+        self._calls: list[Function] = []
         self._loop_depth = 0
 
     def run(self, module: ast.Module, scope: Scope) -> None:
@@ -73,7 +74,8 @@ class Interpreter(Expressions):
 
     def call(self, function: Function, arguments: list[Value], keywords: dict[str, Value]) -> Value:
         node = function.definition
-        if node in self._calls:
+        others = [each for each in self._calls if each.definition is node]
+        if len(others) >= _MOST_NESTED_CLOSURES or any(each.scope is function.scope for each in others):
             raise LangError(f"`{node.name}` calls itself", "use a loop: a `def` cannot recurse")
         names = [argument.arg for argument in (*node.args.posonlyargs, *node.args.args)]
         scope = function.scope.child()
@@ -82,7 +84,7 @@ class Interpreter(Expressions):
         is_complete = len(arguments) <= len(names) == len(scope.names)
         if not is_complete or not keywords.keys() <= set(names[len(arguments) :]):
             raise LangError(f"`{node.name}` is given the wrong arguments", f"call `{node.name}({', '.join(names)})`")
-        self._calls.append(node)
+        self._calls.append(function)
         try:
             returned = self._block(node.body, scope)
         finally:

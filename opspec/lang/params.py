@@ -155,6 +155,8 @@ def as_value(data: object) -> Value:
 
 
 def _converted_bounds(slot: ParamSlot) -> Range:
+    if slot.kind == "sample" and slot.dtype == "bool":  # the one conversion that does not keep order
+        return dtype_range("bool")
     if slot.kind == "sample":
         ends = saturate(np.array(slot.bounds[:2]), dtype_named(slot.dtype))
         return Range(*ends.astype(np.float64 if dtype_named(slot.dtype).is_float else np.int64).tolist())

@@ -12,10 +12,11 @@ from opspec.codegen.gpu.choice import choose_for_gpu
 from opspec.codegen.gpu.driver import write_pixels, write_walk
 from opspec.codegen.gpu.reduction import write_reduction, write_scan
 from opspec.codegen.gpu.slides import write_slides
-from opspec.codegen.gpu.strips import write_strips
+from opspec.codegen.gpu.strips import enlarges, write_strips
 from opspec.codegen.gpu.tiles import write_tiles
 from opspec.codegen.kernel import Target
 from opspec.codegen.schedules import (
+    ByScale,
     LineOfSums,
     Parts,
     Pixels,
@@ -46,6 +47,20 @@ def write_parts(writer: KernelWriter, parts: tuple[Stage, ...]) -> tuple[Schedul
         schedules.append(choose(part))
         with writer.namespace(f"part_{number}"):
             launches.append(write(part, schedules[-1]))
+    return Parts(tuple(schedules)), _in_turn(writer, launches)
+
+
+def _write_by_scale(writer: KernelWriter, schedule: ByScale) -> Launch:
+    launches, is_enlarged = [], enlarges(writer)
+    for number, (own, is_taken) in enumerate([(schedule.tiles, ~is_enlarged), (schedule.strips, is_enlarged)]):
+        with writer.namespace(f"part_{number}"):
+            launch = write(writer, own)
+        launches.append(replace(launch, blocks=is_taken.select(launch.blocks, 0)))
+    return _in_turn(writer, launches)
+
+
+def _in_turn(writer: KernelWriter, launches: list[Launch]) -> Launch:
+    """The function that gives each numbered part its range of the blocks."""
     counts = [each.blocks.minimum(_MOST_BLOCKS) for each in launches]
     ends = list(accumulate(counts))
     lines = [f"OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{"]
@@ -53,7 +68,7 @@ def write_parts(writer: KernelWriter, parts: tuple[Stage, ...]) -> tuple[Schedul
         call = f"part_{number}::run_block(args, buffers, block - {writer.arg(end - count, 'first_block')})"
         lines.append(f"    if (block < {writer.arg(end, 'end_block')}) return {call};")
     writer.add_text("\n".join([*lines, "}"]))
-    return Parts(tuple(schedules)), replace(launches[0], blocks=ends[-1])
+    return replace(launches[0], blocks=ends[-1])
 
 
 def choose(writer: KernelWriter) -> Schedule:
@@ -69,6 +84,8 @@ def write(writer: KernelWriter, schedule: Schedule) -> Launch:
             return write_tiles(writer, schedule)
         case Strips():
             return write_strips(writer, schedule)
+        case ByScale():
+            return _write_by_scale(writer, schedule)
         case Slides():
             return write_slides(writer, schedule)
         case LineOfSums():

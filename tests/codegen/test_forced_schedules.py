@@ -5,13 +5,12 @@ from dataclasses import replace
 import pytest
 
 from opspec.api.chain import chain_of
-from opspec.api.operators import Operator
 from opspec.cases.configuration import configurations
 from opspec.codegen.cpu.loop_choice import choose_runs
 from opspec.codegen.cpu.row_cases import RowCases
 from opspec.codegen.gpu.choice import choose_for_gpu
 from opspec.codegen.gpu.strips import window_of
-from opspec.codegen.schedules import LineOfSums, Pixels, Reduction, RunLoop, Runs, Slides, Strips, Tiles, Total
+from opspec.codegen.schedules import ByScale, LineOfSums, Pixels, Reduction, RunLoop, Runs, Slides, Strips, Tiles, Total
 from opspec.gate.samples import steady_maker
 from opspec.plan import scheduling
 from opspec.spec.loader import load_spec
@@ -26,7 +25,7 @@ CHOOSE = scheduling.choose
 def on_gpu(writer, chosen):
     if isinstance(chosen, Reduction):
         return [Reduction(1 if chosen.width > 1 else 2)]
-    if not isinstance(chosen, Tiles | Strips | Slides):
+    if not isinstance(chosen, Tiles | Strips | ByScale | Slides):
         return []
     strips = [Strips(1), Strips(2)] if writer.once(window_of) else []
     slides = [Slides(1), Slides(2)] if isinstance(chosen, Slides) else []
@@ -79,6 +78,6 @@ def test_the_schedules_that_were_not_chosen(fresh_plans, monkeypatch, path, back
     monkeypatch.setattr(scheduling, "choose", force)
     while turn < turns:
         forget_plans()
-        assert_same(run(Operator.of(spec), backend, *sample.images, **arguments), sample.evaluated)
+        assert_same(run(configuration.operator, backend, *sample.images, **arguments), sample.evaluated)
         assert len(forced) > turn
         turn += 1

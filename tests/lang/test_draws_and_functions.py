@@ -1,6 +1,7 @@
 """Random numbers, elementary functions, several outputs, and sizes that are known only at run time."""
 
 import math
+from textwrap import dedent
 
 import numpy as np
 import pytest
@@ -220,3 +221,31 @@ def test_a_recurrence_is_given_its_entry_before(compile_spec, backend):
 def test_a_recurrence_keeps_the_type_of_its_start(compile_spec):
     with pytest.raises(opspec.SpecError, match="not like its `start`"):
         compile_spec("@recurrence(4, start=0)\ndef half(_, before):\n    return before / 2\nout = half[x]")(image(2, 2))
+
+
+def test_a_normal_draw_is_box_and_mullers_to_within_float32(compile_spec):
+    semantics = """
+        a, b, _, _ = philox(seed, y, x, 0, 0)
+        exact = sqrt(-2 * log(f64(f32(a >> 1 | 1)) / 2**31)) * sin(pi * (f64(b >> 8 | 1) / 2**24 - 0.5))
+        out = abs(random_normal(seed, y, x) - exact) > 2e-6
+    """
+    operator = compile_spec(dedent(semantics), "params: {seed: {type: seed}}")
+    assert not operator(image(500, 500, 1), seed=3).any()
+
+
+def test_one_closure_may_call_another_of_the_same_def(compile_spec):
+    semantics = """
+        def along(step):
+            def summed(read, at):
+                return read(at) + read(at + step)
+            return summed
+
+        def in_row(row):
+            def pixel_at(column):
+                return src[row, column]
+            return along(1)(pixel_at, x)
+
+        out = along(2)(in_row, y) // 4
+    """
+    direct = compile_spec("out = (src + src[y, x + 1] + src[y + 2, x] + src[y + 2, x + 1]) // 4")
+    assert_same(compile_spec(dedent(semantics))(image(6, 7, 3)), direct(image(6, 7, 3)))

@@ -10,9 +10,9 @@ _MOST_CASES, _CANDIDATES = 8, 6
 _LEAST_SAVING, _SMALL_SHARE, _WORTH_SKIPPING = 4, 0.25, 40
 
 
-def uniform_cases(pixel: Pixel) -> list[Pixel]:
+def uniform_cases(pixel: Pixel, by_regions: bool = False) -> list[Pixel]:
     """Split on conditions that hold for a whole sample, so that only the taken side is computed."""
-    pending = _column_cases(pixel)
+    pending = _column_cases(pixel, by_regions)
     cases: list[Pixel] = []
     while pending:
         case = pending.pop(0)
@@ -24,16 +24,31 @@ def uniform_cases(pixel: Pixel) -> list[Pixel]:
     return cases
 
 
-def _uniform_conditions(pixel: Pixel, roots: list[NodeId]) -> list[NodeId]:
+def _conditions(pixel: Pixel, roots: list[NodeId]) -> list[NodeId]:
     """Those nearest to the result come last."""
     graph = pixel.graph
     selects = [graph.nodes[i] for i in graph.cone(roots) if graph.nodes[i].op is Op.SELECT and graph.varies[i]]
-    return list(dict.fromkeys(node.operands[0] for node in selects if graph.is_uniform(node.operands[0])))
+    return list(dict.fromkeys(node.operands[0] for node in selects))
 
 
-def _column_cases(pixel: Pixel) -> list[Pixel]:
-    """Params that choose between column formulas, such as a flip's: each case can then load wide."""
-    conditions = sorted(_uniform_conditions(pixel, [load.operands[1] for load in pixel.loads()]))
+def _uniform_conditions(pixel: Pixel, roots: list[NodeId]) -> list[NodeId]:
+    return list(filter(pixel.graph.is_uniform, _conditions(pixel, roots)))
+
+
+def _is_straight_cut(pixel: Pixel, condition: NodeId) -> bool:
+    """It holds on one side of a row or a column, so few tiles straddle it."""
+    graph = pixel.graph
+    moving = {index for index in graph.cone([condition]) if not graph.is_uniform(index)} - {condition}
+    is_linear = all(graph.nodes[index].op in (Op.VARIABLE, Op.ADD, Op.SUB) for index in moving)
+    is_comparison = graph.nodes[condition].op in (Op.LESS, Op.LESS_EQUAL, Op.INSIDE)
+    return is_comparison and is_linear and len({pixel.y, pixel.x} & moving) == 1
+
+
+def _column_cases(pixel: Pixel, by_regions: bool) -> list[Pixel]:
+    """Params or regions that choose between column formulas, such as a flip's: each case can then load wide."""
+    columns = [load.operands[1] for load in pixel.loads()]
+    cuts = [each for each in _conditions(pixel, columns) if by_regions and _is_straight_cut(pixel, each)]
+    conditions = sorted(_uniform_conditions(pixel, columns) or cuts)
     if not 0 < len(conditions) <= _MOST_COLUMN_CONDITIONS:
         return [pixel]
     outcomes = product((True, False), repeat=len(conditions))

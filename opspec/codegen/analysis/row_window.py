@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from opspec.codegen.analysis.access import Pixel
 from opspec.ir.nodes import FOLDS, ROUNDINGS, NodeId, Op, Range, Type
 
-_FEWEST_ROWS = 3  # two rows are read again more cheaply than they are kept
+_FEWEST_ROWS = 2
 _MANY = None
 
 

@@ -12,6 +12,7 @@ from opspec.ir.program import ParamSlot
 from opspec.ir.ranges import hull, table_dtype
 
 _MAX_BY_VALUE = 3584  # CUDA allows 4 KB of arguments in all
+_CACHE_LINE = 128
 C_TYPES = {
     "bool": "bool",
     "uint8": "u8",
@@ -48,8 +49,13 @@ class Record:
 
     @property
     def fields(self) -> tuple[Field, ...]:
-        """Widest first, so that there is no padding between them."""
-        return tuple(sorted(self._fields.values(), key=lambda field: -dtype_named(field.dtype).size))
+        """Widest first, so that there is no padding. Tables of whole cache lines lead: a warp pays for each line."""
+
+        def order(field: Field) -> tuple[bool, int]:
+            size = dtype_named(field.dtype).size
+            return not field.length or size * field.length % _CACHE_LINE != 0, -size
+
+        return tuple(sorted(self._fields.values(), key=order))
 
     @property
     def needs_memory(self) -> bool:

@@ -6,14 +6,15 @@ from opspec.codegen.gpu.slides import sums_of
 from opspec.codegen.gpu.strips import window_of
 from opspec.codegen.gpu.tile_size import choose_tile
 from opspec.codegen.gpu.tiles import tile_cases
-from opspec.codegen.schedules import Pixels, Reduction, Scan, Schedule, Slides, Strips, Tiles, Walk
+from opspec.codegen.schedules import ByScale, Pixels, Reduction, Scan, Schedule, Slides, Strips, Tiles, Walk
 from opspec.ir.program import Kind
 
 _MOST_KEPT_IN_STRIP, _MOST_KEPT_OF_WINDOW = 64, 108  # registers
+_FEWEST_ROWS_KEPT = 3  # two are read again more cheaply, unless the image grows
 _FEWEST_ROWS_OF_WINDOW = 9  # a tile shares the rows of a shorter one well enough
 _MOST_SLID_SUMS = 32
 _MOST_STRIP_NODES = 1500
-_MOST_REDUCED_VALUES = 32
+_MOST_BINNED_VALUES, _MOST_REDUCED_VALUES = 32, 96
 _MOST_REDUCTION_NODES = 800
 
 
@@ -26,15 +27,19 @@ def choose_for_gpu(writer: KernelWriter) -> Schedule:
         return _reduction(writer)
     if not writer.variant.addressing.is_tiled:
         return Pixels()
-    return _slides(writer) or _strips(writer) or _tiles(writer)
+    return _slides(writer) or _strips(writer) or _by_scale(writer) or _tiles(writer)
 
 
 def _reduction(writer: KernelWriter) -> Reduction:
     if writer.variant.addressing.is_tiled:
         (name,) = writer.stage.stores
-        channels, nodes = writer.memory.buffers[name].channels, writer.size(writer.once(single_position))
+        buffer, nodes = writer.memory.buffers[name], writer.size(writer.once(single_position))
+        is_binned = writer.program.graph.constant(buffer.width) != 1
         for width in (16, 8, 4, 2):
-            if width * channels <= _MOST_REDUCED_VALUES and width * nodes <= _MOST_REDUCTION_NODES:
+            if (
+                width * buffer.channels <= (_MOST_BINNED_VALUES if is_binned else _MOST_REDUCED_VALUES)
+                and width * nodes <= _MOST_REDUCTION_NODES
+            ):
                 return Reduction(width)
     return Reduction(1)
 
@@ -49,7 +54,7 @@ def _slides(writer: KernelWriter) -> Slides | None:
 
 def _strips(writer: KernelWriter) -> Strips | None:
     window = writer.once(window_of)
-    if not window:
+    if not window or window.rows < _FEWEST_ROWS_KEPT:
         return None
     kept = window.rows * len(window.reduced.values)
     if not window.is_scaled:
@@ -60,6 +65,20 @@ def _strips(writer: KernelWriter) -> Strips | None:
         if width * kept <= _MOST_KEPT_IN_STRIP and width * window.reduced.work <= _MOST_STRIP_NODES:
             return Strips(width)
     return None
+
+
+def _by_scale(writer: KernelWriter) -> ByScale | None:
+    """Only where arithmetic is the limit, since the kernel then takes longer to compile."""
+    window, variant = writer.once(window_of), writer.variant
+    if not window or not window.is_scaled or window.rows >= _FEWEST_ROWS_KEPT:
+        return None
+    is_bytes = all(writer.memory.dtype(name).size == 1 for name in writer.memory.buffers)
+    is_light = 4 * window.reduced.work <= _MOST_STRIP_NODES and len(window.reduced.values) <= 4
+    is_usual = writer.memory.is_aligned and not variant.per_sample and not variant.planar
+    if not (is_bytes and is_light and is_usual):
+        return None
+    tiles = _tiles(writer)
+    return ByScale(Strips(4), tiles) if tiles != Tiles(1, 1) else None  # whose blocks are of another size
 
 
 def _tiles(writer: KernelWriter) -> Tiles:

@@ -26,7 +26,17 @@ def preferred_tiles(pixel: Pixel, memory: Memory, written: list[str]) -> list[tu
         return [(4 if read == 1 else 2, 4), (2, 2)]
     if (rows, columns, read, stored) == (1, 1, 3, 3) and _looks_up_pixels(pixel):
         return [(16, 1)]
+    if rows > 1 and columns > 1 and read <= 4 and _weighs_taps_by_value(pixel, memory):
+        return [(4, 1)]
     return []
+
+
+def _weighs_taps_by_value(pixel: Pixel, memory: Memory) -> bool:
+    """As a bilateral filter does. Its pixels share only their loads."""
+    graph = pixel.graph
+    places = [node.operands[0] for node in graph.find(pixel.values, Op.PICK)]
+    places += [load.operands[1] for load in pixel.loads() if memory.buffers[load.name].is_table]
+    return sum(bool(graph.reads[place]) for place in places) > len(pixel.values)
 
 
 def sorts_widely(pixel: Pixel) -> bool:

@@ -23,6 +23,14 @@ def window_of(writer: KernelWriter) -> RowWindow | None:
     return row_window(writer.pixel)
 
 
+def enlarges(writer: KernelWriter) -> Expr:
+    """Whether four rows of the result need under three new source rows."""
+    graph, window, rows = writer.graph, writer.once(window_of), writer.height - 1
+    assert window
+    top, bottom = (graph.substitute([window.first], {writer.pixel.y: y.id})[0] for y in (graph.convert(0), rows))
+    return graph.arithmetic(Op.ABS, graph[bottom] - graph[top]) * 4 < rows * 3
+
+
 def write_strips(writer: KernelWriter, strips: Strips) -> Launch:
     add_pixel(writer)
     graph, window, width = writer.graph, writer.once(window_of), strips.width

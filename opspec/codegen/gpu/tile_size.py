@@ -10,7 +10,7 @@ from opspec.codegen.lower.tile import Tile
 from opspec.codegen.memory import Memory
 from opspec.ir.expr import Expr
 from opspec.ir.graph import Graph
-from opspec.ir.nodes import FOLDS, INT32, NodeId, Op, Type
+from opspec.ir.nodes import FOLDS, INT32, Node, NodeId, Op, Type
 
 # Past these, a tile loses more to compile time and to occupancy than it gains by sharing.
 _NODE_BUDGET = 3000
@@ -22,6 +22,7 @@ _NODES_PER_DIVISION = 10
 _NODES_PER_FUNCTION = {Op.MATH: 100, Op.PHILOX: 100}
 _WIDEST_ROW_BYTES = 64
 _FLAT_BAND, _SQUARE_BAND, _TALL_BAND = 1, 2, 3  # as `band_bits`: a warp covers 16 x 2, 8 x 4 or 4 x 8 tiles
+_LOOKUP_COST = 0.5  # registers: a lookup by a pixel's value is used as soon as it is made
 _UNPACKING_COST = 0.75  # registers: a byte alone takes one, not a quarter
 
 
@@ -68,7 +69,7 @@ def _estimated_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise:
     tallest = 8 if unshared < 0.6 else 4 if unshared < 0.9 or width == 1 else 2
     if read_patterns.resamples_to_planes(pixel, memory, written):
         tallest = 2 if memory.variant.per_sample else 1  # a second row repays reading the sample's record
-    work = sum(_NODES_PER_DIVISION if graph.nodes[index].op is Op.DIV else 1 for index in added)
+    work = sum(_turns(graph.nodes[index]) for index in added)
     if unshared > 0.6 and work > _NODES_WORTH_A_THREAD:
         return width, 1
     for rows in (8, 4, 2):
@@ -112,6 +113,10 @@ def _power_of_two_from(count: float) -> int:
     return next(power for power in (1, 2, 4, 8, 16) if power >= count)
 
 
+def _turns(node: Node) -> int:
+    return _NODES_PER_DIVISION if node.op is Op.DIV else 2 if node.type is Type.F64 else 1
+
+
 def _work(graph: Graph, cost: _Cost) -> int:
     return sum(_NODES_PER_FUNCTION.get(graph.nodes[index].op, 1) for index in cost.nodes)
 
@@ -149,7 +154,9 @@ def _cost(pixel: Pixel, memory: Memory, written: list[str], width: int, height: 
     run_bytes: dict[tuple[object, ...], int] = defaultdict(int)
     registers = width * height * sum(memory.buffers[name].channels * memory.dtype(name).size for name in written) / 4
     for node in (graph.nodes[index] for index in cone):
-        if node.op is Op.LOAD:
+        if node.op is Op.LOAD and memory.buffers[node.name].is_table and graph.reads[node.operands[1]]:
+            registers += _LOOKUP_COST
+        elif node.op is Op.LOAD:
             plane = 0 if memory.is_interleaved(node.name) else node.number
             run = node.name, node.operands[0], graph.split_offset(node.operands[1])[0], plane
             run_bytes[run] += memory.dtype(node.name).size

@@ -11,6 +11,7 @@ from opspec.codegen.gpu.driver import POSITION, Grid, add_pixel, margin_for, wri
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.lower import pixel_pairs
 from opspec.codegen.lower.grouped_turns import with_turns_grouped
+from opspec.codegen.lower.ordinary_quotients import with_ordinary_quotients
 from opspec.codegen.lower.reciprocals import with_reciprocals
 from opspec.codegen.lower.tile import Tile
 from opspec.codegen.schedules import Tiles
@@ -19,7 +20,7 @@ from opspec.ir.nodes import Op
 
 
 def tile_cases(writer: KernelWriter) -> list[Pixel]:
-    cases = (with_reciprocals(case) for case in uniform_cases(writer.pixel))
+    cases = (with_ordinary_quotients(with_reciprocals(case)) for case in uniform_cases(writer.pixel, by_regions=True))
     return [with_turns_grouped(case, writer.memory, writer.word_slack()) for case in cases]
 
 

@@ -6,15 +6,13 @@ import numpy as np
 
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.kernel import Target
-from opspec.codegen.lower import dot_products, narrow_positions
+from opspec.codegen.lower import conversions, dot_products, narrow_positions
 from opspec.codegen.lower.integer_sums import regroup_sums
 from opspec.ir import arithmetic
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type
 
-_SMALL = 2**22
 _LONGEST_SELECT_CHAIN = 4
-_TO_FLOAT = {Intrinsic.UINT8_OF: Intrinsic.UINT8_TO_F32, Intrinsic.UINT16_OF: Intrinsic.UINT16_TO_F32}
 
 
 def reduce_strength(graph: Builder, roots: list[NodeId], target: Target) -> list[NodeId]:
@@ -45,11 +43,16 @@ def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
         case Op.FLOOR_DIV:
             return _quotient(operands[0], operands[1], target)
         case Op.MOD:
-            return _remainder(*operands)
-        case Op.ROUND:
-            return _round_small(operands[0])
+            return _remainder(operands[0], operands[1], target)
+        case Op.ROUND | Op.FLOOR | Op.TRUNC:
+            return conversions.by_adding(node.op, operands[0], target)
         case Op.MIN | Op.MAX if node.type is Type.INT:
-            return _clamp_before_rounding(node.op, *operands) or _clamp_from_zero(node.op, operands, target)
+            early = conversions.clamp_before_rounding(node.op, operands[0], operands[1], target)
+            return early or _clamp_from_zero(node.op, operands, target)
+        case Op.MIN | Op.MAX if node.type is Type.F64 and target is Target.GPU:
+            return _beside_nonzero(node.op, *operands)
+        case Op.ABS if node.type is Type.INT and target is Target.GPU:
+            return _distance(operands[0])
         case Op.FRACTION if not operands[0].range.nan and operands[0].range.within(-(2**100), 2**100):
             fraction = Intrinsic[f"FINITE_FRACTION_{node.type.name}"]
             return fraction.call(operands[0].builder, *operands, values=Range(0, 1))
@@ -60,7 +63,7 @@ def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
         case Op.PICK:
             return _select_chain(operands[0], operands[1:])
         case Op.CAST if node.type is Type.F32 and target is Target.GPU:
-            return _rounded_to_float(operands[0]) or _element_to_float(operands[0])
+            return conversions.to_single(operands[0])
         case Op.DIV if node.type is Type.F32 and target is Target.GPU:
             return _divide_by_constant(*operands)
     return None
@@ -70,12 +73,14 @@ def _quotient(value: Expr, divisor: Expr, target: Target) -> Expr | None:
     graph, low, high = value.builder, int(divisor.range.low), int(divisor.range.high)
     if low == high > 0 and low & (low - 1) == 0:
         return value >> low.bit_length() - 1
-    if not (value.range.within(0, MAX_SIZE) and divisor.range.within(1, MAX_SIZE) and graph.is_uniform(divisor.id)):
+    if not (value.range.within(0, MAX_SIZE) and low >= 0 and high > 0 and graph.is_uniform(divisor.id)):
         return None
     largest = int(value.range.high)
-    bounds = Range(value.range.low // high, largest // low)
+    bounds = Range(value.range.low // high if low else 0, largest // max(low, 1))
     if low != high:
-        return Intrinsic.DIVIDE_BY_MAGIC.call(graph, value, *magic_divisor(divisor), values=bounds)
+        magic, shift = magic_divisor(divisor.clamp(1, MAX_SIZE))
+        magic = ((divisor > 0) & (divisor <= MAX_SIZE)).select(magic, 0)  # any other divisor gives 0
+        return Intrinsic.DIVIDE_BY_MAGIC.call(graph, value, magic, shift, values=bounds)
     for shift in range(33):
         multiplier = -(-(1 << shift) // low)
         is_exact = (multiplier * low - (1 << shift)) * largest < 1 << shift
@@ -101,37 +106,38 @@ def _with_wide_products(fold: Node, operands: list[Expr]) -> Expr | None:
     return graph.node(fold.op, fold.type, counter, initial, *wide, declared=graph.range_of(fold))
 
 
-def _remainder(value: Expr, divisor: Expr) -> Expr | None:
-    constant = int(value.builder.constant(divisor.id) or 0)
-    return value & constant - 1 if constant > 0 and constant & (constant - 1) == 0 else None
+def _remainder(value: Expr, divisor: Expr, target: Target) -> Expr | None:
+    graph = value.builder
+    constant = graph.constant(divisor.id)
+    if constant is not None:
+        return value & int(constant) - 1 if constant > 0 and int(constant) & (int(constant) - 1) == 0 else None
+    quotient = _quotient(value, divisor, target)
+    if not quotient:
+        return None
+    bounds = Range(0, min(value.range.high, max(divisor.range.high - 1, 0)))
+    rest = Intrinsic.REMAINDER.call(graph, value, quotient, divisor.minimum(MAX_SIZE), values=bounds)
+    return divisor.equals(0).select(0, rest)
 
 
-def _round_small(value: Expr) -> Expr | None:
-    if value.type is not Type.F32 or value.range.nan or not value.range.within(-_SMALL, _SMALL):
+def _beside_nonzero(op: Op, value: Expr, limit: Expr) -> Expr | None:
+    """Where one double is neither 0 nor NaN, a minimum or a maximum is a single comparison."""
+    low, high, nan = limit.range
+    if nan or low <= 0 <= high:
         return None
     graph = value.builder
-    bounds = Range(round(value.range.low), round(value.range.high))
-    if bounds.within(0, 65535):  # a store takes the low bits as they are
-        bits = Intrinsic.ROUNDED_BITS.call(graph, value)
-        return Intrinsic.UINT16_OF.call(graph, bits, 0, values=bounds)
-    return Intrinsic.ROUND_SMALL.call(graph, value, values=bounds)
+    bounds = graph.range_of(Node(op, Type.F64, (value.id, limit.id)))
+    clamp = Intrinsic.DOUBLE_AT_LEAST if op is Op.MAX else Intrinsic.DOUBLE_AT_MOST
+    return clamp.call(graph, value, limit, values=bounds)
 
 
-def _clamp_before_rounding(op: Op, rounded: Expr, limit: Expr) -> Expr | None:
-    graph = rounded.builder
-    bound = graph.constant(limit.id)
-    if rounded.node.op is not Op.ROUND or bound is None or abs(bound) > _SMALL:
+def _distance(difference: Expr) -> Expr | None:
+    if difference.node.op is not Op.SUB:
         return None
-    value = graph[rounded.node.operands[0]]
-    if value.type is not Type.F32:
+    graph, (low, high, _) = difference.builder, difference.range
+    operands = [graph[operand] for operand in difference.node.operands]
+    if not all(each.range.within(-(2**29), 2**29) for each in operands):
         return None
-    low, high, nan = value.range
-    if nan and (op, bound) != (Op.MAX, 0):  # there NaN becomes 0 by itself
-        value, low, high = value.equals(value).select(value, 0.0), min(low, 0), max(high, 0)
-    choose, clamp = (max, Intrinsic.AT_LEAST) if op is Op.MAX else (min, Intrinsic.AT_MOST)
-    bounds = Range(choose(low, bound), choose(high, bound))
-    clamped = clamp.call(graph, value, float(bound), values=bounds)
-    return _round_small(clamped) or graph.rounded(Op.ROUND, clamped)
+    return Intrinsic.DISTANCE.call(graph, *operands, values=Range(max(low, -high, 0), max(-low, high)))
 
 
 def _clamp_from_zero(op: Op, operands: list[Expr], target: Target) -> Expr | None:
@@ -168,27 +174,10 @@ def _select_chain(index: Expr, items: list[Expr]) -> Expr | None:
     return result
 
 
-def _element_to_float(value: Expr) -> Expr | None:
-    for element, to_float in _TO_FLOAT.items():
-        operands = element.operands_in(value)
-        if operands and not (operands[0].node.op is Op.FETCH and operands[0].node.number == 1):  # a lone byte is ready
-            return to_float.call(value.builder, *operands, values=value.range)
-    return None
-
-
-def _rounded_to_float(value: Expr) -> Expr | None:
-    """The sum that rounds a small float has it as a float already."""
-    low_half = Intrinsic.UINT16_OF.operands_in(value)
-    rounded = Intrinsic.ROUNDED_BITS.operands_in(low_half[0]) if low_half else Intrinsic.ROUND_SMALL.operands_in(value)
-    return Intrinsic.ROUNDED_F32.call(value.builder, *rounded, values=value.range) if rounded else None
-
-
 def _divide_by_constant(value: Expr, divisor: Expr) -> Expr | None:
     graph = value.builder
     constant = graph.constant(divisor.id)
-    is_cast = value.node.op is Op.CAST and graph[value.node.operands[0]].type is Type.INT
-    is_whole = is_cast or any(to_float.operands_in(value) for to_float in _TO_FLOAT.values())
-    if not constant or not is_whole or not value.range.within(-65536, 65536):
+    if not constant or not conversions.is_whole(value) or not value.range.within(-65536, 65536):
         return None
     parts = _exact_reciprocal(constant, int(value.range.low), int(value.range.high))
     return parts and graph.arithmetic(Op.FMA, value, parts[0], value * parts[1])

@@ -2,6 +2,7 @@
 
 from opspec.codegen.body import Effect
 from opspec.codegen.intrinsics import ANY_WORD, Intrinsic
+from opspec.codegen.lower import conversions
 from opspec.codegen.memory import Memory
 from opspec.dtypes import Dtype
 from opspec.ir.expr import Expr
@@ -77,15 +78,7 @@ def _unclamped(value: Expr) -> Expr:
         operands = [graph[operand] for operand in value.node.operands]
     if operands and graph.constant(operands[1].id) == 255 and operands[0].range.within(*INT32):
         return operands[0]
-    low_half = Intrinsic.UINT16_OF.operands_in(value)
-    rounded = low_half and Intrinsic.ROUNDED_BITS.operands_in(low_half[0])
-    below = _limited(rounded[0], Intrinsic.AT_MOST, 255) if rounded else None
-    return graph.rounded(Op.ROUND, _limited(below, Intrinsic.AT_LEAST, 0) or below) if below else value
-
-
-def _limited(value: Expr, clamp: Intrinsic, limit: int) -> Expr | None:
-    operands = clamp.operands_in(value)
-    return operands[0] if operands and value.builder.constant(operands[1].id) == limit else None
+    return conversions.before_byte_clamps(value) or value
 
 
 def _permuted_word(bits: list[Expr], size: int) -> Expr:

@@ -87,8 +87,9 @@ def _idle_param(subject: Subject, configurations: list[Configuration], name: str
     is_heard = was_varied = False
     for configuration in _spread(configurations):
         samples = list(_samples(configuration))
+        values = {repr(each.params[name]): each.params[name] for each in samples}.values()
         for sample in samples:
-            varied = (replace(sample, params=sample.params | {name: each.params[name]}) for each in samples)
+            varied = (replace(sample, params=sample.params | {name: value}) for value in values)
             different = (each for each in varied if each.params != sample.params)
             usual = _seen(subject, sample)
             for other in filter(None, (_seen(subject, each) for each in different if usual)):

@@ -21,6 +21,7 @@ from opspec.ir.nodes import NodeId
 
 _ENOUGH_CASES = 4  # in fewer, what a branch does may well have been lost in a saturation
 _CASES_WATCHED = 80
+_ROW_COUNTS = 24  # a maker keeps to one length of a param that may have any
 _TINY_SIZES = 100
 _MOST_QUERIES = 600
 _SIZE_FOR_COUNTS = 300, 400
@@ -122,7 +123,10 @@ class _Survey:
         drawn = (maker.at(f"reach-{n}", size, kinds[n % len(kinds)], match=n % 3 == 0) for n, size in enumerate(sizes))
         wide = (maker.sample("reach", draw, "random") for draw in maker.sampler.several((12, 20), 12))
         own = (replace(each, configuration=configuration) for each in examples)
-        return islice(chain(own, chain.from_iterable(drawn), wide), _CASES_WATCHED)
+        usual = islice(chain(own, chain.from_iterable(drawn), wide), _CASES_WATCHED)
+        has_any_rows = any(slot.has_any_rows for slot in configuration.program.params.values())
+        others = (steady_maker(configuration, 0, f"rows-{n}") for n in range(_ROW_COUNTS * has_any_rows))
+        return chain(usual, chain.from_iterable(each.at("reach", BATCH_SIZE, "random") for each in others))
 
     def _try(self, sample: Sample, goals: list[Goal]) -> Outcome | None:
         """A case counts once the oracle has judged it."""

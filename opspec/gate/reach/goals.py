@@ -81,12 +81,13 @@ def goals_of(program: Program) -> list[Goal]:
     found: dict[int, Goal] = {}
     shapes: dict[NodeId, int] = {}
     for number, stage in enumerate(program.stages):
-        order, stores = graph.cone(stage.values), set(_saturations(program, stage))
+        order = graph.cone(stage.values)
+        added = {*_saturations(program, stage), *_safeguards_of_rows(program, order)}
         for index in order:
             shapes[index] = _shape(graph.nodes[index], shapes)
         for index, path in _paths(graph, stage, order):
             context = frozenset((shapes[condition], holds) for condition, holds in path)
-            for kind, usual in _aims(graph, index) if index not in stores else ():
+            for kind, usual in _aims(graph, index) if index not in added else ():
                 key = hash((shapes[index], kind is Kind.BRANCH, usual, context))
                 found.setdefault(key, Goal(index, kind, usual, path, number, key))
     return list(found.values())
@@ -110,6 +111,25 @@ def _saturations(program: Program, stage: Stage) -> Iterator[NodeId]:
                     break
                 yield index
                 index = clamped
+
+
+def _safeguards_of_rows(program: Program, order: list[NodeId]) -> set[NodeId]:
+    """The clamps that reading a param of any length adds: of the row's index, and of the value to its bounds."""
+    graph, found = program.graph, set()
+    slots = {name: slot for name, slot in program.params.items() if slot.has_any_rows}
+    last_rows = {(program.row_count(name) - 1).id for name in slots}
+    limits: dict[NodeId, tuple[float, ...]] = {}
+    for index in order:
+        node = graph.nodes[index]
+        if node.op is Op.LOAD and node.name in slots:
+            limits[index] = slots[node.name].bounds[:2]
+        elif node.op is Op.MIN and not last_rows.isdisjoint(node.operands):
+            limits[index] = (0,)
+            found.add(index)
+        elif node.op in (Op.MIN, Op.MAX) and graph.constant(node.operands[1]) in limits.get(node.operands[0], ()):
+            limits[index] = limits[node.operands[0]]
+            found.add(index)
+    return found
 
 
 def _paths(graph: Graph, stage: Stage, order: list[NodeId]) -> Iterator[tuple[NodeId, Path]]:

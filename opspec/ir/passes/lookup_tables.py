@@ -50,20 +50,21 @@ def _tabulated(program: Program, stage: Stage, on_device: frozenset[str]) -> Sta
 def _functions(graph: Builder, values: list[NodeId]) -> dict[NodeId, NodeId]:
     """The largest costly expressions that each follow from one small integer, with that integer."""
     order = graph.cone(values)
-    sources: dict[NodeId, NodeId] = {}
+    sources: dict[NodeId, set[NodeId]] = {}  # the small integers that each value follows from alone
     costly: set[NodeId] = set()
     for index in (each for each in order if not graph.is_uniform(each)):
         node, (low, high, _) = graph.nodes[index], graph.ranges[index]
         moving = [each for each in node.operands if not graph.is_uniform(each)]
-        found = {sources.get(each) for each in moving}
-        is_function = len(found) == 1 and None not in found and node.op not in _ENDS_A_FUNCTION
-        is_function &= node.type is not Type.BOOL
-        if is_function and (node.op is Op.MATH or not costly.isdisjoint(moving)):
+        is_function = bool(moving) and node.op not in _ENDS_A_FUNCTION and node.type is not Type.BOOL
+        sources[index] = set.intersection(*(sources[each] for each in moving)) if is_function else set()
+        if sources[index] and (node.op is Op.MATH or not costly.isdisjoint(moving)):
             costly.add(index)
         elif node.type is Type.INT and graph.reads[index] and high - low < _MOST_ENTRIES:
-            sources[index] = index
-        if is_function and index not in sources:
-            sources[index] = sources[moving[0]]
+            sources[index].add(index)
     users = (graph.nodes[index] for index in order if index not in costly)
     needed = {*values, *(operand for user in users for operand in user.operands)}
-    return {index: sources[index] for index in sorted(costly & needed)}
+
+    def entries(source: NodeId) -> tuple[float, NodeId]:
+        return graph.ranges[source].high - graph.ranges[source].low, source
+
+    return {index: min(sources[index], key=entries) for index in sorted(costly & needed)}

@@ -26,6 +26,17 @@ CHOICES = {
         "out = sum(src[y, x + i] * ((x % 5 - 1) * 2000000 >> y % 9) for i in range(src.width)) >> 22",
         "saturating_shift",
     ),
+    "a float cut short": ("out = trunc(min(src * 1.37, 255)) + floor(f32(src[y, x + 1]) * -0.3) // 2", "floored_bits"),
+    "a quotient of bytes": ("out = 99 * (src - 100) * 0.5 / (src[y, x + 1] * 0.25 - 16)", "ordinary_quotient"),
+    "a distance": ("out = abs(src - src[y + 1, x + 1] * 2)", "distance_between"),
+    "a remainder by a size": ("out = src[y, (x + 3) % (src.width // 5)] + x % (src.height // 40)", "remainder_after"),
+    "a clamp of doubles": ("out = clamp(f64(src) / (src[y, x + 1] % 4) - 3, 1.5, 200)", "double_at_most"),
+    "regions that read other columns": ("out = src[y, 2 * x if x < src.width // 2 else x - y % 2]", "tile_1"),
+    "two rows, enlarged": (
+        "at = y * src.width // 200\n"
+        "out = (src[at, x] + src[at, x + 1]) * 0.25 + (src[at + 1, x] + src[at + 1, x + 1]) * 0.125",
+        "strip(",
+    ),
     "a shear": ("out = src[x - y, y] // 2 + src[x - y + 1, y + 1] // 2", "in_interval"),
 }
 

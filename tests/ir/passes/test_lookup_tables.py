@@ -33,3 +33,9 @@ def test_only_a_function_of_few_values_leaves_the_kernel(compile_spec, dtype, ca
     operator = compile_spec(FUNCTIONS[0], GAMMA, dtypes=dtype)
     (kernel,) = operator.kernels(None, image(8, 64, 3, dtype=dtype), backend="emulated")
     assert ("powf" in kernel.source) == calls_it
+
+
+def test_an_integer_that_is_used_twice_still_makes_one_table(compile_spec):
+    semantics = "gap = sum(abs(src - src[y, x + 1]))\nout = 255 * exp(-gap * gap / spread)"
+    operator = compile_spec(semantics, "params: {spread: {type: float, min: 1, default: 900}}")
+    assert "same_exp" not in operator.kernels(None, image(8, 8, 3), backend="emulated")[0].source

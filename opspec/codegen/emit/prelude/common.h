@@ -172,10 +172,9 @@ template <class T> OPSPEC_FN T floor_modulo(T a, T b) {
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-OPSPEC_FN i32 bit_length(i64 value) {
-    i32 length = 0;
-    while (length < 63 && value >> length > 0) ++length;
-    return length;
+template <class T> OPSPEC_FN i32 bit_length(T value) {
+    if (value <= 0) return 0;
+    return sizeof(T) > 4 ? 64 - leading_zeros((i64)value) : 32 - leading_zeros((i32)value);
 }
 template <int word> OPSPEC_FN i64 philox(i64 key, i64 a, i64 b, i64 c, i64 d) {
     const Block block = philox_block(key, (u32)a, (u32)b, (u32)c, (u32)d);
@@ -219,6 +218,7 @@ OPSPEC_FN bool in_interval(i32 value, i32 low, i64 length) { return (u32)value -
 OPSPEC_FN i32 clamped_distance(i32 value, i32 low, i32 high) { return max_of<i32>(min_of<i32>(value, high), low) - low; }
 OPSPEC_FN i32 assumed(i64 position) { return (i32)position; }  // a guard has shown that it fits
 OPSPEC_FN i32 divide_by_magic(u32 value, i64 magic, i32 shift) { return (i32)((u64)value * (u32)magic >> shift); }
+OPSPEC_FN i32 remainder_after(i32 value, i32 quotient, i32 divisor) { return value - quotient * divisor; }
 
 // Borders. The `near` forms hold for positions less than one image outside.
 
@@ -252,6 +252,8 @@ template <class T> OPSPEC_FN T float_max(T a, T b) { return (a > b) | (b != b) |
 template <> __device__ __forceinline__ f32 float_min<f32>(f32 a, f32 b) { return fminf(a, b); }
 template <> __device__ __forceinline__ f32 float_max<f32>(f32 a, f32 b) { return fmaxf(a, b); }
 #endif
+OPSPEC_FN f64 double_at_least(f64 value, f64 low) { return value > low ? value : low; }
+OPSPEC_FN f64 double_at_most(f64 value, f64 high) { return value < high ? value : high; }
 template <class T> OPSPEC_FN T max_or_nan(T a, T b) { return a != a ? a : b != b ? b : float_max(a, b); }
 
 OPSPEC_FN f32 fraction(f32 v) { return OPSPEC_MATH(fabsf)(v) < as_f32(0x7f800000) ? v - OPSPEC_MATH(floorf)(v) : 0.0f; }
@@ -263,7 +265,8 @@ OPSPEC_FN f32 from_order_key(i64 key) { return as_f32((u32)key ^ (key < 0 ? 0x7f
 
 // Conversion instructions are slow, and small integers sit as they are in the low bits of 1.5 * 2^23 + n.
 OPSPEC_FN u32 rounded_bits(f32 value) { return f32_bits(value + 12582912.0f); }
-OPSPEC_FN f32 rounded_f32(f32 value) { return (value + 12582912.0f) - 12582912.0f; }
-OPSPEC_FN i32 round_small(f32 value) { return (i32)rounded_bits(value) - 0x4b400000; }
+OPSPEC_FN u32 floored_bits(f32 value) { return f32_bits(add_down(value, 12582912.0f)); }
+OPSPEC_FN i32 whole_of(u32 bits) { return (i32)bits - 0x4b400000; }
+OPSPEC_FN f32 whole_as_f32(u32 bits) { return as_f32(bits) - 12582912.0f; }
 OPSPEC_FN f32 uint8_to_f32(u32 word, i32 place) { return as_f32(permute(word, 0x4b400000, 0x7650 + place)) - 12582912.0f; }
 OPSPEC_FN f32 uint16_to_f32(u32 word, i32 place) { return as_f32(permute(word, 0x4b400000, 0x7610 + 0x22 * place)) - 12582912.0f; }

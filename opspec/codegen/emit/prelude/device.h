@@ -38,6 +38,26 @@ OPSPEC_FN i32 dot_low(u32 halves, u32 bytes, i32 sum) { return (i32)__dp2a_lo(ha
 OPSPEC_FN i32 dot_high(u32 halves, u32 bytes, i32 sum) { return (i32)__dp2a_hi(halves, bytes, (u32)sum); }
 OPSPEC_FN f32 at_least(f32 value, f32 low) { return fmaxf(value, low); }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return fminf(value, high); }
+OPSPEC_FN f32 add_down(f32 value, f32 large) { return __fadd_rd(value, large); }
+OPSPEC_FN i32 distance_between(i32 a, i32 b) { return (i32)__sad(a, b, 0); }
+OPSPEC_FN i32 leading_zeros(i32 value) { return __clz(value); }
+OPSPEC_FN i32 leading_zeros(i64 value) { return __clzll(value); }
+
+OPSPEC_FN f32 word_to_f32(i32 value) {  // left to itself, the compiler takes the slow conversion of a narrow integer
+    f32 result;
+    asm("cvt.rn.f32.s32 %0, %1;" : "=f"(result) : "r"(value));
+    return result;
+}
+
+// The steps of CUDA's own division, without its test for extreme exponents, which also sends 0 the slow way.
+OPSPEC_FN f32 ordinary_quotient(f32 value, f32 divisor) {
+    f32 rough;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(divisor));
+    const f32 reciprocal = fmaf(rough, fmaf(-divisor, rough, 1.0f), rough);
+    const f32 estimate = value * (divisor == 0 ? rough : reciprocal);
+    const f32 refined = fmaf(fmaf(-divisor, estimate, value), reciprocal, estimate);
+    return (divisor == 0) | (value == 0) ? estimate : refined;
+}
 
 // These conversions saturate, and from f32 they give 0 for NaN.
 #define OPSPEC_ROUNDING(name, mode)                                  \

@@ -83,6 +83,12 @@ OPSPEC_FN u32 funnel(u32 low, u32 high, i32 bits) { return (u32)(((u64)high << 3
 OPSPEC_FN i32 multiply_high(i32 a, i64 b) { return (i32)((u64)(u32)a * (u32)b >> 32); }
 OPSPEC_FN f32 at_least(f32 value, f32 low) { return value > low ? value : low; }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return value < high ? value : high; }
+OPSPEC_FN f32 add_down(f32 value, f32 large) { return __builtin_floorf(value) + large; }  // whose last bit is worth 1
+OPSPEC_FN i32 distance_between(i32 a, i32 b) { return a > b ? a - b : b - a; }
+OPSPEC_FN i32 leading_zeros(i32 value) { return __builtin_clz(value); }
+OPSPEC_FN i32 leading_zeros(i64 value) { return __builtin_clzll(value); }
+OPSPEC_FN f32 word_to_f32(i32 value) { return (f32)value; }
+OPSPEC_FN f32 ordinary_quotient(f32 value, f32 divisor) { return value / divisor; }
 
 OPSPEC_FN i32 saturate_to_int(f32 whole) {
     // Adding 0 turns -0 into +0: GCC 12 may drop a conversion to an integer and back, and so keep the sign.

@@ -1,0 +1,88 @@
+"""Cheaper ways between floats and integers. A GPU converts at an eighth of the rate at which it adds."""
+
+import math
+
+from opspec.codegen.intrinsics import Intrinsic
+from opspec.codegen.kernel import Target
+from opspec.ir.expr import Expr
+from opspec.ir.nodes import ROUNDINGS, Op, Range, Type
+
+_SMALL = 2**22
+_TO_FLOAT = {Intrinsic.UINT8_OF: Intrinsic.UINT8_TO_F32, Intrinsic.UINT16_OF: Intrinsic.UINT16_TO_F32}
+
+
+def by_adding(op: Op, value: Expr, target: Target) -> Expr | None:
+    """Round a small float by adding a large one, which leaves the integer in the sum's low bits."""
+    graph, (low, high, nan) = value.builder, value.range
+    is_floor = target is Target.GPU and (op is Op.FLOOR or (op is Op.TRUNC and low >= 0))
+    if nan or value.type is not Type.F32 or not value.range.within(-_SMALL, _SMALL) or not (is_floor or op is Op.ROUND):
+        return None
+    bounds = Range(math.floor(low), math.floor(high)) if is_floor else Range(round(low), round(high))
+    bits = (Intrinsic.FLOORED_BITS if is_floor else Intrinsic.ROUNDED_BITS).call(graph, value)
+    if bounds.within(0, 65535):  # a store takes the low bits as they are
+        return Intrinsic.UINT16_OF.call(graph, bits, 0, values=bounds)
+    return Intrinsic.WHOLE_OF.call(graph, bits, values=bounds)
+
+
+def sum_behind(value: Expr) -> Expr | None:
+    """The bits that `by_adding` took this integer from."""
+    operands = Intrinsic.UINT16_OF.operands_in(value) or Intrinsic.WHOLE_OF.operands_in(value)
+    sums = Intrinsic.ROUNDED_BITS, Intrinsic.FLOORED_BITS
+    return operands[0] if operands and any(each.operands_in(operands[0]) for each in sums) else None
+
+
+def clamp_before_rounding(op: Op, rounded: Expr, limit: Expr, target: Target) -> Expr | None:
+    graph, rounding = rounded.builder, rounded.node.op
+    bound = graph.constant(limit.id)
+    if rounding not in ROUNDINGS or bound is None or abs(bound) > _SMALL:
+        return None
+    value = graph[rounded.node.operands[0]]
+    if value.type is not Type.F32 or rounding is Op.CEIL or (rounding is not Op.ROUND and target is Target.CPU):
+        return None
+    low, high, nan = value.range
+    if nan and (op, bound) != (Op.MAX, 0):  # there NaN becomes 0 by itself
+        if rounding is not Op.ROUND:
+            return None
+        value, low, high = value.equals(value).select(value, 0.0), min(low, 0), max(high, 0)
+    choose, clamp = (max, Intrinsic.AT_LEAST) if op is Op.MAX else (min, Intrinsic.AT_MOST)
+    bounds = Range(choose(low, bound), choose(high, bound))
+    clamped = clamp.call(graph, value, float(bound), values=bounds)
+    return by_adding(rounding, clamped, target) or graph.rounded(rounding, clamped)
+
+
+def to_single(value: Expr) -> Expr | None:
+    graph = value.builder
+    if bits := sum_behind(value):
+        return Intrinsic.WHOLE_AS_F32.call(graph, bits, values=value.range)
+    for element, to_float in _TO_FLOAT.items():
+        if operands := element.operands_in(value):
+            if operands[0].node.op is Op.FETCH and operands[0].node.number == 1:
+                return Intrinsic.WORD_TO_F32.call(graph, value, values=value.range)
+            return to_float.call(graph, *operands, values=value.range)
+    return None
+
+
+def is_whole(value: Expr) -> bool:
+    """Whether the float was converted from an integer."""
+    is_cast = value.node.op is Op.CAST and value.builder[value.node.operands[0]].type is Type.INT
+    return is_cast or any(each.operands_in(value) for each in (*_TO_FLOAT.values(), Intrinsic.WORD_TO_F32))
+
+
+def before_byte_clamps(value: Expr) -> Expr | None:
+    """A rounding that saturates to this byte. A GPU rounds, clamps and packs two values in one instruction."""
+    graph, bits = value.builder, sum_behind(value)
+    if not bits:
+        return None
+    clamped = graph[bits.node.operands[0]]
+    below = _without_limit(clamped, Intrinsic.AT_MOST, Op.MIN, 255)
+    if not below:
+        return None
+    rounding = Op.ROUND if Intrinsic.ROUNDED_BITS.operands_in(bits) else Op.TRUNC  # what is negative ends as 0
+    return graph.rounded(rounding, _without_limit(below, Intrinsic.AT_LEAST, Op.MAX, 0) or below)
+
+
+def _without_limit(value: Expr, clamp: Intrinsic, op: Op, limit: int) -> Expr | None:
+    graph, operands = value.builder, clamp.operands_in(value)
+    if value.node.op is op and not graph[value.node.operands[0]].range.nan:
+        operands = [graph[operand] for operand in value.node.operands]
+    return operands[0] if operands and graph.constant(operands[1].id) == limit else None
