@@ -2,8 +2,7 @@ opspec: 1
 name: Integral
 summary: Sum all the pixels above and to the left of each corner, so that any box's sum takes four reads.
 description: |
-  The result has one more row and column than the image, and starts with zeros. As in OpenCV, int32 wraps round, which
-  leaves a box's sum right if that fits.
+  The result has one more row and column than the image, and starts with zeros.
 since: 0.2.0
 family: Filters
 
@@ -13,9 +12,12 @@ support:
 
 options:
   dtype:
-    doc: The result's dtype.
+    doc: The result's dtype. `int32` holds the sums of up to 8.4 megapixels, which includes a 4K frame.
     values: [int32, int64]
     default: int32
+
+requires:
+  - dtype == "int64" or src.height * src.width <= 2**31 // 255
 
 output: {dtype: dtype, height: src.height + 1, width: src.width + 1}
 
@@ -24,8 +26,7 @@ semantics: |
   def sums(row, column):
       return src[row, column]
 
-  exact = sums[y - 1, x - 1] if y > 0 and x > 0 else 0
-  out = exact if dtype == "int64" else ((exact + 2**31) & (2**32 - 1)) - 2**31
+  out = sums[y - 1, x - 1] if y > 0 and x > 0 else 0
 
 oracle:
   call: |

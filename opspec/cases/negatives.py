@@ -20,6 +20,7 @@ from opspec.spec.model import Param, Spec
 
 Json: TypeAlias = dict[str, Any]
 _SIZE = 6, 8
+_LARGE_SIZE, _OTHER_CHANNELS = (3000, 4000), (3, 4, 300)
 _POISON = 0x5A
 
 
@@ -194,3 +195,35 @@ def _requires(everything: list[Configuration]) -> Iterator[Json]:
                 yield _case(check.message, Code.REQUIRES, **_call(configuration, draw))
         if not wanted:
             return
+    for configuration in everything:
+        for call in _other_shapes(configuration):
+            if broken := [message for message in sorted(wanted) if message in _refusal(configuration, call)]:
+                wanted.remove(broken[0])
+                yield _case(broken[0], Code.REQUIRES, **call)
+            if not wanted:
+                return
+
+
+def _other_shapes(configuration: Configuration) -> Iterator[Json]:
+    """What a sampler keeps fixed or small: a param's free length, each input's pixel type, and the size."""
+    sampler = None if configuration.is_refused else Sampler(configuration, np.random.default_rng(0))
+    if not (draw := sampler and sampler.valid(_SIZE, typical=True)):
+        return
+    valid = _call(configuration, draw)
+    for name in (name for name, slot in configuration.program.params.items() if slot.has_any_rows):
+        yield valid | {"arguments": valid["arguments"] | {name: []}}
+    for index, (buffer, size) in enumerate(zip(configuration.inputs, draw.sizes, strict=True)):
+        forms = [(buffer.dtype, channels, size) for channels in _OTHER_CHANNELS]
+        forms += [(_other_dtype(buffer.dtype), buffer.channels, size), (buffer.dtype, buffer.channels, _LARGE_SIZE)]
+        for form in forms:
+            yield valid | {
+                "images": _with_image(valid, index, _image(*form, buffer.axes(valid["arguments"]["layout"])))
+            }
+
+
+def _refusal(configuration: Configuration, call: Json) -> str:
+    try:
+        configuration.operator.check(*map(_array, call["images"]), **call["arguments"], backend="numpy")
+    except InvalidArgument as error:
+        return str(error)
+    return ""

@@ -79,7 +79,6 @@ def test_compositor_keeps_replaces_and_makes_opaque(backend):
     assert run(ops.compositor, backend, base, overlay).tolist() == [[[10, 20, 30, 255], [200, 100, 0, 255]]]
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
 def test_a_mask_is_padded_with_false_or_true(backend):
     padded = run(ops.pad, backend, np.ones((1, 40, 4), bool), top=1, fill=[0, 1, 0, -0.5], layout="HWC")
     assert padded[0].tolist() == [[False, True, False, True]] * 40

@@ -13,7 +13,11 @@ from support import image
 SPECS = [load_spec(path) for path in spec_files(catalogue().specs)]
 WEIGHTS = np.random.default_rng(0).uniform(-1, 1, (5, 5)).astype(np.float32)
 TURN = cv2.getRotationMatrix2D((100, 100), 15, 1.1)
+DTYPES = {"BilateralFilter": "uint8", "BoxBlur": "uint16", "HsvToRgb": "uint8"}
 FILTERS = {
+    "BilateralFilter": lambda src: cv2.bilateralFilter(src, 9, 80, 3),
+    "HsvToRgb": lambda src: cv2.cvtColor(src, cv2.COLOR_HSV2RGB),
+    "SepFilter2d": lambda src: cv2.sepFilter2D(src, -1, WEIGHTS[0], WEIGHTS[1]),
     "BoxBlur": lambda src: cv2.blur(src, (31, 31)),
     "Filter2d": lambda src: cv2.filter2D(src, -1, WEIGHTS),
     "GaussianBlur": lambda src: cv2.GaussianBlur(src, (7, 7), 1.3),
@@ -39,7 +43,7 @@ def as_on_another_processor(call):
 
 @pytest.mark.parametrize("name", FILTERS)
 def test_a_filters_bits_vary_with_the_column_or_the_processor(name):
-    source = image(64, 255, 3, dtype="uint16" if name == "BoxBlur" else "float32")
+    source = image(64, 255, 3, dtype=DTYPES.get(name, "float32"))
     source = np.tile(source, (8, 1, 1))
     usual, call = FILTERS[name](source), FILTERS[name]
     narrower = (call(np.ascontiguousarray(source[:, shift:])) for shift in range(1, 8))
@@ -51,6 +55,19 @@ def test_a_warps_bits_vary_with_the_column():
     source, tilt = image(200, 200, 1, dtype="uint16"), np.vstack([TURN, [1e-4, 2e-4, 1]])
     for warp, matrix in ((cv2.warpAffine, TURN), (cv2.warpPerspective, tilt)):
         assert (warp(source, matrix, (127, 200)) != warp(source, matrix, (128, 200))[:, :127]).any()
+
+
+def test_a_cubic_warps_bits_vary_with_the_dtype():
+    source, shift = image(400, 400, 1, dtype="uint16") // 4 + 8192, np.float64([[1, 0, 0.375], [0, 1, 0.125]])
+    signed, unsigned = (
+        cv2.warpAffine(source.astype(each), shift, None, flags=cv2.INTER_CUBIC) for each in ("i2", "u2")
+    )
+    assert (signed != unsigned)[4:-4, 4:-4].any()
+
+
+def test_a_deviations_bits_vary_with_the_order_of_the_pixels():
+    source = image(2000, 2000, 1, dtype="uint16") | 0xFFF0
+    assert cv2.meanStdDev(source)[1] != cv2.meanStdDev(np.sort(source, axis=None).reshape(source.shape))[1]
 
 
 def test_a_cubic_resizes_bits_vary_with_the_column():

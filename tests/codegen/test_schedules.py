@@ -28,7 +28,7 @@ def test_a_stencil_tile_shares_its_loads_and_shrinks_as_the_window_grows():
     kernel, tile = tile_of(ops.box_blur, source, ksize=5)
     assert kernel.tile == (4, 8)
     assert tile.count("fetch<") == 12 * 7  # twelve rows of 28 bytes, for 32 pixels
-    assert np.prod(tile_of(ops.box_blur, source, ksize=31)[0].tile) < 32
+    assert np.prod(ops.box_blur.kernels(None, source, ksize=31, backend="emulated")[0].tile) < 32
 
 
 def test_a_median_takes_two_pixels_to_a_register():

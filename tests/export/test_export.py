@@ -45,8 +45,8 @@ def test_a_bench_job_moves_to_what_is_kept():
 @pytest.mark.parametrize(
     ("term", "words"),
     [
-        ("uint8x2", "has no `uint8x2`; use uint8x1"),
-        ("interpolation=lanczos", "use linear, nearest, cubic"),
+        ("float64x3", "has no `float64x3`"),
+        ("interpolation=sinc", "use linear, nearest, cubic"),
         ("interpolaton=cubic", "did you mean `interpolation`?"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pytest
 
@@ -214,7 +215,17 @@ FAULTS = {
     "damaged approval": Fault("contract.approved", "specs/approvals/gain.json", '"cells"', '"sells"', "cannot be read"),
     "matrix widened": Fault("contract.approved", GAIN, "[3]}", "[3, 4]}", status=Status.RECOMMENDATION),
 }
-PATCHED_CHECKS = {"support.refuses", "test.gpu", "test.latch", "bench.cubin"}
+PATCHED_CHECKS = {"support.refuses", "test.gpu", "test.latch", "bench.cubin", "test.libraries"}
+
+
+def test_a_value_whose_library_is_missing_is_not_run_and_under_strict_a_gap(cli):
+    cli("init")
+    extra = "options: {how: {values: [ours, theirs], default: ours}}\n"
+    extra += "oracle: {call: '{ours: numpy.invert(src), theirs: absent_library.invert(src)}[how]'}"
+    Path("specs/probe.yaml").write_text(spec_text("out = 255 - src", extra))
+    for flags, status in (((), "NOT-RUN"), (("--strict",), "GAP")):
+        text = cli("check", "probe", "--phase", "review", "--domain", "test", *flags)[1]
+        assert f"{status} test.libraries not checked: how=theirs needs absent_library" in " ".join(text.split())
 
 
 @pytest.fixture(scope="module")
@@ -266,7 +277,7 @@ def plant(fault, project, monkeypatch):
 
 def test_the_operator_is_done_before_any_fault_is_planted(project):
     report = judge(project, project.root / GAIN, Request(run=True, backend="cpu", require_approval=True))
-    others = {"test.gpu", "test.latch", "test.finite", "test.tolerance", "test.cited"}
+    others = {"test.gpu", "test.latch", "test.finite", "test.tolerance", "test.cited", "test.libraries"}
     assert {each.id for each in report.findings if each.status is not Status.PASS} == others
     assert report.verdict.startswith(
         "done; rests on a proof at 2 of 4 combinations of cell and options; the GPU kernel"

@@ -243,9 +243,10 @@ def test_one_closure_may_call_another_of_the_same_def(compile_spec):
         def in_row(row):
             def pixel_at(column):
                 return src[row, column]
-            return along(1)(pixel_at, x)
+            return across(pixel_at, x)
 
-        out = along(2)(in_row, y) // 4
+        across, down = along(1), along(2)
+        out = down(in_row, y) // 4
     """
     direct = compile_spec("out = (src + src[y, x + 1] + src[y + 2, x] + src[y + 2, x + 1]) // 4")
     assert_same(compile_spec(dedent(semantics))(image(6, 7, 3)), direct(image(6, 7, 3)))

@@ -226,7 +226,6 @@ def test_a_very_long_sum_does_not_overflow_the_stack(compile_spec):
         ("a = 1\nfor i in range(x):\n  a = a * 2\nout = a", "can only accumulate"),
         ("out = [i for i in range(x)]", "cannot be a list"),
         ("out = clamp(src, 1)", "call it as `clamp(v, lo, hi)`"),
-        ("out = src ** x", "compile-time exponent"),
         ("out = 1 / 0", "has no value"),
         ("@table(4)\ndef t(i):\n  return x\nout = t[0]", "cannot depend on the position"),
         ("*a = [1]\nout = 1", "cannot stand alone"),

@@ -33,8 +33,8 @@ CHOICES = {
     "a clamp of doubles": ("out = clamp(f64(src) / (src[y, x + 1] % 4) - 3, 1.5, 200)", "double_at_most"),
     "regions that read other columns": ("out = src[y, 2 * x if x < src.width // 2 else x - y % 2]", "tile_1"),
     "two rows, enlarged": (
-        "at = y * src.width // 200\n"
-        "out = (src[at, x] + src[at, x + 1]) * 0.25 + (src[at + 1, x] + src[at + 1, x + 1]) * 0.125",
+        "at = floor(y * (src.width / 200))\n"
+        "out = (src[at, x] + src[at, x + 1]) * 0.25 + (src[at + 1, x] + src[at + 1, x + 1]) * (y % 4 / 16)",
         "strip(",
     ),
     "a shear": ("out = src[x - y, y] // 2 + src[x - y + 1, y + 1] // 2", "in_interval"),

@@ -32,7 +32,7 @@ def test_each_sample_gets_a_table_of_its_own(compile_spec, backend):
 def test_only_a_function_of_few_values_leaves_the_kernel(compile_spec, dtype, calls_it):
     operator = compile_spec(FUNCTIONS[0], GAMMA, dtypes=dtype)
     (kernel,) = operator.kernels(None, image(8, 64, 3, dtype=dtype), backend="emulated")
-    assert ("powf" in kernel.source) == calls_it
+    assert ("same_pow" in kernel.source) == calls_it
 
 
 def test_an_integer_that_is_used_twice_still_makes_one_table(compile_spec):
