@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FRAMEWORKS := .venv-frameworks/bin
+OPERATORS ?= --all
 CORE := $(wildcard opspec/core/*.?pp opspec/core/*.inc opspec/core/python/*.?pp)
 CPP := $(CORE) $(addprefix opspec/export/library/src/,arguments.?pp cell.hpp definition.?pp errors.hpp *gpu.?pp invocation.?pp)
 INSTALLED_FROM := pyproject.toml CMakeLists.txt $(CORE)
 
-.PHONY: setup demo test test-export test-frameworks test-packaging test-sanitizers lint gate docs docs-serve
+.PHONY: setup demo test test-export test-frameworks test-gate test-packaging test-sanitizers lint gate docs docs-serve
 
 setup: .venv/installed
 
@@ -20,8 +22,10 @@ demo: setup
 test: setup
 	$(BIN)/pytest -n auto
 
-.venv/frameworks: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[frameworks]'
+# torch needs CUDA 13's bindings, so the frameworks get an environment of their own. Some oracles are torch's.
+.venv-frameworks/installed: $(INSTALLED_FROM)
+	$(PYTHON) -m venv .venv-frameworks
+	$(FRAMEWORKS)/pip install --quiet --editable '.[frameworks,cuda13]'
 	touch $@
 
 # Holoscan pins an older CuPy, so it gets an environment of its own.
@@ -30,18 +34,13 @@ test: setup
 	.venv-holoscan/bin/pip install --quiet --editable '.[holoscan]' hypothesis pytest
 	touch $@
 
-test-frameworks: .venv/frameworks .venv-holoscan/installed
-	$(BIN)/pytest tests/frameworks
+test-frameworks: .venv-frameworks/installed .venv-holoscan/installed
+	$(FRAMEWORKS)/pytest -n auto --dist loadfile tests/frameworks
 	.venv-holoscan/bin/pytest tests/holoscan
 
-.venv-nvrtc13/installed: $(INSTALLED_FROM)
-	$(PYTHON) -m venv .venv-nvrtc13
-	.venv-nvrtc13/bin/pip install --quiet --editable . 'cuda-bindings>=13,<14' 'nvidia-cuda-nvrtc>=13,<14' hypothesis pytest
-	touch $@
-
-test-export: setup .venv-nvrtc13/installed
+test-export: setup .venv-frameworks/installed
 	NVRTC_MAJOR=12 $(BIN)/pytest -n auto tests/export_builds
-	NVRTC_MAJOR=13 .venv-nvrtc13/bin/pytest tests/export_builds/test_nvrtc.py
+	NVRTC_MAJOR=13 $(FRAMEWORKS)/pytest tests/export_builds/test_nvrtc.py
 
 test-packaging: setup
 	$(BIN)/pytest -n auto tests/packaging
@@ -62,9 +61,12 @@ lint: setup
 	$(BIN)/clang-tidy --quiet build/core.cpp -- -std=c++17 -DPy_LIMITED_API=0x030b0000 \
 		-isystem "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')"
 
-gate: setup
+test-gate: setup
 	$(BIN)/pytest -n auto tests/wrong_operators
-	$(BIN)/opspec check --all --phase done --run --strict --require-approval --out build/gate.txt || { grep -A12 ' GAP ' build/gate.txt; exit 1; }
+
+gate: .venv-frameworks/installed
+	$(FRAMEWORKS)/opspec check $(OPERATORS) --phase done --run --strict --require-approval --out build/gate.txt \
+		|| { grep -A12 ' GAP ' build/gate.txt; exit 1; }
 
 # The theme prints a notice about its successor on every build.
 docs docs-serve: export NO_MKDOCS_2_WARNING = 1

@@ -189,7 +189,7 @@ OPSPEC_FN bool column_fits([[maybe_unused]] const Args& args, [[maybe_unused]] c
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, [[maybe_unused]] i32 row, [[maybe_unused]] i32 x) {
+OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
     const i32 v_1 = row + (-5);
     const i32 v_2 = replicate<i32>(v_1, args.src_height_0);
     const i32 v_3 = x + (-5);
@@ -297,7 +297,7 @@ OPSPEC_FN bool column(const Args& args, const Buffers& buffers, i32 top, i32 bot
 }
 
 // Declines near the sides.
-OPSPEC_FN bool strip_fits(const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+OPSPEC_FN bool strip_fits(const Args& args, [[maybe_unused]] const Buffers& buffers, i32 x) {
     const bool v_1 = in_interval(x, 5, args.value_6);
     if (!v_1) return false;
     const bool v_2 = x < args.value_7;
@@ -306,7 +306,7 @@ OPSPEC_FN bool strip_fits(const Args& args, [[maybe_unused]] const Buffers& buff
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, [[maybe_unused]] i32 row, [[maybe_unused]] i32 x) {
+OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
     const i32 v_1 = row + (-5);
     const i32 v_2 = replicate<i32>(v_1, args.src_height_0);
     const i64 v_3 = (i64)x;

@@ -472,7 +472,7 @@ OPSPEC_FN bool column_fits([[maybe_unused]] const Args& args, [[maybe_unused]] c
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, [[maybe_unused]] i32 row, [[maybe_unused]] i32 x) {
+OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
     const i32 v_1 = row + (-7);
     const i32 v_2 = reflect101<i32>(v_1, args.src_height_0);
     const i32 v_3 = x + (-7);
@@ -595,14 +595,14 @@ OPSPEC_FN bool column(const Args& args, const Buffers& buffers, i32 top, i32 bot
 }
 
 // Declines near the sides.
-OPSPEC_FN bool strip_fits(const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+OPSPEC_FN bool strip_fits(const Args& args, [[maybe_unused]] const Buffers& buffers, i32 x) {
     const bool v_1 = in_interval(x, 7, args.value_4);
     if (!v_1) return false;
     return true;
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, [[maybe_unused]] i32 row, [[maybe_unused]] i32 x) {
+OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
     const i32 v_1 = row + (-7);
     const i32 v_2 = reflect101<i32>(v_1, args.src_height_0);
     const i64 v_3 = (i64)x;

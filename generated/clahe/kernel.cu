@@ -119,7 +119,7 @@ struct Buffers {
 };
 
 // Adds one entry's term to the sums.
-OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, [[maybe_unused]] i32 y, i32 x) {
+OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, i32 y, i32 x) {
     const i32 v_1 = min_of<i32>(x, 255);
     const i32 v_2 = divide_by_magic(y, args.value_0, args.value_1);
     const i32 v_3 = remainder_after(y, v_2, args.tiles_x_2);

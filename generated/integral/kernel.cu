@@ -26,7 +26,7 @@ struct Buffers {
 };
 
 // Adds one entry's term to the sums.
-OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, [[maybe_unused]] i32 y, i32 x) {
+OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.src_row_stride_0;
     const i64 v_2 = v_1 + (i64)x * args.src_pixel_stride_1;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
@@ -97,7 +97,7 @@ struct Buffers {
 };
 
 // Adds one entry's term to the sums.
-OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, [[maybe_unused]] i32 y, i32 x) {
+OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, i32 y, i32 x) {
     const i32 v_1 = replicate<i32>(x, args.src_height_0);
     const i32 v_2 = replicate<i32>(y, args.src_width_1);
     const i64 v_3 = (i64)v_1 * args.table2_row_stride_2;

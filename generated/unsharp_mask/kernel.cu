@@ -680,7 +680,7 @@ OPSPEC_FN bool column_fits([[maybe_unused]] const Args& args, [[maybe_unused]] c
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, [[maybe_unused]] i32 row, [[maybe_unused]] i32 x) {
+OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
     const i32 v_1 = args.offset_0 + row;
     const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
     const i64 v_3 = (i64)v_2 * args.table4_row_stride_2;
@@ -741,7 +741,7 @@ OPSPEC_FN bool strip_fits([[maybe_unused]] const Args& args, [[maybe_unused]] co
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, [[maybe_unused]] i32 row, [[maybe_unused]] i32 x) {
+OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
     const i32 v_1 = args.offset_0 + row;
     const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
     const i64 v_3 = (i64)x;
@@ -916,7 +916,7 @@ OPSPEC_FN bool column_fits([[maybe_unused]] const Args& args, [[maybe_unused]] c
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, [[maybe_unused]] i32 row, [[maybe_unused]] i32 x) {
+OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
     const i32 v_1 = args.offset_0 + row;
     const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
     const i64 v_3 = (i64)v_2 * args.table5_row_stride_2;
@@ -977,7 +977,7 @@ OPSPEC_FN bool strip_fits([[maybe_unused]] const Args& args, [[maybe_unused]] co
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, [[maybe_unused]] i32 row, [[maybe_unused]] i32 x) {
+OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
     const i32 v_1 = args.offset_0 + row;
     const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
     const i64 v_3 = (i64)x;
@@ -1152,7 +1152,7 @@ OPSPEC_FN bool column_fits([[maybe_unused]] const Args& args, [[maybe_unused]] c
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, [[maybe_unused]] i32 row, [[maybe_unused]] i32 x) {
+OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
     const i32 v_1 = args.offset_0 + row;
     const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
     const i64 v_3 = (i64)v_2 * args.table6_row_stride_2;
@@ -1213,7 +1213,7 @@ OPSPEC_FN bool strip_fits([[maybe_unused]] const Args& args, [[maybe_unused]] co
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, [[maybe_unused]] i32 row, [[maybe_unused]] i32 x) {
+OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
     const i32 v_1 = args.offset_0 + row;
     const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
     const i64 v_3 = (i64)x;

@@ -128,7 +128,7 @@ def _apply(program: Program, link: Link, source: Buffer, prefix: str, intermedia
     for name in definition.later_inputs:
         dtype, channels = step.input_type(name, given_types.get(name))
         declared = definition.inputs[name]
-        is_open = name in given_types or declared.channels in (f"{each}.channels" for each in given_types)
+        is_open = name in given_types or declared.channels in [f"{each}.channels" for each in given_types]
         follows_layout = is_open or (declared.size == "same" and channels == source.channels)
         step.set_input(name, _declare_input(program, prefix + name, dtype, channels, follows_layout))
     results = pipelines.lower(step)

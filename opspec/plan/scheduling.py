@@ -31,6 +31,7 @@ from opspec.codegen.schedules import (
     Walk,
 )
 from opspec.errors import CompilerBug
+from opspec.ir.expr import Expr
 from opspec.ir.program import Stage
 
 _MOST_BLOCKS = 2**48  # more than any memory needs, and few enough to add up in 64 bits
@@ -52,7 +53,8 @@ def write_parts(writer: KernelWriter, parts: tuple[Stage, ...]) -> tuple[Schedul
 
 def _write_by_scale(writer: KernelWriter, schedule: ByScale) -> Launch:
     launches, is_enlarged = [], enlarges(writer)
-    for number, (own, is_taken) in enumerate([(schedule.tiles, ~is_enlarged), (schedule.strips, is_enlarged)]):
+    sides: list[tuple[Schedule, Expr]] = [(schedule.tiles, ~is_enlarged), (schedule.strips, is_enlarged)]
+    for number, (own, is_taken) in enumerate(sides):
         with writer.namespace(f"part_{number}"):
             launch = write(writer, own)
         launches.append(replace(launch, blocks=is_taken.select(launch.blocks, 0)))

@@ -5,7 +5,9 @@ from dataclasses import replace
 import pytest
 
 from opspec.api.chain import chain_of
+from opspec.api.operators import Operator
 from opspec.cases.configuration import configurations
+from opspec.cases.one_output import OneOutput
 from opspec.codegen.cpu.loop_choice import choose_runs
 from opspec.codegen.cpu.row_cases import RowCases
 from opspec.codegen.gpu.choice import choose_for_gpu
@@ -78,6 +80,7 @@ def test_the_schedules_that_were_not_chosen(fresh_plans, monkeypatch, path, back
     monkeypatch.setattr(scheduling, "choose", force)
     while turn < turns:
         forget_plans()
-        assert_same(run(configuration.operator, backend, *sample.images, **arguments), sample.evaluated)
+        unplanned = OneOutput(Operator.of(spec), configuration.result)
+        assert_same(run(unplanned, backend, *sample.images, **arguments), sample.evaluated)
         assert len(forced) > turn
         turn += 1

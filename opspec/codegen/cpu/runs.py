@@ -12,7 +12,7 @@ from opspec.codegen.cpu.plain import lower_scalars, plain_body
 from opspec.codegen.cpu.row_cases import RowCases
 from opspec.codegen.cpu.vector_body import VectorBody, vector_body
 from opspec.codegen.cpu.vectors import LANES
-from opspec.codegen.emit.writer import PARAMETERS, UNUSED, KernelWriter, Launch
+from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.schedules import RunLoop, Runs
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import NodeId
@@ -53,7 +53,7 @@ def write_region(writer: KernelWriter, runs: Runs) -> int:
     pixel = writer.pixel_body(writer.store)
     is_long_chain = writer.is_pointwise and writer.size(pixel) > _LONGEST_INLINED
     y = writer.graph.nodes[writer.pixel.y].name
-    writer.add_body("pixel", f"{UNUSED} i32 {y}, i32 x", pixel, "Any one pixel.", inline=not is_long_chain)
+    writer.add_body("pixel", f"i32 {y}, i32 x", pixel, "Any one pixel.", inline=not is_long_chain)
     return _RunWriter(writer, runs.height, inline=not is_long_chain).write(runs.loops)
 
 
@@ -93,7 +93,7 @@ class _RunWriter:
 
     def _add_run(self, number: int, guards: tuple[NodeId, ...], body: Body, arrays: _BlockArrays) -> None:
         guarded, y = replace(body, guards=guards + body.guards), self.graph.nodes[self.writer.pixel.y].name
-        parameters = f"{arrays.parameter}{UNUSED} i32 {y}, i32 begin, i32 end"
+        parameters = f"{arrays.parameter}i32 {y}, i32 begin, i32 end"
         comment = f"A run of {self.row.height(number, self.height)} row(s)."
         self.writer.add_body(f"run_{number}", parameters, guarded, comment, can_decline=True, inline=self.inline)
 
@@ -103,7 +103,7 @@ class _RunWriter:
             parameters, comment = "Columns& columns, i32 begin, i32 end", "What depends on the column alone."
             self.writer.add_body("fill_columns", parameters, self.columns.filling(), comment)
             statements = "Columns columns;", "fill_columns(args, buffers, columns, left, right);"
-            return _BlockArrays(statements, "[[maybe_unused]] const Columns& columns, ", "columns, ")
+            return _BlockArrays(statements, "const Columns& columns, ", "columns, ")
         if runs and runs[0].levels:
             self.writer.add_body("fill_levels", "u8* levels", runs[0].levels, "The result for each value of a byte.")
             statements = "u8 levels[256];", "fill_levels(args, buffers, levels);"

@@ -1,5 +1,6 @@
 """One kernel while it is being written: its graph, its functions, and the text around them."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -27,7 +28,6 @@ from opspec.ir.program import Buffer, Program, Stage, symbol_name
 _LARGEST_GUESSED_GRID = 2**14
 _Fact = TypeVar("_Fact")
 PARAMETERS = "const Args& args, const Buffers& buffers"
-UNUSED = "[[maybe_unused]]"  # an exported library builds with warnings on
 Writes = Callable[[Expr, Expr, list[list[Expr]]], list[Effect]]
 """What to do with a row of a tile, given its first position and each pixel's values."""
 
@@ -41,10 +41,10 @@ class Launch:
     tile: tuple[int, int] = (1, 1)
 
 
-def _as_used(parameter: str, lines: list[str]) -> str:
-    """A function that fills a table may touch no buffer."""
-    member_access = parameter.split()[-1] + "."
-    return parameter if any(member_access in line for line in lines) else f"{UNUSED} {parameter}"
+def _as_used(parameter: str, names: set[str]) -> str:
+    """An exported library builds with warnings on, and a function may need no buffer or position."""
+    name = re.findall(r"[A-Za-z_]\w*", parameter)[-1]
+    return parameter if name in names else f"[[maybe_unused]] {parameter}"
 
 
 class KernelWriter:
@@ -196,8 +196,9 @@ class KernelWriter:
     ) -> None:
         lines = render_body(body, self.memory, self.record) + (["    return true;"] if can_decline else [])
         kind = "OPSPEC_FN" if inline else "OPSPEC_APART"
-        shared = (_as_used(parameter, lines) for parameter in PARAMETERS.split(", "))
-        header = f"{kind} {'bool' if can_decline else 'void'} {name}({', '.join(shared)}, {parameters}) {{"
+        names = set(re.findall(r"(?<![.\w])[A-Za-z_]\w*", " ".join(lines)))
+        declared = (_as_used(parameter, names) for parameter in f"{PARAMETERS}, {parameters}".split(", "))
+        header = f"{kind} {'bool' if can_decline else 'void'} {name}({', '.join(declared)}) {{"
         self._functions.append("\n".join([f"// {comment}", header, *lines, "}"]))
 
     def add_text(self, text: str) -> None:
@@ -260,7 +261,7 @@ class KernelWriter:
         with self.by_elements():
             values = reduce_strength(graph, lower_loads(self.memory, values, set()), self.variant.target)
         effects = (Effect(f"record.{place} = {{}};", (value,)) for place, value in zip(places, values, strict=True))
-        self.add_body("fill_record", f"{UNUSED} Args& record", Body(tuple(effects)), "What the host could not know.")
+        self.add_body("fill_record", "Args& record", Body(tuple(effects)), "What the host could not know.")
         moved = (self._moved(name) for name in self.memory.members if name in program.settled)
         body = indent("\n".join([*moved, "fill_record(args, buffers, args);"]), "    ")
         self.add_text(f"OPSPEC_FN void settle(Args& args, Buffers buffers) {{\n{body}\n}}")

@@ -176,7 +176,7 @@ def write_scan(writer: KernelWriter) -> Launch:
     def add(y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
         return [Effect(f"sums[{channel}] += {{}};", (value.id,)) for channel, value in enumerate(pixels[0])]
 
-    parameters = "i64* sums, [[maybe_unused]] i32 y, i32 x"
+    parameters = "i64* sums, i32 y, i32 x"
     writer.add_body("add_term", parameters, writer.pixel_body(add), "Adds one entry's term to the sums.")
     length = writer.arg(writer.width.ceil_div(threads), "stretch")
     end = f"min_of<i64>((i64)(thread + 1) * {length}, {writer.arg(writer.width, 'width')})"

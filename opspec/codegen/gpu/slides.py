@@ -5,7 +5,7 @@ from dataclasses import replace
 from opspec.codegen.analysis.access import Borders, find_borders
 from opspec.codegen.analysis.sliding import Sliding, sliding_of
 from opspec.codegen.body import Body
-from opspec.codegen.emit.writer import PARAMETERS, UNUSED, KernelWriter, Launch
+from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.gpu.driver import THREADS, margin_for
 from opspec.codegen.gpu.held_values import held_type, keep, stand_in, strip_height
 from opspec.codegen.gpu.tiles import smallest_tile
@@ -45,8 +45,8 @@ def _write_walk(
     guards = term.guards + rest.guards
     if not {sliding.term.y, sliding.rest.y}.isdisjoint(graph.cone(guards)):
         return _write_walk(writer, sliding, name, width, NO_BORDERS, NO_BORDERS)
-    writer.add_body(f"{name}_fits", f"{UNUSED} i32 x", Body((), guards), "Declines near the sides.", can_decline=True)
-    parameters = f"{element}* kept, {UNUSED} i32 row, {UNUSED} i32 x"
+    writer.add_body(f"{name}_fits", "i32 x", Body((), guards), "Declines near the sides.", can_decline=True)
+    parameters = f"{element}* kept, i32 row, i32 x"
     writer.add_body(f"{name}_row", parameters, Body(term.effects), "What one row adds to the sums.")
     writer.add_body(f"{name}_finish", f"const {element}* sums, i32 y, i32 x", Body(rest.effects), "From the sums.")
     each, last = f"OPSPEC_UNROLL for (i32 i = 0; i < {count}; ++i)", writer.arg(sliding.rows - 1, "last_row")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from opspec.codegen.analysis.access import Pixel, find_borders
 from opspec.codegen.analysis.row_window import RowWindow, row_window
 from opspec.codegen.body import Body, Effect
-from opspec.codegen.emit.writer import PARAMETERS, UNUSED, KernelWriter, Launch
+from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.gpu.driver import Grid, add_pixel, margin_for, write_driver
 from opspec.codegen.gpu.held_values import held_type, keep, stand_in, strip_height
 from opspec.codegen.gpu.tiles import smallest_tile
@@ -39,7 +39,7 @@ def write_strips(writer: KernelWriter, strips: Strips) -> Launch:
     element, position = held_type(graph, reduced.values), held_type(graph, [reduced.y])
     x = graph.variable("x", writer.largest_side - 1, multiple=width)
     borders, slack = replace(find_borders(reduced, gathers=True), near=frozenset()), writer.word_slack()
-    parameters = f"{element}* kept, {position} row, {UNUSED} i32 x"
+    parameters = f"{element}* kept, {position} row, i32 x"
     inner = smallest_tile(writer, Tile(reduced, borders, slack), x, width, 1, keep)
     _write_inner_row(writer, inner, reduced, parameters)
     first = Body((Effect("first = {};", tuple(reduce_strength(graph, [window.first], Target.GPU))),))
@@ -118,12 +118,12 @@ def _write_inner_row(writer: KernelWriter, body: Body, reduced: Pixel, parameter
     effects = tuple(Effect(f"columns.v{place} = {{}};", (index,)) for place, index in enumerate(hoisted))
     preparation = Body(effects, body.guards if is_settled else ())
     comment = "Declines near the sides."
-    writer.add_body("prepare", f"{UNUSED} Columns& columns, {UNUSED} i32 x", preparation, comment, can_decline=True)
+    writer.add_body("prepare", "Columns& columns, i32 x", preparation, comment, can_decline=True)
     known = {index: stand_in(graph, index, f"columns.v{place}") for place, index in enumerate(hoisted)}
     effects = tuple(Effect(each.template, tuple(graph.substitute(each.operands, known))) for each in body.effects)
     rest, parameters = (
         Body(effects, () if is_settled else body.guards),
-        f"{UNUSED} const Columns& columns, {parameters}",
+        f"const Columns& columns, {parameters}",
     )
     writer.add_body("inner_row", parameters, rest, "A source row away from the sides.", can_decline=True)
 

@@ -78,9 +78,9 @@ def _quotient(value: Expr, divisor: Expr, target: Target) -> Expr | None:
     largest = int(value.range.high)
     bounds = Range(value.range.low // high if low else 0, largest // max(low, 1))
     if low != high:
-        magic, shift = magic_divisor(divisor.clamp(1, MAX_SIZE))
+        magic, its_shift = magic_divisor(divisor.clamp(1, MAX_SIZE))
         magic = ((divisor > 0) & (divisor <= MAX_SIZE)).select(magic, 0)  # any other divisor gives 0
-        return Intrinsic.DIVIDE_BY_MAGIC.call(graph, value, magic, shift, values=bounds)
+        return Intrinsic.DIVIDE_BY_MAGIC.call(graph, value, magic, its_shift, values=bounds)
     for shift in range(33):
         multiplier = -(-(1 << shift) // low)
         is_exact = (multiplier * low - (1 << shift)) * largest < 1 << shift

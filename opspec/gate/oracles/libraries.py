@@ -3,6 +3,7 @@
 import ast
 from dataclasses import replace
 from importlib.util import find_spec
+from typing import Any
 
 from opspec.spec.fields import OptionValue
 from opspec.spec.model import Definition, Spec
@@ -16,17 +17,15 @@ def unchecked_values(definition: Definition) -> Unchecked:
     """None is listed for an option whose every value needs one: then the oracle fails as a whole."""
     if not definition.oracle or not definition.oracle.call:
         return {}
-    tree, found = parse_call(definition), {}
+    tree = parse_call(definition)
+    found: dict[tuple[str, Any], str] = {}
     if not (isinstance(tree, ast.Subscript) and isinstance(tree.value, ast.Dict)):
         return {}
     option = getattr(tree.slice, "id", "")
     for key, entry in zip(tree.value.keys, tree.value.values, strict=True) if option in definition.options else ():
         owners = (node.value for node in ast.walk(entry) if isinstance(node, ast.Attribute))
-        names = {owner.id for owner in owners if isinstance(owner, ast.Name)} - {
-            *definition.inputs,
-            *definition.arguments,
-            "out",
-        }
+        own = {*definition.inputs, *definition.arguments, "out"}
+        names = {owner.id for owner in owners if isinstance(owner, ast.Name)} - own
         if isinstance(key, ast.Constant) and (absent := [name for name in sorted(names) if find_spec(name) is None]):
             found[option, key.value] = absent[0]
     return found if len(found) < len(tree.value.keys) else {}

@@ -69,7 +69,7 @@ def _palette(opened: Any) -> Array:
     count = max(len(opened.getpalette()) // 3, opened.getextrema()[1] + 1)
     swatch = opened.resize((count, 1))
     swatch.putdata(range(count))
-    return np.asarray(swatch.convert("RGBA" if opened.has_transparency_data else "RGB"))[0]
+    return np.asarray(swatch.convert("RGBA" if opened.has_transparency_data else "RGB")).reshape(count, -1)
 
 
 def encode_png(picture: Picture) -> bytes:
