@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FRAMEWORKS := .venv-frameworks/bin
 OPERATORS ?= --all
+SEEDS ?= 10
 CORE := $(wildcard opspec/core/*.?pp opspec/core/*.inc opspec/core/python/*.?pp)
 CPP := $(CORE) $(addprefix opspec/export/library/src/,arguments.?pp cell.hpp definition.?pp errors.hpp *gpu.?pp invocation.?pp)
 INSTALLED_FROM := pyproject.toml CMakeLists.txt $(CORE)
@@ -62,7 +63,7 @@ lint: setup
 		-isystem "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')"
 
 test-gate: setup
-	$(BIN)/pytest -n auto tests/wrong_operators
+	SEEDS=$(SEEDS) $(BIN)/pytest -n auto tests/wrong_operators
 
 gate: .venv-frameworks/installed
 	$(FRAMEWORKS)/opspec check $(OPERATORS) --phase done --run --strict --require-approval --out build/gate.txt \

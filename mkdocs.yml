@@ -11,6 +11,9 @@ nav:
   - Using operators:
       - python.md
       - fusion.md
+      - pipelines.md
+      - drop-ins.md
+      - recipes.md
       - integrations.md
       - export.md
       - performance.md
@@ -22,8 +25,10 @@ nav:
   - Operators: # the hook appends a page for each spec
       - All operators: operators/index.md
       - operators/gallery.md
+      - names.md
       - API: operators/api.md
-      - Release notes: operators/release-notes.md
+      - By release: operators/release-notes.md
+  - Releases: releases.md
   - Development:
       - architecture.md
       - contributing.md

@@ -10,6 +10,7 @@ from opspec.errors import Code
 from opspec.export.arguments import c_type, default_text, device_dtype, device_dtypes, is_enumerated, option_text
 from opspec.export.c_text import boolean, braces, comment, enumerator, member, string
 from opspec.export.reports import report_lengths
+from opspec.spec.fields import ANY
 from opspec.spec.matrix import Cell, cells, complement, refusal
 from opspec.spec.model import Option, Param, Spec
 
@@ -106,7 +107,9 @@ def _enums(spec: Spec) -> Iterator[str]:
 
 def _members(spec: Spec) -> Iterator[str]:
     for name, declared in spec.definition.arguments.items():
-        default = "It must be set." if declared.default is None else f"By default, {declared.default!r:.60}."
+        may_be_empty = isinstance(declared, Param) and declared.shape[:1] == (ANY,)
+        unset = "By default, it has no rows." if may_be_empty else "It must be set."
+        default = unset if declared.default is None else f"By default, {declared.default!r:.60}."
         yield f"    /** {comment(' '.join([declared.doc, *_values(spec, name, declared), default]))} */"
         yield f"    {c_type(declared)} {member(name)};"
 

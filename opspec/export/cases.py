@@ -119,6 +119,8 @@ def _negatives(spec: Spec) -> Iterator[str]:
         call = {"dst": output, **valid, **case}
         if case["code"] in _NOT_IN_C or not all(_has_c_form(spec, *each) for each in call["arguments"].items()):
             continue
+        if case["code"] == Code.MISSING_ARGUMENT and _lacks_only_rows(spec, call):
+            continue
         arguments = _in_c(supported, call)
         layout = arguments["layout"]
         images = zip(call["images"], supported[0].inputs, strict=False)
@@ -126,6 +128,12 @@ def _negatives(spec: Spec) -> Iterator[str]:
         dst = "broadcast" if call["dst"].get("broadcast") else "overlapping" if call["dst"].get("overlaps") else "apart"
         members = [string(case["name"]), string(case["code"]), braces(inputs), _shaped(call["dst"], out_layout)]
         yield braces([*members, braces(_shaped(*each) for each in others), f"Dst::{dst}", setter(spec, arguments)])
+
+
+def _lacks_only_rows(spec: Spec, call: Json) -> bool:
+    """In C, a param of any length that is not set has no rows."""
+    declared = spec.definition.params.get(call["name"].partition(":")[0])
+    return declared is not None and declared.shape[:1] == (ANY,)
 
 
 def _has_c_form(spec: Spec, name: str, value: Any) -> bool:

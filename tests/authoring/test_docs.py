@@ -1,6 +1,7 @@
 """The manual's code runs, and its links lead somewhere."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,13 +26,29 @@ def test_links(page):
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/python.md", "docs/fusion.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/python.md", "docs/fusion.md", "docs/pipelines.md"])
 def test_python_examples_run(name, monkeypatch):
     monkeypatch.chdir(ROOT)
     names = {}
     for block in blocks(name, "python"):
-        exec(block, names)
+        if "from_torchvision" not in block:  # the frameworks' tests run those
+            exec(block, names)
     assert "ops" in names
+
+
+def test_the_recipes_run(cli):
+    names = {}
+    for block in blocks("docs/recipes.md", "python"):
+        exec(block, names)
+    (command,) = blocks("docs/recipes.md", "sh")
+    assert cli(*command.split()[1:])[0] == 0
+    assert "class OpServe" in Path("serve/include/OpServe.hpp").read_text()
+
+
+def test_the_map_of_names_has_every_operator_and_no_other():
+    ours = " ".join(re.findall(r"^\| (`.*?) \|", (ROOT / "docs/names.md").read_text(), re.MULTILINE))
+    inverses = {"hsv_to_rgb", "lab_to_rgb", "ycrcb_to_rgb"}
+    assert {*re.findall(r"`(\w+)`", ours), *inverses} == {path.stem for path in (ROOT / "specs").glob("*.yaml")}
 
 
 @pytest.mark.parametrize("semantics", blocks("docs/language.md", "python"))

@@ -60,7 +60,10 @@ def test_the_gpu_form(cli, build, shell, kind):
 
 def test_the_generated_test_sees_a_wrong_kernel_and_a_missing_rule(cli, build):
     export(cli, "invert", "uint8x1,HWC")
-    faults = {"cells/1_uint8x1.cpp": ("255", "254"), "core/outputs.cpp": ("!overlaps_itself(images, entry)", "true")}
+    faults = {
+        "cells/1_uint8x1.cpp": ("255;", "254;"),
+        "core/outputs.cpp": ("!overlaps_itself(images, entry)", "true"),
+    }
     for name, (old, new) in faults.items():
         path = Path("library/src", name)
         assert old in path.read_text()

@@ -1,5 +1,7 @@
 """The drop-in against the processors themselves, with each of their back ends."""
 
+import re
+
 import PIL.Image
 import pytest
 import torch
@@ -7,7 +9,7 @@ import transformers
 from skimage import data
 
 import opspec
-from support import CUDA, refusal
+from support import CUDA, ROOT, refusal
 
 PHOTOS = [data.astronaut(), data.chelsea(), data.coffee()[:97], data.rocket()[:, 200:311], data.chelsea()[:30, :41]]
 PROCESSORS = [
@@ -65,3 +67,10 @@ def test_a_class_that_it_does_not_know_is_refused():
 
     for processor in (CLIPImageProcessor(), transformers.BlipImageProcessor()):
         assert type(processor).__name__ in refusal(opspec.from_huggingface, processor).message
+
+
+def test_the_manuals_examples():
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/drop-ins.md").read_text(), re.DOTALL):
+        exec(block, names)
+    assert names["moved"].shape == (2, 224, 224) and names["tops"].shape == (2,)

@@ -1,4 +1,6 @@
-"""The gate fails each wrong operator at every seed, and passes its correct twin. `make gate` runs these."""
+"""The gate fails each wrong operator at every seed, and passes its correct twin. `make test-gate` runs these."""
+
+import os
 
 import pytest
 
@@ -12,6 +14,7 @@ from opspec.spec.project import Project
 from wrong_kinds import KINDS
 
 SPEC = "specs/probe.yaml"
+SEEDS = int(os.environ.get("SEEDS", "10"))
 
 
 def write(project, kind, edits):
@@ -38,7 +41,7 @@ def finding(project, check_id, **request):
 
 
 @pytest.mark.parametrize("name", KINDS)
-def test_the_twin_passes_and_the_wrong_one_fails_at_ten_seeds(tmp_path, name):
+def test_the_twin_passes_and_the_wrong_one_fails_at_every_seed(tmp_path, name):
     project, kind = Project(tmp_path.resolve()), KINDS[name]
     write(project, kind, {})
     approving.approve(project, project.root / SPEC, dict.fromkeys(kind.waived, "The library's bits vary."))
@@ -50,7 +53,7 @@ def test_the_twin_passes_and_the_wrong_one_fails_at_ten_seeds(tmp_path, name):
     write(project, kind, kind.edits)
     if kind.check != "contract.approved":  # the worst case: a maintainer approves it, and waives any tolerance
         approving.approve(project, project.root / SPEC, {"test.tolerance": "It looks harmless."})
-    for seed in range(10):
+    for seed in range(SEEDS):
         found = finding(project, kind.check, seed=seed, strict=not kind.is_honest)
         assert (found.status, found.did_not_run) == (Status.GAP, False), (seed, found)
         assert kind.words in " ".join([found.summary, *found.evidence])

@@ -10,8 +10,10 @@ from pydantic import BaseModel, ConfigDict
 from opspec import InvalidArgument, Operator
 from opspec.cases.benchmarks import bench_cases
 from opspec.cases.configuration import Configuration
+from opspec.cases.one_output import outputs_in
 from opspec.dtypes import Array
 from opspec.layouts import arrange, interleave, is_batched, is_planar
+from opspec.spec.fields import ANY
 from opspec.spec.matrix import default_options, pixel_types
 from opspec.spec.model import Spec
 
@@ -40,7 +42,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class Demonstration:
-    """The last panel is the result."""
+    """The last panels are the results."""
 
     spec: Spec
     call: str
@@ -83,27 +85,34 @@ def _run(
 
     pixel = pixel or _nearest_pixel_type(spec, arrays[spec.first_input].shape[2])
     for index, (name, own) in enumerate(operator.input_types(*pixel, **arguments, **params).items()):
-        arrays[name] = converted(resized(arrays[name], *sizes[index]) if sizes else arrays[name], *own, is_bgr)
+        scene = resized(arrays[name], *sizes[index]) if sizes else arrays[name]
+        keeps_its_type = name in staging.scenes and definition.inputs[name].dtype == ANY
+        arrays[name] = scene if keeps_its_type else converted(scene, *own, is_bgr)
     options = {name: arguments.get(name, value) for name, value in default_options(definition).items()}
-    arrays["out"] = _evaluate(operator, Configuration(spec, options, *pixel), arrays, arguments | params)
-    names["out"] = "out"
+    results = _evaluate(operator, Configuration(spec, options, *pixel), arrays, arguments | params)
+    arrays |= results
+    names |= {name: name for name in results}
 
     words = [names[name] for name in definition.inputs]
     words += [f"{name}={value!r}" for name, value in arguments.items()]
     words += [f"{name}={names[name]}" for name in params]
     panels = [Panel(names[key], each, view(each, is_bgr, staging.planes.get(key, ()))) for key, each in arrays.items()]
-    return Demonstration(spec, f"out = {spec.stem}({', '.join(words)})", panels)
+    return Demonstration(spec, f"{', '.join(results)} = {spec.stem}({', '.join(words)})", panels)
 
 
-def _evaluate(operator: Operator, cell: Configuration, arrays: dict[str, Array], arguments: dict[str, Any]) -> Array:
+def _evaluate(
+    operator: Operator, cell: Configuration, arrays: dict[str, Array], arguments: dict[str, Any]
+) -> dict[str, Array]:
     """HWC in and out, through a layout that the operator takes. The evaluator has the kernels' bits."""
     layout = min(cell.layouts, key=lambda layout: (is_planar(layout), is_batched(layout)))
     images = []
     for name, buffer in zip(operator.input_names, cell.inputs, strict=True):
         image = arrays[name][None] if is_batched(layout) else arrays[name]
         images.append(arrange(image, layout) if buffer.follows_layout else image)
-    result = interleave(operator(*images, **arguments, layout=layout, backend="numpy"), layout)
-    return result[0] if is_batched(layout) else result
+    returned = operator(*images, **arguments, layout=layout, backend="numpy")
+    results = [interleave(each, layout) for each in outputs_in(returned)]
+    names = returned if isinstance(returned, dict) else operator.output_names or ["out"]
+    return {name: each[0] if is_batched(layout) else each for name, each in zip(names, results, strict=False)}
 
 
 def _nearest_pixel_type(spec: Spec, channels: int) -> tuple[str, int]:

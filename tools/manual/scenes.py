@@ -62,6 +62,54 @@ def ycrcb() -> Array:
     return cv2.cvtColor(photo(), cv2.COLOR_RGB2YCrCb)
 
 
+def luma() -> Array:
+    return nv12()[:HEIGHT]
+
+
+def chroma() -> Array:
+    return nv12()[HEIGHT:].reshape(HEIGHT // 2, WIDTH // 2, 2)
+
+
+def hsv() -> Array:
+    return cv2.cvtColor(photo(), cv2.COLOR_RGB2HSV)
+
+
+def lab() -> Array:
+    return cv2.cvtColor(photo(), cv2.COLOR_RGB2Lab)
+
+
+def mosaic() -> Array:
+    """RGGB."""
+    y, x = np.mgrid[:HEIGHT, :WIDTH]
+    return photo()[y, x, y % 2 + x % 2][..., None]
+
+
+def regions() -> Array:
+    """Labels from 0 to 3."""
+    return np.digitize(cv2.medianBlur(grey(), 15), [60, 110, 170]).astype(np.int32)[..., None]
+
+
+def scores() -> Array:
+    return cv2.medianBlur(np.dstack([grey(), converted(cat(), "uint8", 1, is_bgr=False), ~grey()]), 15)
+
+
+def disc() -> Array:
+    is_inside = colour_wheel().max(axis=2) > 250
+    return 255 * np.dstack([is_inside] * 3).astype(np.uint8)
+
+
+def fading() -> Array:
+    return np.dstack([photo(), np.broadcast_to(np.linspace(0, 255, WIDTH), (HEIGHT, WIDTH)).astype(np.uint8)])
+
+
+def premultiplied() -> Array:
+    return cv2.cvtColor(fading(), cv2.COLOR_RGBA2mRGBA)
+
+
+def logo() -> Array:
+    return label()[HEIGHT - 46 :, :130]
+
+
 def colour_wheel() -> Array:
     y, x = np.mgrid[-1 : 1 : HEIGHT * 1j, -1.5 : 1.5 : WIDTH * 1j]
     radius = np.hypot(x, y)
@@ -87,7 +135,7 @@ def gamma_curve() -> Array:
     return np.round(255 * np.linspace(0, 1, 256) ** 0.45).astype(np.uint8)
 
 
-SCENES: dict[str, Callable[[], Array]] = {
-    scene.__name__: scene
-    for scene in (photo, cat, grey, faded, speckled, nv12, ycrcb, colour_wheel, label, ripples, gamma_curve)
-}
+_PICTURES = (photo, cat, grey, faded, speckled, colour_wheel, label, logo, fading, premultiplied)
+_ENCODINGS = (nv12, luma, chroma, ycrcb, hsv, lab, mosaic)
+_DATA = (regions, scores, disc, ripples, gamma_curve)
+SCENES: dict[str, Callable[[], Array]] = {scene.__name__: scene for scene in (*_PICTURES, *_ENCODINGS, *_DATA)}

@@ -21,6 +21,8 @@ class View:
 
 def view(array: Array, is_bgr: bool = False, planes: tuple[str, ...] = ()) -> View:
     """`planes` names the channels of an array that does not hold colours."""
+    if array.ndim == 3 and array.shape[:2] == (1, 1):
+        return _numbers(array.ravel())
     if array.ndim == 1 or len(array) == 1:
         return _plot(np.atleast_3d(array)[0].astype(np.float64))
     channels = array.shape[2]
@@ -50,6 +52,13 @@ def _levels(array: Array) -> tuple[Array, str]:
         low = -high
     levels = np.clip((values - low) / ((high - low) or 1), 0, 1)
     return np.round(255 * levels).astype(np.uint8), f"black is {low:.4g} and white is {high:.4g}"
+
+
+def _numbers(values: Array) -> View:
+    picture = Image.new("RGB", (WIDTH, HEIGHT // 4), "white")
+    text = ", ".join(f"{value:.4g}" for value in values.astype(np.float64))
+    ImageDraw.Draw(picture).text((WIDTH / 2, HEIGHT / 8), text, fill="black", font_size=20, anchor="mm")
+    return View(picture, "its one pixel")
 
 
 def _plot(values: Array) -> View:
