@@ -76,7 +76,8 @@ def _load(name: str) -> object:
     if name == "ops":
         return import_module("opspec.ops")
     if name not in _HOMES:
-        raise AttributeError(f"module 'opspec' has no attribute {name!r}")
+        is_operator = not name.startswith("_") and name in dir(import_module("opspec.ops"))
+        raise AttributeError(f"module 'opspec' has no attribute {name!r}" + f"; use `opspec.ops.{name}`" * is_operator)
     with import_module("opspec.forks").held_back():
         globals()[name] = getattr(import_module(_HOMES[name]), name)
     return globals()[name]

@@ -1,4 +1,7 @@
-"""The catalogue. For each spec `BoxBlur` there are `box_blur` and `box_blur_into`; with a latch, the class too."""
+"""The catalogue. For each spec `BoxBlur` there are `box_blur` and `box_blur_into`; with a latch, the class too.
+
+`dir(ops)` and `opspec list --catalogue` list them, and `help(ops.box_blur)` describes one.
+"""
 
 from opspec.errors import suggest
 from opspec.spec.project import catalogue, find_spec, spec_files
@@ -14,7 +17,7 @@ def __getattr__(name: str) -> object:
     if name not in globals():
         form = "_into" if name.endswith("_into") else ""
         known = [path.stem + form for path in spec_files(catalogue().specs)]
-        hint = suggest(name, known, "`opspec list` shows the catalogue")
+        hint = suggest(name, known, "`opspec list --catalogue` shows them all")
         raise AttributeError(f"opspec.ops has no `{name}`; {hint}")
     return globals()[name]
 

@@ -83,24 +83,28 @@ semantics: |
 
       # With no turn or shear, Pillow adds up its steps. Otherwise it takes 16.16 fixed point, if the corners fit.
       only_scales = b == 0 and d == 0
+      length = max(height, width) if only_scales else 1
 
-      def stepped(length, step, start):
-          @table(length if only_scales else 1)
-          def places(index):
-              position = start + step * 0.5
-              for _ in range(index):
-                  position += step
-              return -1 if position < 0 else trunc(position)
+      def advanced(position, axis, steps):
+          for _ in range(steps):
+              position += [e, a][axis]
+          return position
 
-          return places
+      @recurrence(2, (length + 63) // 64, start=f64(0))
+      def every_64th(axis, block, before):
+          return [f + e * 0.5, c + a * 0.5][axis] if block == 0 else advanced(before, axis, 64)
+
+      @table(2, length)
+      def places(axis, index):
+          position = advanced(every_64th[axis, index // 64], axis, index % 64)
+          return -1 if position < 0 else trunc(position)
 
       def fixed(value):
           return floor(value * 65536 + 0.5)
 
-      rows, columns = stepped(height, e, f), stepped(width, a, c)
       fits = all(abs(p * across + q * down + r) < 32768 for p, q, r in matrix for across in (0, width) for down in (0, height))
       column, row = [(fixed(r + p * 0.5 + q * 0.5) + y * fixed(q) + x * fixed(p)) >> 16 for p, q, r in matrix]
-      column, row = [columns[x], rows[y]] if only_scales else [column, row] if fits else floor([u, v])
+      column, row = [places[1, x], places[0, y]] if only_scales else [column, row] if fits else floor([u, v])
       return or_fill(image, row, column, fill)
 
   def torch_sample(image, grid, fill, blend_fill, interpolation):

@@ -30,7 +30,7 @@ semantics: |
   blocks_across = src.width // (patch * merge)
   row = (block // blocks_across * merge + in_block // merge) * patch + x // patch % patch
   column = (block % blocks_across * merge + in_block % merge) * patch + x % patch
-  out = src[row, column][x // (copies * patch * patch)]
+  out = src[row, column][sum(x >= channel * copies * patch * patch for channel in range(1, channels))]
 
 oracle:
   call: |

@@ -1,9 +1,12 @@
 """A hint is given only when it is right."""
 
+import numpy as np
 import pytest
 
+import opspec
 from opspec import ops
 from opspec.errors import suggest
+from support import refusal
 
 
 @pytest.mark.parametrize(
@@ -35,3 +38,20 @@ def test_a_misspelt_operator_does_not_list_the_catalogue(name, hint):
         getattr(ops, name)
     assert hint in str(caught.value)
     assert len(str(caught.value)) < 200
+
+
+@pytest.mark.parametrize(("shape", "layout"), [((3, 20, 30), "CHW"), ((2, 1, 20, 30), "NCHW")])
+def test_planes_with_no_layout_are_not_taken_for_many_channels(shape, layout):
+    image = np.zeros(shape, np.uint8)
+    assert f'layout="{layout}"' in refusal(ops.resize, image, height=4, width=5).message
+    assert ops.resize(image, height=4, width=5, layout=layout.replace("CHW", "HWC")).shape[-3:] == (4, 5, 30)
+
+
+def test_an_operator_looked_for_in_the_package_is_pointed_to():
+    with pytest.raises(AttributeError, match=r"use `opspec\.ops\.resize`"):
+        _ = opspec.resize
+
+
+def test_two_settings_in_one_flag(cli):
+    status, printed = cli("run", "resize", "in.png", "-o", "out", "--set", "height=3,width=3")
+    assert (status, "repeat it" in printed) == (2, True)

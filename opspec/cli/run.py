@@ -91,6 +91,8 @@ def _conversion(operator: Operator, settings: list[str], keeps_palette: bool) ->
     for key, equals, text in (setting.partition("=") for setting in settings):
         if not equals:
             refuse(f"--set takes key=value, not `{key}`")
+        if "=" in text and "," in text and not Path(text).exists():
+            refuse(f"--set takes one key=value, not `{key}={text}`; repeat it for each")
         try:
             if key in operator.input_names[1:] or text.endswith(".npy"):
                 paths.append(Path(text))

@@ -32,6 +32,7 @@ Call::Call(const Plan& plan, const Images& source, const Request& request, Arena
     if (!request.inputs[0].arrays.empty()) {
         const auto& refusals = source.is_listed() ? plan.list_refusals : plan.array_refusals;
         refusals[static_cast<size_t>(matrix_layout(source, request.layout))].raise();
+        if (request.layout == Layout::unstated) refuse_likely_planes(source, plan.buffers[0].name);
     }
     buffers_[0] = source;
     for (size_t index = 1; index < plan.input_count; ++index) read_input(index);

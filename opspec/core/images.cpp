@@ -100,6 +100,17 @@ Images read_list(Span<const Array> arrays, Layout layout, std::string_view name,
 
 }  // namespace
 
+void refuse_likely_planes(const Images& images, std::string_view name) {
+    constexpr int64_t most_listed_channels = 16;
+    if (images.channels <= most_listed_channels) return;
+    const int64_t height = images.height[0], width = images.width[0];
+    if (width <= most_listed_channels || (height != 1 && height != 3 && height != 4)) return;
+    const bool has_batch = is_batched(images.axes);
+    refuse("unsupported-channels", Label{name}, " would be ", height, " high, with ", images.channels,
+           " channels. If the channels come first, pass layout=\"", name_of(with_batch_axis(Layout::chw, has_batch)),
+           "\", and if not, layout=\"", name_of(with_batch_axis(Layout::hwc, has_batch)), "\"");
+}
+
 void check_extent(const Array& array, const Label& label) {
     double span = 0;
     for (size_t axis = 0; axis < array.shape.size(); ++axis) {

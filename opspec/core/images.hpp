@@ -38,6 +38,9 @@ Images gathered(const Images& images, Column indices, int64_t samples, Arena& ar
 // The layout by which a support matrix judges a first input.
 Layout matrix_layout(const Images& source, Layout stated);
 
+// An operator that takes any channel count would read a planar image, whose layout is not stated, as a flat one.
+void refuse_likely_planes(const Images& images, std::string_view name);
+
 // Refuses sizes and strides whose products could overflow.
 void check_extent(const Array& array, const Label& label);
 

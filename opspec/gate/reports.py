@@ -7,7 +7,7 @@ from textwrap import indent
 from xml.etree import ElementTree
 
 from opspec.artifacts.text import block, code, inline, table
-from opspec.gate.findings import Finding, Status
+from opspec.gate.findings import NOT_ASKED_TO_RUN, Finding, Status
 from opspec.gate.judge import Report
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -78,6 +78,8 @@ def _gaps_by_name(report: Report) -> list[str]:
         if finding.status is Status.GAP:
             groups["checks that did not run" if finding.did_not_run else "failed checks"].append(finding.id)
     line = "; ".join(f"{label}: {', '.join(names)}" for label, names in groups.items() if names)
+    if any(finding.status is Status.GAP and finding.summary == NOT_ASKED_TO_RUN for finding in report.findings):
+        line += " (add `--run`)"
     return [line] if line else []
 
 

@@ -112,6 +112,7 @@ class Conversion:
         contents = {}
         for name, result in self._results(source, on_gpu).items():
             if source.palette is not None and result.bands == 1 and result.pixels.dtype == source.pixels.dtype:
+                self._check_labels(source.pixels, result.pixels)
                 result = replace(result, palette=source.palette)
             if is_array_file(task.source):
                 result = replace(result, has_alpha=result.bands == 4)
@@ -120,6 +121,17 @@ class Conversion:
         with ExitStack() as all_or_none:
             for path, content in contents.items():
                 all_or_none.enter_context(replacing(path)).write_bytes(content)
+
+    def _check_labels(self, before: Array, after: Array) -> None:
+        """An operator that weights by alpha mixes pixels. It may also bring in 0 or an argument, as its fill."""
+        if self._definition.alpha != "weight":
+            return
+        fills = [each for each in self.arguments.values() if isinstance(each, int | float)]
+        if len(invented := np.setdiff1d(after, [*np.unique(before), 0, *fills])):
+            advice = "choose an operator or an option that only moves pixels, such as a nearest interpolation"
+            raise FileProblem(
+                f"{self._definition.name} mixes its labels into new ones, such as {invented[0]}; {advice}"
+            )
 
     def _results(self, source: Picture, on_gpu: bool) -> dict[str, Picture]:
         whole, colour = self._arguments(source), self._arguments(source.without_alpha())

@@ -68,7 +68,9 @@ def encode(picture: Picture, path: Path) -> bytes:
     # A PNG would show the second of two bands as transparency.
     is_pair = most_bands == 4 and picture.bands == 2 and not picture.has_alpha
     if pixels.ndim > 3 or pixels.dtype.name not in dtypes or picture.bands > most_bands or is_pair:
-        raise FileProblem(f"a {suffix} file cannot hold {pixels.dtype} {pixels.shape}; write .npy with --type npy")
+        raise FileProblem(
+            f"a {suffix} file cannot hold {pixels.dtype} {pixels.shape}; write .npy (for a folder, --type npy)"
+        )
     return writer(picture)
 
 

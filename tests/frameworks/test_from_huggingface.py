@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import PIL.Image
 import pytest
 import torch
@@ -59,6 +60,25 @@ def test_it_takes_what_the_processor_takes():
     ):
         assert torch.equal(fast(images)["pixel_values"], processor(images, return_tensors="pt")["pixel_values"])
     assert "do_resize" in refusal(fast, translucent, do_resize=False).message
+
+
+@pytest.mark.parametrize("name", ["ViT", "Detr", "ConvNext", "CLIP"])
+def test_grey_pictures_among_colour_ones(name):
+    processor = getattr(transformers, f"{name}ImageProcessor")()
+    fast, grey = opspec.from_huggingface(processor), data.camera()[:90, :120]
+    for images in (PIL.Image.fromarray(grey), grey, [PIL.Image.fromarray(grey), PIL.Image.fromarray(PHOTOS[4])]):
+        assert torch.equal(fast(images)["pixel_values"], processor(images, return_tensors="pt")["pixel_values"])
+
+
+@pytest.mark.parametrize("suffix", ["", "Pil"])
+def test_four_channels_are_converted_or_refused_as_the_processor_does(suffix):
+    translucent = np.dstack([PHOTOS[4], PHOTOS[4][..., 0]])
+    processor = getattr(transformers, f"CLIPImageProcessor{suffix}")()
+    wanted = processor(translucent, return_tensors="pt")["pixel_values"]
+    assert torch.equal(opspec.from_huggingface(processor)(translucent)["pixel_values"], wanted)
+    assert (
+        "convert it to RGB" in refusal(opspec.from_huggingface(transformers.ViTImageProcessor()), translucent).message
+    )
 
 
 def test_a_class_that_it_does_not_know_is_refused():

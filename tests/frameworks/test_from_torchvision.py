@@ -253,6 +253,28 @@ def test_the_transforms_of_weights_and_of_timm():
         assert torch.equal(opspec.from_torchvision(transform)(picture), transform(picture))
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [transforms.ToTensor(), transforms.Normalize([0.4], [0.3])],
+        [transforms.ToPILImage(), transforms.Resize(20), transforms.ToTensor()],
+        [v2.ToImage(), v2.RGB(), v2.Resize(20)],
+    ],
+)
+def test_arrays_are_taken_where_the_original_takes_them(steps):
+    transform, array = transforms.Compose(steps), PHOTO[:, :50, :70].permute(1, 2, 0).numpy()
+    for image in (array, array[..., 0], array[..., ::-1]):
+        assert torch.equal(opspec.from_torchvision(transform)(image), transform(image.copy()))
+    assert "CHW tensor" in refusal(opspec.from_torchvision(v2.Resize(20)), array).message
+
+
+def test_the_pipeline_inside_can_be_saved(tmp_path):
+    fast = opspec.from_torchvision(v2.Compose([v2.Resize(20), v2.CenterCrop(16)]))
+    assert "its `pipeline`" in refusal(opspec.save, fast, tmp_path / "small.yaml").message
+    opspec.save(fast.pipeline, tmp_path / "small.yaml")
+    assert torch.equal(opspec.load(tmp_path / "small.yaml")(PHOTO, layout="CHW"), fast(PHOTO))
+
+
 class Mine(v2.Resize):
     pass
 

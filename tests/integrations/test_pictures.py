@@ -239,6 +239,17 @@ def test_labels_keep_their_palette(cli, source, target):
     assert cli("run", "flip", source, "-o", "out.jpg", "--palette", "keep")[0] == 1
 
 
+def test_labels_are_not_mixed_into_new_ones(cli):
+    mask = Image.fromarray(rows(1, 200))
+    mask.putpalette(list(range(256)) * 3)
+    mask.save("in.png")
+    resize = "run", "resize", "in.png", "-o", "out.png", "--palette", "keep", "--set", "height=1", "--set", "width=4"
+    status, printed = cli(*resize)
+    assert (status, "mixes its labels" in printed) == (1, True)
+    assert cli(*resize, "--set", "interpolation=nearest")[0] == 0
+    assert seen("out.png").tolist() == [[1, 1, 200, 200]]
+
+
 def test_a_palettes_transparency_is_kept(cli, read):
     mask = Image.fromarray(rows(0, 1))
     mask.putpalette([1, 2, 3, 4, 5, 6])

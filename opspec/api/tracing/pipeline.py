@@ -73,7 +73,7 @@ class TracedSpec(Spec):
             with recording.in_progress():
                 self._record(recording)
         except InvalidArgument as error:
-            line = users_line(reversed(list(traceback.walk_tb(error.__traceback__))))
+            line = users_line(reversed(list(traceback.walk_tb(error.__traceback__))), self.line)
             raise InvalidArgument(error.code, f"{line}: {error.message}").with_traceback(error.__traceback__) from None
         self.traces.append((recording, recording.spec()))
         return self.traces[-1]

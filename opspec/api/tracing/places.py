@@ -29,10 +29,11 @@ class Line:
         return Diagnostic(self.file, position, code, message, help, text)
 
 
-def users_line(frames: Iterable[tuple[FrameType, int]] | None = None) -> Line:
+def users_line(frames: Iterable[tuple[FrameType, int]] | None = None, otherwise: Line | None = None) -> Line:
     """The innermost of the frames, by default those of the stack."""
     lines = (Line(frame.f_code.co_filename, number) for frame, number in frames or traceback.walk_stack(None))
-    return next((line for line in lines if not line.file.startswith(_NOT_THE_USERS)), Line("<pipeline>", 1))
+    own = (line for line in lines if not line.file.startswith(_NOT_THE_USERS))
+    return next(own, otherwise or Line("<pipeline>", 1))
 
 
 def mistake(message: str, help: str) -> SpecError:

@@ -36,7 +36,8 @@ def save(operator: Operator, path: str | PathLike[str]) -> None:
     """Write a pipeline or a fused chain as a spec, named after its file. A chain's later images become inputs."""
     target = Path(path)
     if not isinstance(operator, Operator):
-        raise InvalidArgument(Code.BAD_STEP, f"`save` takes an operator, not a {type(operator).__name__}")
+        hint = "; pass its `pipeline`" if hasattr(operator, "pipeline") else ""
+        raise InvalidArgument(Code.BAD_STEP, f"`save` takes an operator, not a {type(operator).__name__}{hint}")
     if target.suffix not in SPEC_SUFFIXES:
         raise InvalidArgument(Code.BAD_OPTION, f"{target} must end in .yaml")
     with forks.held_back():

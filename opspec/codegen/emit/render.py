@@ -8,6 +8,7 @@ import numpy as np
 from opspec.codegen.body import Body
 from opspec.codegen.emit.record import C_TYPES, Record, holding
 from opspec.codegen.kernel import Target
+from opspec.codegen.lower.late_fetches import in_working_order
 from opspec.codegen.memory import Memory, identifier
 from opspec.errors import CompilerBug
 from opspec.ir.graph import NO_LOOPS
@@ -121,6 +122,8 @@ class _Renderer:
         graph = self.graph
         cone = graph.cone(roots, self.names)
         pending = [i for i in cone if not graph.is_uniform(i) and graph.nodes[i].op is not Op.VARIABLE]
+        if self.memory.variant.target is Target.GPU:
+            pending = in_working_order(graph, pending)
         while pending:
             waiting: set[NodeId] = set()
             ready: dict[NodeId, list[NodeId]] = {}

@@ -14,6 +14,7 @@ from opspec.ir.nodes import INT32, ROUNDINGS, Node, NodeId, Op, Range, Type
 from opspec.ir.program import Kind, Program, Role
 
 Term = Any
+_MOST_TERMS = 20_000  # each load of an earlier stage repeats that stage's terms
 _LONGEST_CHOICE = 300
 _MOST_RELATED_READS = 32
 _FLOAT_ARITHMETIC = {Op.ADD: z3.fpAdd, Op.SUB: z3.fpSub, Op.MUL: z3.fpMul, Op.DIV: z3.fpDiv}
@@ -65,7 +66,7 @@ class Formulas:
         self.sizes: dict[str, Term] = {}
         self.params: dict[tuple[str, int], Term] = {}
         self.is_exact = True
-        self._count = 0
+        self._count = self._made = 0
         self._related: dict[tuple[str, int], list[Read]] = {}
 
     def terms(self, roots: list[NodeId], known: dict[NodeId, Term]) -> list[Term]:
@@ -79,6 +80,7 @@ class Formulas:
                 continue
             if pending.pop() not in known:
                 known[index] = self._term(index, node, known)
+                self._made += 1
         return [known[root] for root in roots]
 
     def number(self, value: float, like: Term) -> Term:
@@ -174,7 +176,8 @@ class Formulas:
     def _load(self, index: NodeId, node: Node, row: Term, column: Term) -> Term:
         if self.program.buffers[node.name].role is not Role.INPUT:
             stage = next((stage for stage in self.program.stages if node.name in stage.stores), None)
-            if not stage or stage.when is not None or stage.kind is not Kind.MAP or self._count > _LONGEST_CHOICE:
+            is_large = self._count > _LONGEST_CHOICE or self._made > _MOST_TERMS
+            if not stage or stage.when is not None or stage.kind is not Kind.MAP or is_large:
                 return self._guess(index)
             position = {self.program.y.id: row, self.program.x.id: column}
             return self.terms([stage.stores[node.name][node.number]], position)[0]

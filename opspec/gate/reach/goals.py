@@ -82,7 +82,7 @@ def goals_of(program: Program) -> list[Goal]:
     shapes: dict[NodeId, int] = {}
     for number, stage in enumerate(program.stages):
         order = graph.cone(stage.values)
-        added = {*_saturations(program, stage), *_safeguards_of_rows(program, order)}
+        added = {*_saturations(program, stage), *_safeguards_of_rows(program, order), *_window_extremes(graph, order)}
         for index in order:
             shapes[index] = _shape(graph.nodes[index], shapes)
         for index, path in _paths(graph, stage, order):
@@ -130,6 +130,20 @@ def _safeguards_of_rows(program: Program, order: list[NodeId]) -> set[NodeId]:
             limits[index] = limits[node.operands[0]]
             found.add(index)
     return found
+
+
+def _window_extremes(graph: Graph, order: list[NodeId]) -> set[NodeId]:
+    """The least or greatest of three loaded values or more is no clamp, and a wide window has thousands."""
+    values, extremes = set[NodeId](), set[NodeId]()
+    for index in order:
+        node = graph.nodes[index]
+        is_bordered = node.op is Op.SELECT and node.operands[1] in values and not graph.reads[node.operands[0]]
+        if node.op is Op.LOAD or (is_bordered and graph.constant(node.operands[2]) is not None):
+            values.add(index)
+        elif node.op in (Op.MIN, Op.MAX, Op.MAX_OR_NAN) and values.issuperset(node.operands):
+            values.add(index)
+            extremes.add(index)
+    return {index for index in extremes if not extremes.isdisjoint(graph.nodes[index].operands)}
 
 
 def _paths(graph: Graph, stage: Stage, order: list[NodeId]) -> Iterator[tuple[NodeId, Path]]:

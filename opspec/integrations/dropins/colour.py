@@ -172,6 +172,7 @@ CONVERTERS: dict[str, Callable[[Node, Flow], Flow]] = {
     "MaybeToTensor": to_tensor,
     "Normalize": normalize,
     "PILToTensor": as_tensor,
+    "RGB": lambda node, flow: flow.of(ops.gray_to_rgb(flow.image)) if flow.image.channels == 1 else flow,
     "RandomAdjustSharpness": partial(_random_tone, "sharpness", "sharpness_factor"),
     "RandomAutocontrast": partial(_random_tone, "autocontrast", ""),
     "RandomEqualize": partial(_random_tone, "equalize", ""),

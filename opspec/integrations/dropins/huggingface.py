@@ -1,6 +1,7 @@
 """`opspec.from_huggingface`. Needs transformers and torch."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,10 @@ from opspec.integrations.dropins.geometry import by_shorter_side
 _FAMILIES = ("ViT", "CLIP", "Siglip", "Bit", "ConvNext", "Segformer", "Detr", "RTDetr", "Sam", "Qwen2VL")
 _FILTERS: tuple[Any, ...] = ("nearest_exact", "lanczos", "linear", "cubic", "box", "hamming")
 _CONVNEXT_SQUARES_FROM = 384
+_ADVICE = {
+    "str": "pass `AutoImageProcessor.from_pretrained(name)`",
+    "TimmWrapperImageProcessor": "pass its `val_transforms` to `opspec.from_torchvision`",
+}
 _Size = tuple[Any, Any]
 
 
@@ -32,7 +37,8 @@ class ImageProcessor:
         self.processor, name = processor, type(processor).__name__
         self.family = name.removesuffix("Pil").removesuffix("ImageProcessor")
         if self.family not in _FAMILIES or not type(processor).__module__.startswith("transformers.models."):
-            raise InvalidArgument(Code.BAD_STEP, f"{name} cannot be converted; those of {', '.join(_FAMILIES)} can")
+            advice = _ADVICE.get(name, f"the image processors of {', '.join(_FAMILIES)} can")
+            raise InvalidArgument(Code.BAD_STEP, f"{name} cannot be converted; {advice}")
         self._steps = steps = _Steps(self.family, processor)
 
         def process(image: Any, *, height: int = 1, width: int = 1) -> Any:
@@ -51,8 +57,9 @@ class ImageProcessor:
 
     def __call__(self, images: Any, *, return_tensors: str = "pt", device: Any = None, **others: Any) -> Any:
         """Takes uint8 tensors, arrays or Pillow images: one, a batch or a list. The result has torch tensors."""
-        if others or return_tensors != "pt":
-            name = next(iter(others), "return_tensors")
+        if return_tensors != "pt":
+            raise InvalidArgument(Code.BAD_OPTION, f'`return_tensors` can only be "pt", not {return_tensors!r}')
+        if name := next(iter(others), None):
             raise InvalidArgument(
                 Code.UNKNOWN_ARGUMENT, f"a call takes no `{name}`; convert a processor that has that setting"
             )
@@ -101,7 +108,20 @@ class ImageProcessor:
         planes = torch.as_tensor(images, device=device)
         if planes.dtype != torch.uint8:
             raise InvalidArgument(Code.UNSUPPORTED_DTYPE, f"the images must be uint8, not {planes.dtype}")
-        return planes[(None,) * (4 - planes.ndim)]
+        return self._in_colour(planes[(None,) * (4 - planes.ndim)])
+
+    def _in_colour(self, planes: Any) -> Any:
+        """Grey becomes RGB by the processor's conversion, or as its three means broadcast."""
+        steps, channels = self._steps, planes.shape[1]
+        if channels == 1 and (steps.converts_to_rgb or not steps.means_fit(1)):
+            planes = planes.expand(-1, 3, -1, -1)
+        elif channels == 4 and steps.converts_to_rgb:
+            convert = partial(self.processor.process_image, do_convert_rgb=True, input_data_format="channels_first")
+            planes = torch.stack([torch.as_tensor(convert(each)) for each in planes.cpu()]).to(planes.device)
+        if not steps.means_fit(planes.shape[1]):
+            message = f"an image has {channels} channels, and the processor {len(steps.mean)} means; convert it to RGB"
+            raise InvalidArgument(Code.UNSUPPORTED_CHANNELS, message)
+        return planes
 
 
 class _Steps:

@@ -18,9 +18,10 @@ from opspec.errors import Code, InvalidArgument, SpecError
 from opspec.integrations.dropins import augment
 from opspec.integrations.dropins.flow import Flow
 from opspec.integrations.dropins.targets import POINTS, Call, Targets, stacked
-from opspec.integrations.dropins.tree import tree_of, walk
+from opspec.integrations.dropins.tree import CONTAINERS, tree_of, walk
 from opspec.lang.lower import Link, sketch
 
+_TAKE_ARRAYS = ("ToImage", "ToPILImage", "ToTensor")
 _SPREAD = 0x9E3779B97F4A7C15  # so that the samples of successive seeds share none
 
 
@@ -92,7 +93,8 @@ class DropIn:
             recording.reports_draws = False
             as_pillow = is_pillow and image.dtype == np.uint8
             if as_pillow and image.channels not in (1, 3):
-                raise InvalidArgument(Code.UNSUPPORTED_CHANNELS, 'like="pil" takes 1 or 3 channels, channels first')
+                message = f"a Pillow image's bits need 1 or 3 channels, not {image.channels}; a tensor must be CHW"
+                raise InvalidArgument(Code.UNSUPPORTED_CHANNELS, message)
             return Flow(image, seed, as_pillow, is_mask).through(root).image
 
         def random_transform(image: Any, *, seed: opspec.Seed) -> Any:
@@ -130,11 +132,32 @@ class DropIn:
     def _prepared(self, images: Any) -> tuple[Operator, Any, str]:
         if isinstance(images, list | tuple):
             is_plain = set(map(type, images)) <= {torch.Tensor}
-            first, planes = next(iter(images), None), list(images if is_plain else map(_planes, images))
+            first, planes = next(iter(images), None), list(images if is_plain else map(self._planes, images))
         else:
-            first, planes = images, _planes(images)
-        pipeline = self._for_pillow if isinstance(first, PIL.Image.Image) and self.like is None else self.pipeline
-        return pipeline, planes, "NCHW" if getattr(planes, "ndim", 3) == 4 else "CHW"
+            first, planes = images, self._planes(images)
+        is_scaled_array = isinstance(first, np.ndarray) and self._opening.endswith("ToTensor")
+        as_pillow = is_scaled_array or (isinstance(first, PIL.Image.Image) and self.like is None)
+        return (
+            self._for_pillow if as_pillow else self.pipeline,
+            planes,
+            "NCHW" if getattr(planes, "ndim", 3) == 4 else "CHW",
+        )
+
+    @cached_property
+    def _opening(self) -> str:
+        return next((name for name in self._kinds if name not in CONTAINERS), "")
+
+    def _planes(self, image: Any) -> Any:
+        if isinstance(image, PIL.Image.Image):
+            if image.mode not in ("L", "RGB"):
+                raise InvalidArgument(Code.UNSUPPORTED_ARRAY, f"a Pillow image must be RGB or L, not {image.mode}")
+            return pil_to_tensor(image)
+        if isinstance(image, np.ndarray) and self._opening in _TAKE_ARRAYS and image.ndim in (2, 3):
+            return torch.from_numpy(np.require(np.atleast_3d(image), requirements="CW")).permute(2, 0, 1)
+        if not isinstance(image, torch.Tensor) or isinstance(image, (tv_tensors.Mask, *POINTS)):
+            kinds = f"a CHW tensor, a Pillow image, or an HWC array for {', '.join(_TAKE_ARRAYS)}"
+            raise InvalidArgument(Code.UNSUPPORTED_ARRAY, f"expected {kinds}; not a {type(image).__name__}")
+        return image.as_subclass(torch.Tensor) if isinstance(image, tv_tensors.TVTensor) else image
 
     def _seeds(self, seed: Any, planes: Any) -> Any:
         """One for each sample, so that a mask's planes can be given their image's."""
@@ -182,13 +205,3 @@ class DropIn:
 
 def _is_plain_image(value: Any) -> bool:
     return (type(value) in (torch.Tensor, tv_tensors.Image) and value.ndim >= 2) or isinstance(value, PIL.Image.Image)
-
-
-def _planes(image: Any) -> Any:
-    if isinstance(image, PIL.Image.Image):
-        if image.mode not in ("L", "RGB"):
-            raise InvalidArgument(Code.UNSUPPORTED_ARRAY, f"a Pillow image must be RGB or L, not {image.mode}")
-        return pil_to_tensor(image)
-    if not isinstance(image, torch.Tensor) or isinstance(image, (tv_tensors.Mask, *POINTS)):
-        raise InvalidArgument(Code.UNSUPPORTED_ARRAY, f"expected an image as a tensor, not a {type(image).__name__}")
-    return image.as_subclass(torch.Tensor) if isinstance(image, tv_tensors.TVTensor) else image

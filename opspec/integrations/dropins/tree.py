@@ -55,9 +55,7 @@ def tree_of(transform: Any) -> Node:
         name = type(each).__name__
         if name not in _CONVERTERS or not type(each).__module__.startswith(_HOMES):
             title = getattr(each, "__name__", name)
-            raise InvalidArgument(
-                Code.BAD_STEP, f"{title} cannot be converted: the manual lists the transforms that can"
-            )
+            raise InvalidArgument(Code.BAD_STEP, f"{title} cannot be converted: {_advice(each)}")
         counts[name] += 1
         label, number = name if counts[name] == 1 else f"{name}_{counts[name]}", counts.total()
         return Node(
@@ -65,6 +63,14 @@ def tree_of(transform: Any) -> Node:
         )
 
     return node_of(transform)
+
+
+def _advice(unknown: Any) -> str:
+    if isinstance(unknown, list | tuple):
+        return "put the transforms in a Compose"
+    if type(unknown).__module__.startswith("transformers."):
+        return "use `opspec.from_huggingface`"
+    return "call it before or after the drop-in. The manual's page on drop-ins lists the transforms that can"
 
 
 def _parts(container: Any) -> list[Any]:
