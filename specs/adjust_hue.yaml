@@ -70,6 +70,9 @@ oracle:
 
 examples:
   - {src: [[[200, 100, 50], [10, 20, 250]]], factor: 0.1, out: [[[200, 190, 50], [144, 10, 250]]]}
+  # A hue just short of a whole turn rounds up to one.
+  - {src: [[[200, 50, 50]]], factor: -1e-9, out: [[[200, 50, 50]]]}
+  - {src: [[[200, 50, 50]]], factor: -1e-9, compat: torchvision_v1, out: [[[200, 50, 50]]]}
 
 bench:
   - args: {factor: 0.1}

@@ -45,6 +45,8 @@ requires:
   - compat == "pillow" or interpolation != "cubic"
   - blend_fill or all(fill == 0)
 
+use: [Resize]
+
 semantics: |
   def inverse_matrix(centre, angle, translate, scale, shear):
       turn, (along_x, along_y) = angle * (pi / 180), f64(shear) * (pi / 180)
@@ -83,21 +85,7 @@ semantics: |
 
       # With no turn or shear, Pillow adds up its steps. Otherwise it takes 16.16 fixed point, if the corners fit.
       only_scales = b == 0 and d == 0
-      length = max(height, width) if only_scales else 1
-
-      def advanced(position, axis, steps):
-          for _ in range(steps):
-              position += [e, a][axis]
-          return position
-
-      @recurrence(2, (length + 63) // 64, start=f64(0))
-      def every_64th(axis, block, before):
-          return [f + e * 0.5, c + a * 0.5][axis] if block == 0 else advanced(before, axis, 64)
-
-      @table(2, length)
-      def places(axis, index):
-          position = advanced(every_64th[axis, index // 64], axis, index % 64)
-          return -1 if position < 0 else trunc(position)
+      places = running_places([f + e * 0.5, c + a * 0.5], [e, a], max(height, width) if only_scales else 1)
 
       def fixed(value):
           return floor(value * 65536 + 0.5)

@@ -42,7 +42,7 @@ semantics: |
   out = blurred[y, x] if is_boxed else src
 
 oracle:
-  cites: cv2.blur
+  cites: OpenCV's blur of the whole frame, kept inside the boxes.
   url: https://docs.opencv.org/4.x/d4/d86/group__imgproc__filter.html
 
 examples:

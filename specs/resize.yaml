@@ -64,14 +64,14 @@ semantics: |
   def linear(image, y, x, height, width):
       row, down = split(centre(y, image.height, height))
       column, across = split(clamp(centre(x, image.width, width), 0, image.width - 1))
-      return blend_four(image, x, height, width, row, down, column, across)
-
-  def blend_four(image, x, height, width, row, down, column, across):
-      a, b = image[row, column], image[row, column + 1]
-      c, d = image[row + 1, column], image[row + 1, column + 1]
-
       # At exactly half the size OpenCV averages the four pixels, which only changes the rounding.
       halved = image.height == 2 * height and image.width == 2 * width
+      unchanged = image.height == height and image.width == width
+      return blend_four(image, x, width, row, down, column, across, halved, unchanged)
+
+  def blend_four(image, x, width, row, down, column, across, halved, unchanged):
+      a, b = image[row, column], image[row, column + 1]
+      c, d = image[row + 1, column], image[row + 1, column + 1]
       is_usual = image.channels in (1, 3, 4)  # other counts round their ties to even
 
       if image.dtype == "uint8":
@@ -93,7 +93,6 @@ semantics: |
       mean = ((a + b) + (c + d) if in_pairs else 0.0 + a + b + c + d) * 0.25
       # Where OpenCV copies, so must we: a weight of 0 would turn an infinity into NaN.
       upper, lower = (a, c) if column == image.width - 1 else (mix(a, b, across), mix(c, d, across))
-      unchanged = image.height == height and image.width == width
       return a if unchanged else mean if halved else mix(upper, lower, down)
 
   def cubic_weights(image, t):
@@ -119,15 +118,23 @@ semantics: |
       blend = sum(terms[::-1]) if is_vectorised(x, width, image.channels) else sum(terms)
       return taps[1][1] if image.height == height and image.width == width else blend
 
-  def centres(source, target):
-      @table(target)
-      def found(index):
-          position = f64(source) / target * 0.5
-          for _ in range(index):  # a product would round differently
-              position += f64(source) / target
-          return trunc(position)
+  def running_places(starts, steps, length):
+      """For each of two axes, the pixels under a position that grows by adding: a product would round differently."""
+      def advanced(position, axis, count):
+          for _ in range(count):
+              position += steps[axis]
+          return position
 
-      return found
+      @recurrence(2, (length + 63) // 64, start=f64(0))
+      def every_64th(axis, block, before):
+          return starts[axis] if block == 0 else advanced(before, axis, 64)
+
+      @table(2, length)
+      def places(axis, index):
+          position = advanced(every_64th[axis, index // 64], axis, index % 64)
+          return floor(position)
+
+      return places
 
   def lanczos_weights(image, source, target):
       @table(target)
@@ -223,9 +230,10 @@ semantics: |
           return min(first, 2**31 - 3), 0 if share <= 0 else share - floor(share)
 
       (row, low), (column, right) = overlap(y, image.height, height), overlap(x, image.width, width)
-      enlarged = blend_four(image, x, height, width, row, low, column, 0 if column >= image.width - 1 else right)
+      enlarged = blend_four(image, x, width, row, low, column, 0 if column >= image.width - 1 else right, False, False)
       is_halved = rows == 2 and columns == 2
-      covered = linear(image, y, x, height, width) if is_halved else mean if is_whole else down(in_column, y)
+      halved = blend_four(image, x, width, 2 * y, 0.5, 2 * x, 0.5, True, False)
+      covered = halved if is_halved else mean if is_whole else down(in_column, y)
       return image[y, x] if count == 1 else covered if shrinks else enlarged
 
   def fixed_window(source, target):
@@ -245,7 +253,7 @@ semantics: |
           places, t = taps(position)
           distances = abs(offsets - t)
           near, far = (1.25 * distances - 2.25) * distances * distances + 1, ((-0.75 * distances + 3.75) * distances - 6) * distances + 3
-          weights = 1 - distances if interpolation == "linear" else near if distances < 1 else far
+          weights = 1 - distances if interpolation == "linear" else [far[0], near[1], near[2], far[3]]
           return sum(weights if clamp(places, 0, source - 1) == wanted else 0)
 
       return [first, end, raw_weight, len(offsets)]
@@ -256,7 +264,7 @@ semantics: |
           return floor(index * scale)
       if height + width <= 128:
           return floor(f32((f64(index) + 0.5) * scale))
-      return floor(f64(max(fma(index + 0.5, scale, -0.5), 0)) + 0.5)
+      return floor(max(fma(index + 0.5, scale, -0.5), 0) + 0.5)
 
   offsets = [0, 1] if interpolation == "linear" else [-1, 0, 1, 2]
   if compat == "torchvision" and interpolation in ("linear", "cubic") and src.dtype == "uint8":
@@ -267,8 +275,9 @@ semantics: |
   elif interpolation == "nearest":
       out = nearest(src, y, x, height, width)
   elif interpolation == "nearest_exact":
-      rows, columns = centres(src.height, height), centres(src.width, width)
-      out = src[rows[y], columns[x]]
+      steps = f64([src.height, src.width]) / [height, width]
+      places = running_places(steps * 0.5, steps, max(height, width))
+      out = src[places[0, y], places[1, x]]
   elif interpolation == "linear":
       out = linear(src, y, x, height, width)
   elif interpolation == "cubic":
@@ -310,6 +319,8 @@ examples:
     width: 8
     interpolation: cubic
     out: [[[0], [0], [0], [58], [197], [255], [255], [255]]]
+  # One centre lies a rounding error before the pixel's.
+  - {src: [[7]], height: 1, width: 49, interpolation: lanczos, out: [[7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7]]}
 
 bench:
   - args: {height: 720, width: 1280}

@@ -260,6 +260,8 @@ examples:
   - {src: [[[0], [0]], [[0], [0]], [[0], [0]], [[0], [100]]], height: 1, width: 1, out: [[[11]]]}
   - {src: [[[240], [0], [0], [0]]], height: 1, width: 1, out: [[[50]]]}
   - {src: [[[0], [100]]], height: 1, width: 4, out: [[[0], [25], [75], [100]]]}
+  # By rounding, one tap of a window lies outside its box.
+  - {src: [[0, 10, 20, 30, 40, 50, 60, 70, 80, 90, 100]], height: 1, width: 6, interpolation: box, out: [[5, 25, 40, 55, 75, 95]]}
 
 bench:
   - {args: {height: 256, width: 455}}

@@ -183,10 +183,8 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     for (i32 v_14 = 0; v_14 < v_7; ++v_14) {
         position_13 = position_13 + v_4;
     }
-    const bool v_15 = position_13 < 0.0;
-    const i32 v_16 = trunc_to_int(position_13);
-    const i32 v_17 = v_15 ? (-1) : v_16;
-    store<u32>(buffers.table3_1 + v_12, v_17);
+    const i32 v_15 = floor_to_int(position_13);
+    store<u32>(buffers.table3_1 + v_12, v_15);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -245,7 +243,7 @@ struct Args {
     i32 value_9;
     i32 value_10;
     i32 value_11;
-    i32 length_12;
+    i32 value_12;
     i32 down_17;
     i32 across_18;
     i32 fill_21;
@@ -284,8 +282,8 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_20 = (i64)x * args.value_11;
     const i64 v_21 = v_19 + v_20;
     const i64 row_22 = v_21 >> 16;
-    const i32 v_23 = replicate<i32>(x, args.length_12);
-    const i32 v_24 = replicate<i32>(y, args.length_12);
+    const i32 v_23 = replicate<i32>(x, args.value_12);
+    const i32 v_24 = replicate<i32>(y, args.value_12);
     const i32 v_25 = floor_to_int(u_8);
     const i32 v_26 = floor_to_int(v_12);
     const i64 v_27 = args.fits_13 ? column_17 : v_25;

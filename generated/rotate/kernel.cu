@@ -178,10 +178,8 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     for (i32 v_12 = 0; v_12 < v_5; ++v_12) {
         position_11 = position_11 + args.c_5;
     }
-    const bool v_13 = position_11 < 0.0;
-    const i32 v_14 = trunc_to_int(position_11);
-    const i32 v_15 = v_13 ? (-1) : v_14;
-    store<u32>(buffers.table3_1 + v_10, v_15);
+    const i32 v_13 = floor_to_int(position_11);
+    store<u32>(buffers.table3_1 + v_10, v_13);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -238,7 +236,7 @@ struct Args {
     i32 value_7;
     i32 value_8;
     i32 value_9;
-    i32 length_10;
+    i32 value_10;
     i32 down_12;
     i32 across_13;
     i32 fill_19;
@@ -281,8 +279,8 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_20 = (i64)x * args.value_9;
     const i64 v_21 = v_19 + v_20;
     const i64 row_22 = v_21 >> 16;
-    const i32 v_23 = replicate<i32>(x, args.length_10);
-    const i32 v_24 = replicate<i32>(y, args.length_10);
+    const i32 v_23 = replicate<i32>(x, args.value_10);
+    const i32 v_24 = replicate<i32>(y, args.value_10);
     const i32 v_25 = floor_to_int(u_8);
     const i32 v_26 = floor_to_int(v_12);
     const i64 v_27 = args.fits_11 ? column_17 : v_25;

@@ -139,10 +139,9 @@ def _integer_range(op: Op, operands: Sequence[Range]) -> Range:
         case Op.MOD:
             high = min(b.high - 1, a.high) if a.low >= 0 else b.high - 1
             return Range(min(b.low + 1, 0), max(high, 0))
-        case Op.SHIFT_LEFT:
-            return _span(int(p) << int(q) for p in a[:2] for q in b[:2])
-        case Op.SHIFT_RIGHT:
-            return _span(int(p) >> int(q) for p in a[:2] for q in b[:2])
+        case Op.SHIFT_LEFT | Op.SHIFT_RIGHT:
+            counts = [min(max(int(q), 0), 64) for q in b[:2]]  # the gate's mutants may lose a count's clamp
+            return _span(int(p) << q if op is Op.SHIFT_LEFT else int(p) >> q for p in a[:2] for q in counts)
         case Op.AND | Op.OR | Op.XOR:
             return _bitwise_range(op, a, b)
         case Op.BORDER:
