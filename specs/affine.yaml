@@ -85,7 +85,7 @@ semantics: |
 
       # With no turn or shear, Pillow adds up its steps. Otherwise it takes 16.16 fixed point, if the corners fit.
       only_scales = b == 0 and d == 0
-      places = running_places([f + e * 0.5, c + a * 0.5], [e, a], max(height, width) if only_scales else 1)
+      places = running_places([f + e * 0.5, c + a * 0.5], [e, a], max(height, width))
 
       def fixed(value):
           return floor(value * 65536 + 0.5)

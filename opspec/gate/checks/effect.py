@@ -16,7 +16,7 @@ from opspec.gate.subject import Subject
 from opspec.spec.fields import OptionValue
 
 _CONFIGURATIONS, _DRAWS, _CONSTANTS = 24, 6, 12
-_FAR = 100_003
+_FAR, _FURTHER = 100_003, 4
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def effect(subject: Subject) -> Outcome:
         own = [each for each in subject.sampled if each.dtype == dtype]
         for name in definition.params if own else ():
             idle += _idle_param(subject, own, name) or _cut_off(subject, own[0], name)
-        for name in definition.options:
+        for name in definition.options if own else ():
             idle += _idle_values(subject, own, name)
     dtypes: dict[tuple[bool, str], list[str]] = {}
     for each in idle:
@@ -65,6 +65,8 @@ def _samples(configuration: Configuration) -> Iterator[Sample]:
     yield from (maker.sample("effect", draw, "random") for draw in maker.sampler.several(BATCH_SIZE, _DRAWS))
     for kind in ("constants", "extreme", "ties"):
         yield from maker.at("effect", BATCH_SIZE, kind, match=True)
+    if usual := maker.sampler.valid(BATCH_SIZE, typical=True):  # `requires` may free a param only at the defaults
+        yield maker.sample("effect", usual, "random")
 
 
 def _spread(configurations: list[Configuration]) -> list[Configuration]:
@@ -87,7 +89,9 @@ def _idle_param(subject: Subject, configurations: list[Configuration], name: str
     is_heard = was_varied = False
     for configuration in _spread(configurations):
         samples = list(_samples(configuration))
-        values = {repr(each.params[name]): each.params[name] for each in samples}.values()
+        drawn = [each.params[name] for each in samples]
+        drawn += [not each for each in drawn if isinstance(each, bool)]
+        values = {repr(each): each for each in drawn}.values()
         for sample in samples:
             varied = (replace(sample, params=sample.params | {name: value}) for value in values)
             different = (each for each in varied if each.params != sample.params)
@@ -136,7 +140,7 @@ def _idle_values(subject: Subject, configurations: list[Configuration], name: st
         families = {key: family for key, family in families.items() if len(family) == most}
     seen: dict[OptionValue, list[tuple[object, int] | None]] = {each.options[name]: [] for each in configurations}
     alike = [list(seen)] * (len(seen) > 1)
-    for family in islice(families.values(), _CONFIGURATIONS):
+    for family in chain(islice(families.values(), _CONFIGURATIONS), _further_along_runs(configurations, name)):
         for sample in _samples(next(iter(family.values()))) if alike else ():
             for value in (value for group in alike for value in group):
                 varied = _with_options(sample, family.get(value))
@@ -147,6 +151,17 @@ def _idle_values(subject: Subject, configurations: list[Configuration], name: st
         unheard = _equal_groups({value: seen[value] for value in group})
         values = " or ".join(map(str, unheard[0] if unheard else group))
         yield _Idle(f"`{name}` changes nothing, be it {values},", configurations[0].dtype, not unheard)
+
+
+def _further_along_runs(configurations: list[Configuration], name: str) -> Iterator[dict[OptionValue, Configuration]]:
+    """Two values may be alike at a long run's default alone, as an ellipse and a cross are in a 3x3 window."""
+    first = configurations[0]
+    values = {each.options[name]: None for each in configurations}
+    for run, sampled in long_runs(first.spec.definition).items():
+        for place in sampled[1:_FURTHER] if run != name else ():
+            family = {value: replace(first, options=first.options | {run: place, name: value}) for value in values}
+            if not any(each.is_refused for each in family.values()):
+                yield family
 
 
 def _with_options(sample: Sample, configuration: Configuration | None) -> Sample | None:

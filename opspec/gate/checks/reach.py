@@ -23,6 +23,7 @@ _ENOUGH_CASES = 4  # in fewer, what a branch does may well have been lost in a s
 _CASES_WATCHED = 80
 _ROW_COUNTS = 24  # a maker keeps to one length of a param that may have any
 _TINY_SIZES = 100
+_SIZES_FOR_EXAMPLES = BATCH_SIZE, (8, 8), (3, 200), (200, 3)
 _MOST_QUERIES = 600
 _SIZE_FOR_COUNTS = 300, 400
 _LARGEST_AREA = 2**26
@@ -59,6 +60,16 @@ def reach(subject: Subject) -> Outcome:
     if idle:
         return Outcome(Status.RECOMMENDATION, summary, evidence)
     return passed(counts)
+
+
+def _written_params(configuration: Configuration) -> Iterator[Sample]:
+    """The examples' params at other sizes and channel counts: a special case may have branches along a side."""
+    maker = steady_maker(configuration, 0, "written")
+    defaults = {name: slot.default for name, slot in configuration.program.params.items() if slot.default is not None}
+    for example in example_samples(configuration.spec):
+        for size in _SIZES_FOR_EXAMPLES:
+            with suppress(ValueError):  # written for another channel count
+                yield from maker.at("written", size, match=True, pinned=defaults | example.params)
 
 
 def _tiny_samples(configuration: Configuration) -> Iterator[Sample]:
@@ -126,7 +137,8 @@ class _Survey:
         usual = islice(chain(own, chain.from_iterable(drawn), wide), _CASES_WATCHED)
         has_any_rows = any(slot.has_any_rows for slot in configuration.program.params.values())
         others = (steady_maker(configuration, 0, f"rows-{n}") for n in range(_ROW_COUNTS * has_any_rows))
-        return chain(usual, chain.from_iterable(each.at("reach", BATCH_SIZE, "random") for each in others))
+        with_rows = (each.at("reach", BATCH_SIZE, "random") for each in others)
+        return chain(usual, _written_params(configuration), chain.from_iterable(with_rows))
 
     def _try(self, sample: Sample, goals: list[Goal]) -> Outcome | None:
         """A case counts once the oracle has judged it."""

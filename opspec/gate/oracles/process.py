@@ -24,6 +24,13 @@ _DEFAULT_SECONDS = 60
 _PIPE_BYTES = 2**20
 _NUMERIC_KINDS = ("uint", "int", "float", "bfloat", "bool")
 _EXTRAS = {"cv2": "oracles", "PIL": "oracles", "torch": "frameworks", "torchvision": "frameworks"}
+_SETTINGS = {
+    "OPENCV_IPP": "disabled",
+    "PYTHONHASHSEED": "0",
+    "MKL_CBWR": "COMPATIBLE",
+    "OMP_NUM_THREADS": "2",  # torch picks other arithmetic on one thread
+    "OMP_WAIT_POLICY": "PASSIVE",  # idle threads would spin on the gate's cores
+}
 _PACKAGE = Path(__file__).resolve().parents[2]
 
 
@@ -56,7 +63,7 @@ class OracleProcess:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=self.project.root,
-            env=os.environ | {"OPENCV_IPP": "disabled", "PYTHONHASHSEED": "0", "MKL_CBWR": "COMPATIBLE"},
+            env=os.environ | _SETTINGS,
         )
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):
             with suppress(OSError):  # it only saves time on large images

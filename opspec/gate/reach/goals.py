@@ -83,6 +83,7 @@ def goals_of(program: Program) -> list[Goal]:
     for number, stage in enumerate(program.stages):
         order = graph.cone(stage.values)
         added = {*_saturations(program, stage), *_safeguards_of_rows(program, order), *_window_extremes(graph, order)}
+        added |= {index for index in order if _is_significand_mask(graph, index)}
         for index in order:
             shapes[index] = _shape(graph.nodes[index], shapes)
         for index, path in _paths(graph, stage, order):
@@ -144,6 +145,15 @@ def _window_extremes(graph: Graph, order: list[NodeId]) -> set[NodeId]:
             values.add(index)
             extremes.add(index)
     return {index for index in extremes if not extremes.isdisjoint(graph.nodes[index].operands)}
+
+
+def _is_significand_mask(graph: Graph, index: NodeId) -> bool:
+    """A number that was shifted by its own length has a known one. The mask only tells the compiler so."""
+    node = graph.nodes[index]
+    if node.op is not Op.AND or graph.nodes[node.operands[0]].op is not Op.SHIFT_LEFT:
+        return False
+    shifted, count = graph.nodes[node.operands[0]].operands
+    return any(length.operands == (shifted,) for length in graph.find([count], Op.BIT_LENGTH))
 
 
 def _paths(graph: Graph, stage: Stage, order: list[NodeId]) -> Iterator[tuple[NodeId, Path]]:
