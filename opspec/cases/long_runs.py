@@ -6,6 +6,7 @@ from itertools import combinations
 
 from opspec.cases.configuration import Configuration, configurations
 from opspec.errors import SpecError
+from opspec.spec.fields import OptionValue
 from opspec.spec.matrix import default_options, pixel_types
 from opspec.spec.model import Definition, Option, Spec
 
@@ -14,7 +15,7 @@ _MOST_TRIED_IN_FULL = 16
 _SAMPLED_PLACES = (0, 1, 2, 3, 6, 14, -1)  # in rising order: small values differ the most, and cost the least
 
 
-def sampled_values(option: Option) -> list[object]:
+def sampled_values(option: Option) -> list[OptionValue]:
     """All of its values, unless they are a long run of numbers."""
     numbers = [value for value in option.values if not isinstance(value, str)]
     if len(numbers) <= _MOST_TRIED_IN_FULL:
@@ -23,13 +24,13 @@ def sampled_values(option: Option) -> list[object]:
     return [value for value in option.values if value in sampled or isinstance(value, str)]
 
 
-def long_runs(definition: Definition) -> dict[str, list[object]]:
+def long_runs(definition: Definition) -> dict[str, list[OptionValue]]:
     """The sampled values of each option that has more."""
     sampled = {name: sampled_values(option) for name, option in definition.options.items()}
     return {name: values for name, values in sampled.items() if len(values) < len(definition.options[name].values)}
 
 
-def is_sampled(configuration: Configuration, runs: dict[str, list[object]]) -> bool:
+def is_sampled(configuration: Configuration, runs: dict[str, list[OptionValue]]) -> bool:
     return all(configuration.options[name] in values for name, values in runs.items())
 
 
@@ -70,7 +71,7 @@ def _is_usable(configuration: Configuration) -> bool:
         return True  # trying others would only repeat the mistake
 
 
-def _traits(configuration: Configuration, runs: dict[str, list[object]]) -> set[object]:
+def _traits(configuration: Configuration, runs: dict[str, list[OptionValue]]) -> set[object]:
     if not is_sampled(configuration, runs):
         return {
             (name, configuration.options[name])

@@ -55,7 +55,7 @@ OPSPEC_FN Pair scaled_exp(Pair x, i32& exponent) {
 }
 
 OPSPEC_FN f64 exp_of_pair(Pair x) {
-    if (x.high != x.high) return x.high;
+    if (x.high != x.high) return x.high;  // NOLINT(misc-redundant-expression): NaN
     if (magnitude(x.high) > 760) return x.high > 0 ? infinite() : 0;
     i32 exponent = 0;
     const f64 scaled = scaled_exp(x, exponent).high;
@@ -85,7 +85,8 @@ OPSPEC_RARE f64 same_exp(f64 x) { return exp_of_pair({x, 0}); }
 OPSPEC_RARE f64 same_log(f64 x) { return x > 0 && x < infinite() ? log_as_pair(x).high : log_at_the_ends(x); }
 
 OPSPEC_RARE f64 same_log2(f64 x) {
-    if (!(x > 0 && x < infinite())) return log_at_the_ends(x);
+    const bool is_ordinary = x > 0 && x < infinite();
+    if (!is_ordinary) return log_at_the_ends(x);
     const Pair product = pair_product(log_as_pair(x), {0x1.71547652b82fep+0, 0x1.777d0ffda0d24p-56});
     return product.high + product.low;
 }

@@ -153,7 +153,7 @@ class DropIn:
                 raise InvalidArgument(Code.UNSUPPORTED_ARRAY, f"a Pillow image must be RGB or L, not {image.mode}")
             return pil_to_tensor(image)
         if isinstance(image, np.ndarray) and self._opening in _TAKE_ARRAYS and image.ndim in (2, 3):
-            return torch.from_numpy(np.require(np.atleast_3d(image), requirements="CW")).permute(2, 0, 1)
+            return torch.from_numpy(np.require(np.atleast_3d(image), requirements=["C", "W"])).permute(2, 0, 1)
         if not isinstance(image, torch.Tensor) or isinstance(image, (tv_tensors.Mask, *POINTS)):
             kinds = f"a CHW tensor, a Pillow image, or an HWC array for {', '.join(_TAKE_ARRAYS)}"
             raise InvalidArgument(Code.UNSUPPORTED_ARRAY, f"expected {kinds}; not a {type(image).__name__}")
