@@ -24,8 +24,10 @@ semantics: |
   out = src & mask
 
 oracle:
-  call: PIL.ImageOps.posterize(src, bits)
-  url: https://pillow.readthedocs.io/en/stable/reference/ImageOps.html#PIL.ImageOps.posterize
+  call: torchvision.transforms.v2.functional.posterize(src, bits)
+  per_channel: true
+  url: https://pytorch.org/vision/stable/generated/torchvision.transforms.v2.functional.posterize.html
+  note: Pillow's `ImageOps.posterize` gives the same values, and refuses 0 bits.
 
 examples:
   - {src: [[[63], [64], [150], [255]]], bits: 2, out: [[[0], [64], [128], [192]]]}

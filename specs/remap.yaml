@@ -6,7 +6,8 @@ description: |
   positions are the centres of pixels, and the border applies to each of the pixels that are blended.
 
   Positions are clamped to 2^24 either way, past which float32 skips pixels. NaN counts as -2^24, so with the default
-  border it gives 0. As in OpenCV, `linear` on int16 rounds positions to 1/32 of a pixel.
+  border it gives 0. As in OpenCV, `linear` on int16 rounds positions to 1/32 of a pixel, and `cubic` clamps them to one
+  side's length outside the image, counting a side as 16 at least.
 since: 0.1.0
 family: Geometry
 alpha: weight
@@ -45,16 +46,19 @@ semantics: |
           return image[round(v), round(u)]
 
       if interpolation == "cubic":
-          def blended(taps, t):
+          sides = f32(max([image.width, image.height], 16))
+          u, v = clamp([u, v], -sides, 2 * sides)
+
+          def blended(taps, t, start):
               a, rest = -0.75, 1 - t  # Keys' kernel
               before, first, after = a * (t * (rest * rest)), fma(fma(a + 2, t, -(a + 3)), t * t, 1), a * (rest * (t * t))
-              value = taps[0] * before
-              for tap, weight in zip(taps[1:], [first, 1 - before - first - after, after]):
+              value = f32(start)
+              for tap, weight in zip(taps, [before, first, 1 - before - first - after, after]):
                   value = fma(tap, weight, value)
               return value
 
           lines = [[image[floor(v) + dy, floor(u) + dx] for dx in range(-1, 3)] for dy in range(-1, 3)]
-          return blended([blended(line, u - floor(u)) for line in lines], v - floor(v))
+          return blended([blended(line, u - floor(u), -0.0) for line in lines], v - floor(v), 0.0)
 
       if image.dtype == "int16":
           u, v = round(32 * [u, v]) * (1 / 32)
@@ -91,7 +95,10 @@ oracle:
   domain:
     max_size: 16383
     magnitude: 16383
-    reason: OpenCV holds some positions in 16 bits, leaves NaN undefined, and repeats a reflection at twice the side.
+    where: not (src.dtype == "float32" and interpolation == "cubic" and border == "constant")
+    reason: >-
+      OpenCV holds some positions in 16 bits, leaves NaN undefined, and repeats a reflection at twice the side. Its
+      `cubic` beside a constant border varies with the column.
 
 examples:
   - src: [[[10], [20], [40]]]

@@ -79,12 +79,14 @@ oracle:
     finite: true
     where: >-
       src.dtype != "int16"
+      and not (src.dtype == "float32" and interpolation == "cubic" and border == "constant")
       and all(abs(entry) <= 64 and entry * 8 == round(entry * 8) for row in matrix for entry in row)
       and abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0]) in (0, 0.25, 0.5, 1, 2, 4)
       and max(abs(entry) for row in matrix for entry in row[:2]) * (height + width + 128) < 8192
     reason: >-
       The last bit of a position in OpenCV varies with the column and the processor, so it is compared where positions
-      are exact. It rounds those of int16 images another way, and holds some in 16 bits.
+      are exact. It rounds those of int16 images another way, and holds some in 16 bits. Its `cubic` beside a constant border
+      varies with the column too.
 
 examples:
   - src: [[[10], [20], [40]]]

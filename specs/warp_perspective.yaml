@@ -85,9 +85,11 @@ oracle:
       and matrix[2, 0] == 0 and matrix[2, 1] == 0 and abs(matrix[2, 2]) in (0.5, 1, 2)
       and abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0]) in (0.25, 0.5, 1, 2, 4)
       and max(abs(entry) for row in matrix[:2] for entry in row[:2]) * (height + width + 128) < 4096
+      and not (src.dtype == "float32" and interpolation == "cubic" and border == "constant")
     reason: >-
       The last bit of a position in OpenCV varies with the column and the processor, so it is compared where positions
-      are exact. It holds some positions in 16 bits.
+      are exact. It holds some positions in 16 bits. Its `cubic` beside a constant border
+      varies with the column too.
 
 examples:
   - src: [[[1], [2]], [[3], [4]]]

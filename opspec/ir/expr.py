@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from opspec.dtypes import dtype_named
 from opspec.ir.graph import Graph
-from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type
+from opspec.ir.nodes import INT32, INT64, MAX_SIZE, Node, NodeId, Op, Range, Type
 from opspec.ir.passes.simplify import Simplifier
 
 Operand: TypeAlias = "Expr | float"
@@ -168,8 +168,20 @@ class Builder(Simplifier):
         if dtype.is_float:
             wide = self.convert(value, value_type(dtype_name))
             return self.node(Op.NARROW, Type.F32, wide, name=dtype_name) if dtype.size == 2 else wide
+        if dtype_name == "int64" and value.type.is_float and not value.range.within(*INT32):
+            return self._rounded_to_int64(self.convert(value, Type.F64))
         whole = self.rounded(Op.ROUND, value) if value.type.is_float else self.convert(value, Type.INT)
         return whole.clamp(dtype.lowest, dtype.highest)
+
+    def _rounded_to_int64(self, value: Expr) -> Expr:
+        """The roundings stop at int32, so the magnitude is converted 21 bits at a time."""
+        size = self.arithmetic(Op.ABS, value)
+        rest, whole = (size < 2.0**52).select(size + 2.0**52 - 2.0**52, size), self.convert(0)
+        for unit in (2**42, 2**21, 1):
+            part = self.rounded(Op.TRUNC, rest * (1 / unit)).clamp(0, 2**21 - 1)
+            rest, whole = rest - self.convert(part, Type.F64) * float(unit), whole + part * unit
+        negative = (size >= 2.0**63).select(INT64[0], -whole)
+        return (value < 0).select(negative, (size >= 2.0**63).select(INT64[1], whole))
 
     def symbol(self, name: str, low: int, high: int) -> Expr:
         return self.node(Op.SYMBOL, Type.INT, name=name, declared=Range(low, high))

@@ -1,28 +1,5 @@
-import cv2
-import numpy as np
-
-INTERPOLATIONS = {"linear": cv2.INTER_LINEAR, "nearest": cv2.INTER_NEAREST, "cubic": cv2.INTER_CUBIC}
-BORDERS = {
-    "constant": cv2.BORDER_CONSTANT,
-    "replicate": cv2.BORDER_REPLICATE,
-    "reflect": cv2.BORDER_REFLECT,
-    "reflect101": cv2.BORDER_REFLECT_101,
-    "wrap": cv2.BORDER_WRAP,
-}
-FAR = 2**24
-
-
-def within_reach(positions, src, border):
-    """OpenCV leaves NaN and huge positions undefined, and on int16 images saturates them to 16 bits."""
-    positions = np.clip(np.nan_to_num(positions, nan=-FAR), -FAR, FAR)
-    if src.dtype != np.int16 or border in ("constant", "replicate"):
-        return positions
-    sides = np.float32([src.shape[1], src.shape[0]])
-    period = 2 * np.maximum(sides - (border == "reflect101"), 1)
-    return np.fmod(positions, period)
+from sampling import remapped
 
 
 def reference(src, map, *, interpolation, border):
-    positions = within_reach(map, src, border)
-    flag, mode = INTERPOLATIONS[interpolation], BORDERS[border]
-    return np.dstack([cv2.remap(plane, positions, None, flag, borderMode=mode) for plane in np.moveaxis(src, 2, 0)])
+    return remapped(src, map, interpolation, border, [0] * src.shape[2])

@@ -82,6 +82,21 @@ def test_a_seed_in_memory_gives_what_the_host_would(backend, seed):
     assert_same(run(train, backend, PHOTOS, seed=placed, size=24), train(PHOTOS, seed=seed, size=24))
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_floats_in_memory_fill_int64_images_at_full_range(backend):
+    fill = np.array([2.0**62 + 1024, -(2.0**40) - 0.5, 2.0**31 + 1.5, -0.5000001, 1e30, -1e30, -(2.0**63)])
+    placed = to_backend(fill, backend) if backend == "cuda" else InMemory(fill)
+    box = {"top": -1, "left": 0, "height": 1, "width": 1}
+    filled = run(ops.padded_crop, backend, np.zeros((1, 1, 7), np.int64), fill=placed, layout="HWC", **box)
+    assert filled.ravel().tolist() == [2**62 + 1024, -(2**40), 2**31 + 2, -1, 2**63 - 1, -(2**63), -(2**63)]
+
+
+def test_no_channels_are_refused_after_a_plan_for_any_count():
+    ops.arg_max(np.zeros((2, 2, 21), np.float32), layout="HWC", backend="numpy")
+    empty = np.zeros((2, 2, 0), np.float32)
+    assert refusal(ops.arg_max, empty, layout="HWC", backend="numpy").code == "unsupported-channels"
+
+
 def test_launches_follow_the_branches_and_not_the_batch():
     counts = {launches(lambda n=n: train(PHOTOS * n, seed=5, size=24, backend="emulated")) for n in (1, 4, 30)}
     assert len(counts) == 1

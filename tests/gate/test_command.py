@@ -22,13 +22,13 @@ def invert(cli, tmp_path):
     return tmp_path / "specs/invert.yaml"
 
 
-def test_compositor_is_done_and_two_runs_give_the_same_bytes(tmp_path):
+def test_two_runs_give_the_same_bytes(tmp_path):
     def report(number):
         settings = {"OPSPEC_CACHE_DIR": str(tmp_path), "PYTHONHASHSEED": str(number)}
         command = [
             sys.executable,
             ROOT / "tools/make_op.py",
-            "Compositor",
+            "Solarize",
             "--phase",
             "done",
             "--run",

@@ -95,9 +95,7 @@ def test_the_gate_runs_on_the_lowest_version_of_each_extra(wheel, tmp_path):
     extras = PROJECT["project"]["optional-dependencies"]
     declared = [*PROJECT["project"]["dependencies"], *extras["oracles"], *extras["cuda12"]]
     programs = environment(tmp_path / "environment", wheel, *(each.replace(">=", "==") for each in declared))
-    assert "Posterize: done" in shell(
-        programs / "opspec", "check", "Posterize", "--phase", "done", "--run", cwd=tmp_path
-    )
+    assert "Solarize: done" in shell(programs / "opspec", "check", "Solarize", "--phase", "done", "--run", cwd=tmp_path)
 
 
 def test_a_git_url_installs_with_the_lowest_build_backend(clone, tmp_path):

@@ -61,7 +61,9 @@ def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
         case Op.BORDER if node.name == "replicate" and target is Target.GPU:
             return narrow_positions.replicated(*operands)
         case Op.PICK:
-            return _select_chain(operands[0], operands[1:])
+            return _select_chain(operands[0], operands[1:], target)
+        case Op.EQUAL if target is Target.GPU:
+            return _clamped_equals(*operands) or _clamped_equals(*operands[::-1])
         case Op.CAST if node.type is Type.F32 and target is Target.GPU:
             return conversions.to_single(operands[0])
         case Op.DIV if node.type is Type.F32 and target is Target.GPU:
@@ -164,13 +166,27 @@ def _saturating_shift(shifted: Expr) -> Expr | None:
     return Intrinsic.SATURATING_SHIFT.call(graph, *operands, values=Range(*INT32))
 
 
-def _select_chain(index: Expr, items: list[Expr]) -> Expr | None:
+def _clamped_equals(clamped: Expr, other: Expr) -> Expr | None:
+    """CUDA 13.0 folds such a test into Hopper's clamp from zero, and gets it wrong. So it is asked of the operands."""
+    graph = clamped.builder
+    if operands := Intrinsic.CLAMP_FROM_ZERO.operands_in(clamped):
+        value, limit = operands
+        is_at_an_end = (value <= 0) & other.equals(0) | (value >= limit) & other.equals(limit)
+        return is_at_an_end | (value > 0) & (value < limit) & other.equals(value)
+    if clamped.type is Type.INT and clamped.node.op is Op.MAX and graph.constant(clamped.node.operands[1]) == 0:
+        value = graph[clamped.node.operands[0]]
+        return (value <= 0) & other.equals(0) | (value > 0) & other.equals(value)
+    return None
+
+
+def _select_chain(index: Expr, items: list[Expr], target: Target) -> Expr | None:
     """A long list that is known before the launch stays a PICK, and is rendered as a table."""
     if len(items) > _LONGEST_SELECT_CHAIN and all(index.builder.is_uniform(item.id) for item in items):
         return None
     result = items[0]
     for place, item in enumerate(items[1:], start=1):
-        result = index.equals(place).select(item, result)
+        unclamped = _clamped_equals(index, index.builder.convert(place)) if target is Target.GPU else None
+        result = (unclamped or index.equals(place)).select(item, result)
     return result
 
 

@@ -142,15 +142,17 @@ CompiledPlan& Chain::plan_for(const Values& values, const Images& source, const 
         key[size++] = static_cast<int64_t>(index);
         key[size++] = reinterpret_cast<intptr_t>(request.params[index].arrays[0].dtype);
     }
+    constexpr int64_t any_channels = -1;  // an array may have 0
     const std::string_view bytes(reinterpret_cast<const char*>(key.data()), size * sizeof(int64_t));
     if (const auto found = plans_.find(bytes); found != plans_.end()) return *found->second;
     if (source.channels >= fewest_open_channels) {
-        key[1] = 0;
+        key[1] = any_channels;
         if (const auto found = plans_.find(bytes); found != plans_.end()) return *found->second;
     }
     std::unique_ptr<CompiledPlan> compiled =
         compile(key.part(3, options_.size()), open_inputs, source, request, target);
-    key[1] = compiled->plan().buffers[0].channels;
+    const int64_t channels = compiled->plan().buffers[0].channels;
+    key[1] = channels ? channels : any_channels;
     return *plans_.emplace(bytes, std::move(compiled)).first->second;
 }
 

@@ -1,5 +1,6 @@
 """The GPU's cheaper instructions give the evaluator's bits, at every alignment."""
 
+import re
 from itertools import product
 
 import numpy as np
@@ -69,6 +70,24 @@ def test_a_position_moved_by_an_argument_is_right_at_the_ends_of_32_bits(compile
     for by, scale in product([-(2**31), 1 - 2**31, -(2**30), -7, 0, 3, 39, 2**30 + 3, 2**31 - 1], [4, -3, 1e12]):
         wanted = operator(frame, by=by, scale=scale, backend="numpy")
         assert_same(run(operator, backend, frame, by=by, scale=scale), wanted)
+
+
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
+@pytest.mark.parametrize(
+    "semantics",
+    [
+        "out = [x, 7 * y, src, 200][src[y, x + 1, 0] // 32 - 2]",
+        "at = clamp(src // 32 - 2, 0, 3)\nout = 9 if at == 3 else at",
+        "at = max(min(src // 32 - 2, 3), 0)\nout = 9 if at == 3 else at",
+        "at = clamp(src - 99, 0, src.width)\nout = 9 if at == src - 99 else 8 if at == src.width else at",
+    ],
+)
+def test_a_clamp_from_zero_is_never_compared_for_equality(compile_spec, semantics, backend):
+    operator, frame = compile_spec(semantics), image(9, 40, 3)
+    for function in operator.kernels(None, frame, backend="emulated")[0].source.split("\n}\n"):
+        clamps = re.findall(r"(\w+) = (?:clamp_from_zero\(|max_of<i32>\(\w+, 0\))", function)
+        assert not [name for name in clamps if re.search(rf"\b{name} ==|== {name}\b", function)]
+    assert_same(run(operator, backend, frame), operator(frame, backend="numpy"))
 
 
 def test_a_loop_inside_the_image_needs_no_border(compile_spec):
