@@ -63,7 +63,7 @@ lint: setup
 		-isystem "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')"
 
 test-gate: setup
-	SEEDS=$(SEEDS) $(BIN)/pytest -n auto tests/wrong_operators
+	SEEDS=$(SEEDS) $(BIN)/pytest -n auto tests/gate/verdicts
 
 gate: .venv-frameworks/installed
 	$(FRAMEWORKS)/opspec check $(OPERATORS) --phase done --run --strict --require-approval --out build/gate.txt \

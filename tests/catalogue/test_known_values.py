@@ -38,6 +38,14 @@ def test_the_identity_warp_changes_nothing(backend, interpolation):
     assert_same(run(ops.remap, backend, source, positions, interpolation=interpolation), source)
 
 
+@pytest.mark.parametrize(("border", "mode"), [("wrap", cv2.BORDER_WRAP), ("replicate", cv2.BORDER_REPLICATE)])
+def test_cubic_remap_is_opencvs_far_outside_the_image(backend, border, mode):
+    source = image(5, 20, 1, dtype="float32")
+    positions = np.random.default_rng(0).uniform(-90, 90, (8, 16, 2)).astype(np.float32)
+    wanted = cv2.remap(source, positions, None, cv2.INTER_CUBIC, borderMode=mode)[..., None]
+    assert_same(run(ops.remap, backend, source, positions, interpolation="cubic", border=border), wanted)
+
+
 def test_linear_warps_are_within_one_of_opencvs_own(backend):
     source = image(60, 80, 3)
     matrix = np.vstack([cv2.getRotationMatrix2D((40, 30), 15, 1.1), [0.001, 0, 1]])
