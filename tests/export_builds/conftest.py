@@ -22,7 +22,7 @@ def shell():
 def build(shell):
     """Build a folder with warnings as errors, for the host alone unless an architecture is given."""
 
-    def run(folder, compiler="g++", architecture=None, flags=""):
+    def run(folder, compiler="g++", architecture=None, flags="", optimised=False):
         for tool in ("cmake", compiler, *["nvcc"] * bool(architecture)):
             if not shutil.which(tool):
                 pytest.skip(f"needs {tool}")
@@ -34,6 +34,8 @@ def build(shell):
             "CMAKE_C_COMPILER": {"g++": "gcc", "clang++": "clang"}[compiler],
             "CMAKE_CXX_FLAGS": flags,
         }
+        if not optimised:  # optimising the core takes most of a build's time
+            options["CMAKE_CXX_FLAGS_RELEASE"] = "-O0"
         shell("cmake", "-S", folder, "-B", f"{folder}/build", *(f"-D{key}={value}" for key, value in options.items()))
         shell("cmake", "--build", f"{folder}/build", "-j", usable_cores())
 

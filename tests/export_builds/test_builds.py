@@ -38,7 +38,7 @@ def assert_passes(printed):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_host_form(cli, build, shell, kind, compiler):
     stem = export(cli, *KINDS[kind])
-    build("library", compiler)
+    build("library", compiler, optimised=compiler == "g++" or kind in ("geometric", "stencil"))
     assert_passes(shell(f"library/build/test_{stem}", "host", "library/test/gold.bin"))
     assert float(shell(f"library/build/bench_{stem}", "host").split()[-3]) > 0
 
@@ -72,7 +72,7 @@ def test_the_generated_test_sees_a_wrong_kernel_and_a_missing_rule(cli, build):
     command = ["library/build/test_invert", "host", "library/test/gold.bin"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 1
-    assert "FAILED uint8x1/random, HWC to HWC, packed: element 0" in result.stdout
+    assert "FAILED uint8x1/random, HWC to HWC, strided: element 0" in result.stdout
     assert "FAILED dst: broadcast" in result.stdout
 
 
