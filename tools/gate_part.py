@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-COUNT = 8
+COUNT = 6
 
 
 def part(names: list[str], changed: set[str], start: int) -> list[str]:

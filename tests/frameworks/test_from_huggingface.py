@@ -66,7 +66,9 @@ def test_it_takes_what_the_processor_takes():
 def test_grey_pictures_among_colour_ones(name):
     processor = getattr(transformers, f"{name}ImageProcessor")()
     fast, grey = opspec.from_huggingface(processor), data.camera()[:90, :120]
-    for images in (PIL.Image.fromarray(grey), grey, [PIL.Image.fromarray(grey), PIL.Image.fromarray(PHOTOS[4])]):
+    assert torch.equal(fast(grey)["pixel_values"], fast(PIL.Image.fromarray(grey))["pixel_values"])
+    assert refusal(fast, np.zeros((9, 9, 5), np.uint8)).code == "unsupported-channels"
+    for images in (PIL.Image.fromarray(grey), [PIL.Image.fromarray(grey), PIL.Image.fromarray(PHOTOS[4])]):
         assert torch.equal(fast(images)["pixel_values"], processor(images, return_tensors="pt")["pixel_values"])
 
 

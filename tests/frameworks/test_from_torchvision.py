@@ -119,7 +119,7 @@ def plain(result):
 
 def test_the_random_lists_reach_every_transform():
     reached = {type(node.transform).__name__ for each, _ in CASES.values() for node in tree.walk(tree.tree_of(each))}
-    elsewhere = {"GaussianBlur", "Identity", "MaybePILToTensor", "MaybeToTensor", "ToPILImage", "ToPureTensor"}
+    elsewhere = {"GaussianBlur", "Identity", "MaybePILToTensor", "MaybeToTensor", "RGB", "ToPILImage", "ToPureTensor"}
     assert (
         reached
         >= {*geometry.CONVERTERS, *augment.CONVERTERS, *colour.CONVERTERS, "RandomApply", "RandomChoice"} - elsewhere

@@ -8,7 +8,6 @@ import numpy as np
 import PIL.Image
 import torch
 from transformers import BatchFeature
-from transformers.image_utils import ChannelDimension, infer_channel_dimension_format
 
 import opspec
 from opspec import ops
@@ -103,7 +102,7 @@ class ImageProcessor:
             images = self.processor.process_image(images, do_convert_rgb=self._steps.converts_to_rgb)
         elif not isinstance(images, np.ndarray | torch.Tensor):
             raise InvalidArgument(Code.UNSUPPORTED_ARRAY, f"expected an image, not a {type(images).__name__}")
-        elif images.ndim > 2 and infer_channel_dimension_format(images) == ChannelDimension.LAST:
+        elif images.ndim > 2 and _has_channels_last(images):
             images = torch.as_tensor(images).movedim(-1, -3)
         planes = torch.as_tensor(images, device=device)
         if planes.dtype != torch.uint8:
@@ -122,6 +121,14 @@ class ImageProcessor:
             message = f"an image has {channels} channels, and the processor {len(steps.mean)} means; convert it to RGB"
             raise InvalidArgument(Code.UNSUPPORTED_CHANNELS, message)
         return planes
+
+
+def _has_channels_last(images: Any) -> bool:
+    """As the processors guess it: 1 or 3 channels before 4, and the first axis before the last."""
+    for counts in ((1, 3), (4,)):
+        if images.ndim <= 4 and (images.shape[-3] in counts or images.shape[-1] in counts):
+            return images.shape[-3] not in counts
+    raise InvalidArgument(Code.UNSUPPORTED_CHANNELS, f"{tuple(images.shape)} is no image of 1, 3 or 4 channels")
 
 
 class _Steps:
