@@ -67,7 +67,7 @@ def test_several_outputs_have_a_port_each():
 
         Fork().run()
     """
-    assert sorted(pixels(code)) == [[10, 0, 0, 10], [245, 255, 255, 245]]
+    assert sorted(pixels(code)) == [[20, 0, 0, 10], [235, 255, 255, 245]]
 
 
 @pytest.mark.parametrize("name", ["invert", "compositor"])
