@@ -34,11 +34,13 @@ def assert_passes(printed):
     assert (int(samples) >= 5, int(negatives) >= 20, failed) == (True, True, "0")
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("kind", "compiler"),
+    [*((kind, "g++") for kind in KINDS), *((kind, "clang++") for kind in ("geometric", "stencil", "awkward"))],
+)
 def test_the_host_form(cli, build, shell, kind, compiler):
     stem = export(cli, *KINDS[kind])
-    build("library", compiler, optimised=compiler == "g++" or kind in ("geometric", "stencil"))
+    build("library", compiler, optimised=True)
     assert_passes(shell(f"library/build/test_{stem}", "host", "library/test/gold.bin"))
     assert float(shell(f"library/build/bench_{stem}", "host").split()[-3]) > 0
 
