@@ -31,7 +31,8 @@ def test_only_a_slip_is_corrected(word, choices, meant):
 
 
 @pytest.mark.parametrize(
-    ("name", "hint"), [("resze", "did you mean `resize`?"), ("blur", "box_blur"), ("watershed", "opspec list")]
+    ("name", "hint"),
+    [("resze", "did you mean `resize`?"), ("blur", "box_blur"), ("watershed", "`opspec list --catalogue`")],
 )
 def test_a_misspelt_operator_does_not_list_the_catalogue(name, hint):
     with pytest.raises(AttributeError) as caught:

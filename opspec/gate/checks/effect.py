@@ -16,7 +16,8 @@ from opspec.gate.subject import Subject
 from opspec.spec.fields import OptionValue
 
 _CONFIGURATIONS, _DRAWS, _CONSTANTS = 24, 6, 12
-_FAR, _FURTHER = 100_003, 4
+_FAR = 100_003
+_VALUES_OF_A_RUN = 4
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,11 @@ def effect(subject: Subject) -> Outcome:
     idle: list[_Idle] = []
     for dtype in definition.support.dtypes:
         own = [each for each in subject.sampled if each.dtype == dtype]
-        for name in definition.params if own else ():
+        if not own:
+            continue
+        for name in definition.params:
             idle += _idle_param(subject, own, name) or _cut_off(subject, own[0], name)
-        for name in definition.options if own else ():
+        for name in definition.options:
             idle += _idle_values(subject, own, name)
     dtypes: dict[tuple[bool, str], list[str]] = {}
     for each in idle:
@@ -158,7 +161,7 @@ def _further_along_runs(configurations: list[Configuration], name: str) -> Itera
     first = configurations[0]
     values = {each.options[name]: None for each in configurations}
     for run, sampled in long_runs(first.spec.definition).items():
-        for place in sampled[1:_FURTHER] if run != name else ():
+        for place in sampled[1:_VALUES_OF_A_RUN] if run != name else ():
             family = {value: replace(first, options=first.options | {run: place, name: value}) for value in values}
             if not any(each.is_refused for each in family.values()):
                 yield family
