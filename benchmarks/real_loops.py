@@ -18,6 +18,7 @@ ROUNDS = 7
 
 def microseconds(step: Callable[..., None], drawn: list[Values]) -> tuple[float, float]:
     """Of a step, in a loop that waits only at its end: with that wait, and on the host alone."""
+    bytes(1 << 16)  # the allocator now tidies up what the last round freed, which takes it milliseconds
     torch.cuda.synchronize()
     start = time.perf_counter()
     for values in drawn:

@@ -28,6 +28,11 @@ Code::Code(Reader& reader, const ScopeLimits& limits) {
     };
     for (const Input& input : inputs_) write(input.target);
     for (const Instruction& instruction : instructions_) write(instruction.target);
+
+    last_readers_.resize(registers_.size());
+    for (uint32_t place = 0; place < instructions_.size(); place += instructions_[place].length()) {
+        for (const uint32_t operand : instructions_[place].operands) last_readers_[operand] = place;
+    }
 }
 
 Code::Input Code::read_input(Reader& reader, const ScopeLimits& limits) const {

@@ -108,6 +108,7 @@ private:
     std::vector<Input> inputs_;
     std::vector<Instruction> instructions_;
     std::vector<uint32_t> results_;
+    std::vector<uint32_t> last_readers_;  // of each register, by their place among the instructions outside loops
 };
 
 }  // namespace opspec_core

@@ -26,13 +26,13 @@ public:
     }
 
 private:
-    static constexpr int64_t stretch = 64;  // few enough samples that their registers stay in the cache
+    static constexpr int64_t stretch = 256;  // few enough samples that their registers stay in the cache
 
     // Where a register that varies has its words: for all samples if it is an input or a result, else for a stretch.
     struct Lanes {
         const Word* input;
         Word* computed;
-        bool has_all, varies;
+        bool has_all, varies, is_given_up;
     };
 
     Column column_of(const Input& input) const {
@@ -85,7 +85,7 @@ private:
         words_[target] = column.value;
         if (!column.varies()) return;
         if (lanes_.empty()) lanes_ = arena_.make<Lanes>(words_.size());
-        lanes_[target] = {column.each, nullptr, true, true};
+        lanes_[target] = {column.each, nullptr, true, true, false};
     }
 
     // From the first sample of the stretch.
@@ -98,7 +98,8 @@ private:
     // Returns the instructions that are left.
     Span<const Instruction*> run_what_is_shared() {
         const auto left = arena_.uninitialised<const Instruction*>(code_.instructions_.size());
-        size_t count = 0;
+        const auto spare = arena_.uninitialised<Word*>(left.size());  // words that no later instruction reads
+        size_t count = 0, spare_count = 0;
         for (const uint32_t result : code_.results_) lanes_[result].has_all = true;
         for (size_t place = 0; place < left.size(); place += code_.instructions_[place].length()) {
             const Instruction& instruction = code_.instructions_[place];
@@ -109,9 +110,15 @@ private:
             }
             Lanes& lanes = lanes_[instruction.target];
             const int64_t length = lanes.has_all ? scope_.samples : std::min(scope_.samples, stretch);
-            lanes.computed = arena_.uninitialised<Word>(length).data();
-            lanes.varies = true;
+            const bool takes_spare = spare_count && !lanes.has_all;
+            lanes.computed = takes_spare ? spare[--spare_count] : arena_.uninitialised<Word>(length).data();
             left[count++] = &instruction;
+            for (const uint32_t operand : instruction.operands) {
+                Lanes& read = lanes_[operand];
+                if (!read.varies || read.has_all || code_.last_readers_[operand] != place) continue;
+                if (!std::exchange(read.is_given_up, true)) spare[spare_count++] = read.computed;
+            }
+            lanes.varies = true;
         }
         return left.part(0, count);
     }

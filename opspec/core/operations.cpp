@@ -92,15 +92,32 @@ template <class Result, class... Operands, Result (*function)(Operands...)> stru
     static Word once(Word a, Word b, Word c) { return call({a, b, c}, std::index_sequence_for<Operands...>()); }
 
     // The commonest mixes of operands have loops of their own, with no test inside.
-    static void on_columns(Word* __restrict results, int64_t count, const Column* columns) {
-        const Column a = columns[0], b = columns[1], c = columns[2];
+    [[gnu::always_inline]] static void loops(Word* __restrict results, int64_t count, const Column* columns) {
+        const Column a = columns[0], b = operands > 1 ? columns[1] : Column(), c = operands > 2 ? columns[2] : Column();
         if (a.each && !b.each && !c.each) {
             for (int64_t i = 0; i < count; ++i) results[i] = once(a.each[i], b.value, c.value);
-        } else if (operands == 2 && a.each && b.each) {
-            for (int64_t i = 0; i < count; ++i) results[i] = once(a.each[i], b.each[i], 0);
-        } else if (operands > 1) {
+        } else if (operands == 2 && !a.each && b.each) {
+            for (int64_t i = 0; i < count; ++i) results[i] = once(a.value, b.each[i], c.value);
+        } else if (a.each && b.each && !c.each) {
+            for (int64_t i = 0; i < count; ++i) results[i] = once(a.each[i], b.each[i], c.value);
+        } else if (a.each && b.each && c.each) {
+            for (int64_t i = 0; i < count; ++i) results[i] = once(a.each[i], b.each[i], c.each[i]);
+        } else if (operands > 2) {
             for (int64_t i = 0; i < count; ++i) results[i] = once(a[i], b[i], c[i]);
         }
+    }
+
+#ifdef __x86_64__  // whose baseline can neither round a double nor compare words in vectors
+    [[gnu::target("avx2")]] static void wide_loops(Word* __restrict results, int64_t count, const Column* columns) {
+        loops(results, count, columns);
+    }
+#endif
+
+    static void on_columns(Word* __restrict results, int64_t count, const Column* columns) {
+#ifdef __x86_64__
+        if (__builtin_cpu_supports("avx2")) return wide_loops(results, count, columns);
+#endif
+        loops(results, count, columns);
     }
 };
 

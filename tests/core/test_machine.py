@@ -63,7 +63,7 @@ def evaluated(plan, frame, params):
 
 
 @settings(max_examples=150)
-@given(st.lists(PROGRAMS, min_size=3, max_size=3), st.sampled_from([1, 2, 7, 70]), st.integers(0, 999))
+@given(st.lists(PROGRAMS, min_size=3, max_size=3), st.sampled_from([1, 2, 7, 300]), st.integers(0, 999))
 def test_random_programs(compile_spec, lines, samples, seed):
     assignments = "".join(f"{name} = {line}\n" for name, line in zip("abc", lines, strict=True))
     try:

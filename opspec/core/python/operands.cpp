@@ -9,6 +9,17 @@ namespace {
 
 // A tensor that has no memory gives its offset for an address. Real ones are seldom this low.
 constexpr uintptr_t suspect_addresses = uintptr_t{1} << 40;
+constexpr size_t items_ahead = 6;
+
+// A tensor that was made long ago has left the caches. Its fields lie behind a pointer that follows Python's header,
+// and a hint to fetch them is harmless even if that word is something else.
+void prefetch_fields(const PyObject* tensor) {
+    constexpr size_t words = 2, lines = 3, line_bytes = 64;
+    for (size_t word = 0; word < words; ++word) {
+        const char* const fields = reinterpret_cast<const char* const*>(tensor + 1)[word];
+        for (size_t line = 0; fields && line < lines; ++line) __builtin_prefetch(fields + line * line_bytes);
+    }
+}
 
 }  // namespace
 
@@ -22,6 +33,10 @@ Operand Operands::read_images(PyObject* value, std::string_view name, bool is_wr
     const Span<Array> arrays = arena_.make<Array>(is_list ? length(items) : 1);
     for (size_t index = 0; index < arrays.size(); ++index) {
         PyObject* const each = is_list ? item(items, index) : value;
+        if (index + items_ahead < arrays.size() && facts_of(each).road == Road::torch) {
+            PyObject* const later = item(items, index + items_ahead);
+            if (Py_TYPE(later) == Py_TYPE(each)) prefetch_fields(later);
+        }
         Library& library = read(each, {name, is_list ? static_cast<int64_t>(index) : -1}, arrays[index]);
         if (!leading_) is_led_by_foreign_ = !facts_of(each).library;
         note_use(library, arrays[index]);
