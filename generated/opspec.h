@@ -19,7 +19,7 @@ typedef double f64;
 
 #define OPSPEC_FN static __device__ __forceinline__
 #define OPSPEC_RARE static __device__ __noinline__
-#define OPSPEC_TABLE static __device__ const
+#define OPSPEC_TABLE alignas(128) static __device__ const
 #define OPSPEC_SHARED __shared__
 #define OPSPEC_ALIASES
 #define OPSPEC_THREADS(count) if (const u32 thread = threadIdx.x; true)
@@ -34,8 +34,14 @@ typedef double f64;
 #else
 #define OPSPEC_BLOCK(threads) __launch_bounds__(threads)
 #endif
+#if defined OPSPEC_ALL_REGISTERS || __CUDA_ARCH__ < 800
+#define OPSPEC_LIGHT_BLOCK(threads) OPSPEC_BLOCK(threads)
+#else  // left to itself, the compiler delays a tile's loads to save registers that no further block could use
+#define OPSPEC_LIGHT_BLOCK(threads) __launch_bounds__(threads, 1536 / threads)
+#endif
 
 OPSPEC_FN void barrier() { __syncthreads(); }
+OPSPEC_FN void prefetch(i64 address) { asm volatile("prefetch.global.L1 [%0];" : : "l"(address)); }  // it never faults
 OPSPEC_FN i64 grid_sample() { return blockIdx.z * gridDim.y + blockIdx.y; }
 OPSPEC_FN void shared_add(u32* counter, u32 amount) { atomicAdd(counter, amount); }
 OPSPEC_FN void atomic_add(i64* total, i64 amount) { atomicAdd((u64*)total, (u64)amount); }
@@ -53,6 +59,15 @@ OPSPEC_FN u32 max_lanes(u32 a, u32 b) { return __vmaxu2(a, b); }
 OPSPEC_FN i32 multiply_high(i32 a, i64 b) { return (i32)__umulhi((u32)a, (u32)b); }
 OPSPEC_FN i32 dot_low(u32 halves, u32 bytes, i32 sum) { return (i32)__dp2a_lo(halves, bytes, (u32)sum); }
 OPSPEC_FN i32 dot_high(u32 halves, u32 bytes, i32 sum) { return (i32)__dp2a_hi(halves, bytes, (u32)sum); }
+OPSPEC_FN i32 dot_of_four(u32 bytes, u32 signed_bytes, i32 sum) {
+    asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(bytes), "r"(signed_bytes));
+    return sum;
+}
+
+// Factors that the compiler cannot see keep this on the multiplier, which a sort otherwise leaves idle.
+template <class T> __constant__ T units[2] = {1, (T)-1};
+template <class T> OPSPEC_FN T other_lanes(T a, T b, T one) { return one * units<T>[1] + (a * units<T>[0] + b); }
+
 OPSPEC_FN f32 at_least(f32 value, f32 low) { return fmaxf(value, low); }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return fminf(value, high); }
 OPSPEC_FN f32 add_down(f32 value, f32 large) { return __fadd_rd(value, large); }
@@ -76,22 +91,26 @@ OPSPEC_FN f32 ordinary_quotient(f32 value, f32 divisor) {
     return (divisor == 0) | (value == 0) ? estimate : refined;
 }
 
-// These conversions saturate, and from f32 they give 0 for NaN.
-#define OPSPEC_ROUNDING(name, mode)                                  \
-    OPSPEC_FN i32 name(f32 value) {                                  \
+// These conversions saturate, and from f32 they give 0 for NaN. A number is known not to be NaN.
+#define OPSPEC_ROUNDING(kind, mode)                                  \
+    OPSPEC_FN i32 kind##_to_int(f32 value) {                         \
         i32 result;                                                  \
         asm("cvt." mode ".s32.f32 %0, %1;" : "=r"(result) : "f"(value)); \
         return result;                                               \
     }                                                                \
-    OPSPEC_FN i32 name(f64 value) {                                  \
+    OPSPEC_FN i32 kind##_of_number(f64 value) {                      \
         i32 result;                                                  \
         asm("cvt." mode ".s32.f64 %0, %1;" : "=r"(result) : "d"(value)); \
+        return result;                                               \
+    }                                                                \
+    OPSPEC_FN i32 kind##_to_int(f64 value) {                         \
+        const i32 result = kind##_of_number(value);                  \
         return value == value ? result : 0;                          \
     }
-OPSPEC_ROUNDING(round_to_int, "rni")
-OPSPEC_ROUNDING(floor_to_int, "rmi")
-OPSPEC_ROUNDING(ceil_to_int, "rpi")
-OPSPEC_ROUNDING(trunc_to_int, "rzi")
+OPSPEC_ROUNDING(round, "rni")
+OPSPEC_ROUNDING(floor, "rmi")
+OPSPEC_ROUNDING(ceil, "rpi")
+OPSPEC_ROUNDING(trunc, "rzi")
 
 OPSPEC_FN f32 from_float16(u32 bits) {
     f32 value;
@@ -160,6 +179,7 @@ template <class T> OPSPEC_FN T narrowed(i32 value) {
 OPSPEC_FN i32 difference(i32 a, i32 b) { return a - b; }
 
 OPSPEC_FN void barrier() {}  // each phase is a loop over the block's threads
+OPSPEC_FN void prefetch(i64) {}
 OPSPEC_FN void shared_add(u32* counter, u32 amount) { *counter += amount; }
 OPSPEC_FN void atomic_add(i64* total, i64 amount) { __atomic_fetch_add(total, amount, __ATOMIC_RELAXED); }
 OPSPEC_FN void atomic_max(i64* largest, i64 value) {
@@ -185,6 +205,11 @@ static inline i32 dot_low(u32 halves, u32 bytes, i32 sum) {
     return (i32)((u32)sum + (halves & 0xffff) * (bytes & 255) + (halves >> 16) * (bytes >> 8 & 255));
 }
 [[maybe_unused]] static inline i32 dot_high(u32 halves, u32 bytes, i32 sum) { return dot_low(halves, bytes >> 16, sum); }
+[[maybe_unused]] static inline i32 dot_of_four(u32 bytes, u32 signed_bytes, i32 sum) {
+    for (int bits = 0; bits < 32; bits += 8) sum += (u8)(bytes >> bits) * (i8)(signed_bytes >> bits);
+    return sum;
+}
+OPSPEC_FN u32 other_lanes(u32 a, u32 b, u32 one) { return a + b - one; }
 OPSPEC_FN i32 uint8_of(u32 word, i32 place) { return (u8)(word >> 8 * place); }
 OPSPEC_FN u32 funnel(u32 low, u32 high, i32 bits) { return (u32)(((u64)high << 32 | low) >> (bits & 31)); }
 OPSPEC_FN i32 multiply_high(i32 a, i64 b) { return (i32)((u64)(u32)a * (u32)b >> 32); }
@@ -209,13 +234,14 @@ OPSPEC_FN i32 saturate_to_int(f64 whole) {
     return (i32)(above < 2147483647.0 ? above : 2147483647.0);
 }
 
-#define OPSPEC_ROUNDING(name, function)                                                        \
-    OPSPEC_FN i32 name(f32 value) { return saturate_to_int(__builtin_##function##f(value)); }  \
-    OPSPEC_FN i32 name(f64 value) { return saturate_to_int(__builtin_##function(value)); }
-OPSPEC_ROUNDING(round_to_int, rint)
-OPSPEC_ROUNDING(floor_to_int, floor)
-OPSPEC_ROUNDING(ceil_to_int, ceil)
-OPSPEC_ROUNDING(trunc_to_int, trunc)
+#define OPSPEC_ROUNDING(kind, function)                                                                 \
+    OPSPEC_FN i32 kind##_to_int(f32 value) { return saturate_to_int(__builtin_##function##f(value)); }  \
+    OPSPEC_FN i32 kind##_to_int(f64 value) { return saturate_to_int(__builtin_##function(value)); }     \
+    OPSPEC_FN i32 kind##_of_number(f64 value) { return value == value ? kind##_to_int(value) : -2147483647 - 1; }
+OPSPEC_ROUNDING(round, rint)
+OPSPEC_ROUNDING(floor, floor)
+OPSPEC_ROUNDING(ceil, ceil)
+OPSPEC_ROUNDING(trunc, trunc)
 
 OPSPEC_FN f32 from_float16(u32 bits) {
     const u32 shifted = (bits & 0x7fff) << 13;
@@ -937,6 +963,10 @@ OPSPEC_FN i64 wide_product(i32 a, i32 b) {
 OPSPEC_FN bool in_interval(i32 value, i32 low, i64 length) { return (u32)value - (u32)low < (u32)length; }
 OPSPEC_FN i32 clamped_distance(i32 value, i32 low, i32 high) { return max_of<i32>(min_of<i32>(value, high), low) - low; }
 OPSPEC_FN i32 assumed(i64 position) { return (i32)position; }  // a guard has shown that it fits
+OPSPEC_FN f32 assumed_real(f32 position) { return position; }
+OPSPEC_FN f64 assumed_real(f64 position) { return position; }
+OPSPEC_FN i32 capped_add(i32 a, i32 b) { return min_of(a + b, 1 << 30); }
+OPSPEC_FN i32 wrapping_add(i32 a, i32 b) { return (i32)((u32)a + (u32)b); }
 OPSPEC_FN i32 divide_by_magic(u32 value, i64 magic, i32 shift) { return (i32)((u64)value * (u32)magic >> shift); }
 OPSPEC_FN i32 remainder_after(i32 value, i32 quotient, i32 divisor) { return value - quotient * divisor; }
 

@@ -24,12 +24,17 @@ semantics: |
   def at_or_below(level):
       return counts[level]
 
+  def first_level_above(count):
+      level = 0
+      for half in (128, 64, 32, 16, 8, 4, 2, 1):
+          level += half if at_or_below[level + half - 1] <= count else 0
+      return level
+
   # The darkest level present becomes 0, so its pixels take no share of the range.
-  darkest = min(at_or_below[level] if at_or_below[level] > 0 else pixels for level in range(256))
+  darkest = counts[first_level_above(0)]
 
   # Pillow leaves out the brightest level instead.
-  below_brightest = max(at_or_below[level] if at_or_below[level] < pixels else 0 for level in range(256))
-  step = below_brightest // 255
+  step = (pixels - counts[first_level_above(pixels - 1)]) // 255
 
   @table(256)
   def equalized(level):

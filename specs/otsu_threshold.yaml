@@ -19,9 +19,11 @@ semantics: |
 
   share = 1 / f64(src.height * src.width)
 
-  @table(channels)
-  def means(channel):
-      return f64(sum(level * counts[level][channel] for level in range(256))) * share
+  @cumulative(256)
+  def level_sums(level):
+      return level * counts[level]
+
+  means = f64(level_sums[255]) * share
 
   # Near ties follow the rounding, so every step is OpenCV's, in its order.
   @recurrence(channels, 256, start=f64([0, 0, 0, 0]))

@@ -154,10 +154,10 @@ namespace adaptive_threshold_aligned_1_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 edge_magic_12;
-    i64 across_magic_17;
-    i64 src_step_20;
-    i64 out_step_21;
+    i64 edge_magic_13;
+    i64 across_magic_18;
+    i64 src_step_21;
+    i64 out_step_22;
     i32 src_height_0;
     i32 src_width_1;
     i32 src_row_stride_2;
@@ -167,15 +167,16 @@ struct Args {
     i32 value_6;
     i32 value_7;
     i32 edge_blocks_8;
-    i32 rows_9;
-    i32 height_10;
-    i32 columns_11;
-    i32 edge_shift_13;
-    i32 edge_columns_14;
-    i32 tiled_columns_15;
-    i32 strips_16;
-    i32 across_shift_18;
-    i32 across_19;
+    i32 height_9;
+    i32 rows_10;
+    i32 edge_rows_11;
+    i32 columns_12;
+    i32 edge_shift_14;
+    i32 edge_columns_15;
+    i32 tiled_columns_16;
+    i32 strips_17;
+    i32 across_shift_19;
+    i32 across_20;
 };
 
 struct Buffers {
@@ -324,84 +325,35 @@ OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, i3
     const Word2 v_15 = fetch<Word2>(pointer_to(v_14));
     const u32 v_16 = word_of(v_15, 0);
     const u32 v_17 = word_of(v_15, 1);
-    const u32 v_18 = permute(v_13, 0, 16704);
-    const u32 v_19 = permute(v_13, 0, 16961);
-    const u32 v_20 = add_lanes(v_18, v_19);
-    const u32 v_21 = even_bytes(v_13);
-    const u32 v_22 = permute(v_12, v_21, 21587);
-    const u32 v_23 = add_lanes(v_22, v_20);
-    const u32 v_24 = permute(v_12, 0, 17218);
-    const u32 v_25 = add_lanes(v_24, v_23);
-    const u32 v_26 = permute(v_12, 0, 16961);
-    const u32 v_27 = add_lanes(v_26, v_25);
-    const u32 v_28 = permute(v_12, 0, 16704);
-    const u32 v_29 = add_lanes(v_28, v_27);
-    const u32 v_30 = even_bytes(v_12);
-    const u32 v_31 = permute(v_10, v_30, 21587);
-    const u32 v_32 = add_lanes(v_31, v_29);
-    const u32 v_33 = permute(v_10, 0, 17218);
-    const u32 v_34 = add_lanes(v_33, v_32);
-    const u32 v_35 = permute(v_10, 0, 16961);
-    const u32 v_36 = add_lanes(v_35, v_34);
-    const u32 v_37 = even_bytes(v_10);
-    const u32 v_38 = permute(v_9, v_37, 21587);
-    const u32 v_39 = add_lanes(v_38, v_36);
-    const u32 v_40 = permute(v_10, 0, 16704);
-    const u32 v_41 = add_lanes(v_40, v_39);
-    const i32 v_42 = uint16_of(v_41, 0);
-    const i32 v_43 = uint16_of(v_41, 1);
-    const u32 v_44 = permute(v_13, 0, 17218);
-    const u32 v_45 = even_bytes(v_16);
-    const u32 v_46 = permute(v_13, v_45, 21587);
-    const u32 v_47 = add_lanes(v_44, v_46);
-    const u32 v_48 = add_lanes(v_19, v_47);
-    const u32 v_49 = add_lanes(v_18, v_48);
-    const u32 v_50 = add_lanes(v_22, v_49);
-    const u32 v_51 = add_lanes(v_24, v_50);
-    const u32 v_52 = add_lanes(v_26, v_51);
-    const u32 v_53 = add_lanes(v_28, v_52);
-    const u32 v_54 = add_lanes(v_31, v_53);
-    const u32 v_55 = add_lanes(v_35, v_54);
-    const u32 v_56 = add_lanes(v_33, v_55);
-    const i32 v_57 = uint16_of(v_56, 0);
-    const i32 v_58 = uint16_of(v_56, 1);
-    const u32 v_59 = permute(v_16, 0, 16704);
-    const u32 v_60 = permute(v_16, 0, 16961);
-    const u32 v_61 = add_lanes(v_59, v_60);
-    const u32 v_62 = add_lanes(v_46, v_61);
-    const u32 v_63 = add_lanes(v_44, v_62);
-    const u32 v_64 = add_lanes(v_19, v_63);
-    const u32 v_65 = add_lanes(v_18, v_64);
-    const u32 v_66 = add_lanes(v_22, v_65);
-    const u32 v_67 = add_lanes(v_24, v_66);
-    const u32 v_68 = add_lanes(v_26, v_67);
-    const u32 v_69 = add_lanes(v_31, v_68);
-    const u32 v_70 = add_lanes(v_28, v_69);
-    const i32 v_71 = uint16_of(v_70, 0);
-    const i32 v_72 = uint16_of(v_70, 1);
-    const u32 v_73 = permute(v_16, 0, 17218);
-    const u32 v_74 = even_bytes(v_17);
-    const u32 v_75 = permute(v_16, v_74, 21587);
-    const u32 v_76 = add_lanes(v_73, v_75);
-    const u32 v_77 = add_lanes(v_60, v_76);
-    const u32 v_78 = add_lanes(v_59, v_77);
-    const u32 v_79 = add_lanes(v_46, v_78);
-    const u32 v_80 = add_lanes(v_44, v_79);
-    const u32 v_81 = add_lanes(v_19, v_80);
-    const u32 v_82 = add_lanes(v_18, v_81);
-    const u32 v_83 = add_lanes(v_22, v_82);
-    const u32 v_84 = add_lanes(v_26, v_83);
-    const u32 v_85 = add_lanes(v_24, v_84);
-    const i32 v_86 = uint16_of(v_85, 0);
-    const i32 v_87 = uint16_of(v_85, 1);
-    kept[0] = v_42;
-    kept[1] = v_43;
-    kept[2] = v_57;
-    kept[3] = v_58;
-    kept[4] = v_71;
-    kept[5] = v_72;
-    kept[6] = v_86;
-    kept[7] = v_87;
+    const i32 v_18 = dot_of_four(v_9, 16777216, 0);
+    const i32 v_19 = dot_of_four(v_10, 16843009, v_18);
+    const i32 v_20 = dot_of_four(v_12, 16843009, v_19);
+    const i32 v_21 = dot_of_four(v_13, 257, v_20);
+    const i32 v_22 = dot_of_four(v_9, 4278190080LL, v_21);
+    const i32 v_23 = dot_of_four(v_13, 65536, v_22);
+    const i32 v_24 = dot_of_four(v_10, 255, v_23);
+    const i32 v_25 = dot_of_four(v_13, 16777216, v_24);
+    const i32 v_26 = dot_of_four(v_10, 65280, v_25);
+    const i32 v_27 = dot_of_four(v_16, 1, v_26);
+    const i32 v_28 = dot_of_four(v_10, 16776960, v_25);
+    const i32 v_29 = dot_of_four(v_16, 257, v_28);
+    const i32 v_30 = dot_of_four(v_10, 4294967040LL, v_25);
+    const i32 v_31 = dot_of_four(v_16, 65793, v_30);
+    const i32 v_32 = dot_of_four(v_12, 255, v_31);
+    const i32 v_33 = dot_of_four(v_16, 16777216, v_32);
+    const i32 v_34 = dot_of_four(v_12, 65280, v_33);
+    const i32 v_35 = dot_of_four(v_17, 1, v_34);
+    const i64 v_36 = v_6 + (i64)2 * args.src_row_stride_2;
+    const i64 v_37 = v_36 + 8;
+    prefetch(v_37);
+    kept[0] = v_21;
+    kept[1] = v_23;
+    kept[2] = v_25;
+    kept[3] = v_27;
+    kept[4] = v_29;
+    kept[5] = v_31;
+    kept[6] = v_33;
+    kept[7] = v_35;
 }
 
 // From the sums.
@@ -499,24 +451,26 @@ OPSPEC_FN bool strip(const Args& args, const Buffers& buffers, i32 top, i32 bott
 }
 
 OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
-    i32 top, x, count = 1;
+    i32 top, bottom, x, count = 1;
     if (block < args.edge_blocks_8) {
         const u32 index = (u32)block * 128 + thread;
-        if (index >= (u32)args.columns_11) return;
-        const i32 band = divide_by_magic(index, args.edge_magic_12, args.edge_shift_13);
-        top = band * args.rows_9;
-        x = index - band * args.edge_columns_14;
-        if (x >= 8) x += args.tiled_columns_15;
+        if (index >= (u32)args.columns_12) return;
+        const i32 band = divide_by_magic(index, args.edge_magic_13, args.edge_shift_14);
+        top = band * args.edge_rows_11;
+        bottom = min_of<i32>(top + args.edge_rows_11, args.height_9);
+        x = index - band * args.edge_columns_15;
+        if (x >= 8) x += args.tiled_columns_16;
     } else {
         const u32 index = (u32)(block - args.edge_blocks_8) * 128 + thread;
-        if (index >= (u32)args.strips_16) return;
-        const i32 band = divide_by_magic(index, args.across_magic_17, args.across_shift_18);
-        top = band * args.rows_9;
-        x = 8 + (index - band * args.across_19) * 8;
-        if (strip(args, buffers, top, min_of<i32>(top + args.rows_9, args.height_10), x)) return;
+        if (index >= (u32)args.strips_17) return;
+        const i32 band = divide_by_magic(index, args.across_magic_18, args.across_shift_19);
+        top = band * args.rows_10;
+        bottom = min_of<i32>(top + args.rows_10, args.height_9);
+        x = 8 + (index - band * args.across_20) * 8;
+        if (strip(args, buffers, top, bottom, x)) return;
         count = 8;
     }
-    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, min_of<i32>(top + args.rows_9, args.height_10), x + i);
+    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, bottom, x + i);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -524,8 +478,8 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_20);
-    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_21);
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_21);
+    buffers.out_1 = opaque(buffers.out_1 + sample * args.out_step_22);
     run_block(args, buffers, block);
 }
 

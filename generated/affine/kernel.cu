@@ -11,119 +11,117 @@ namespace affine_general_1_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 table2_row_stride_1;
-    i64 table2_pixel_stride_2;
-    f64 value_3;
-    f64 value_4;
-    f64 p_5;
-    f64 q_6;
-    i64 table2_step_9;
-    i32 value_0;
+    f64 value_0;
+    f64 value_1;
+    f64 p_2;
+    f64 q_3;
+    i64 table2_row_stride_4;
+    i64 table2_pixel_stride_5;
+    i64 table2_step_8;
+    i32 height_6;
     i32 width_7;
-    i32 height_8;
 };
 
 struct Buffers {
     u8* table2_0;
 };
 
-// Any one pixel.
-OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
+// Any one entry.
+OPSPEC_FN void entry(const Args& args, const Buffers& buffers, const f64* before, f64* kept, i32 y, i32 x) {
     const i32 v_1 = min_of<i32>(y, 1);
     const i32 v_2 = min_of<i32>(x, 33554431);
-    const i32 v_3 = v_2 + (-1);
-    const i32 v_4 = replicate<i32>(v_3, args.value_0);
-    const bool v_5 = 0 < v_2;
-    const bool v_6 = v_2 == 0;
-    const i64 v_7 = (i64)v_1 * args.table2_row_stride_1;
-    const i64 v_8 = v_7 + (i64)v_4 * args.table2_pixel_stride_2;
-    const Word2 v_9 = fetch<Word2>(buffers.table2_0 + v_8);
-    const f64 v_10 = float64_of(v_9, 0);
-    const f64 v_11 = v_5 ? v_10 : 0.0;
-    const bool v_12 = v_1 == 1;
-    const f64 v_13 = v_12 ? args.value_3 : args.value_4;
-    const f64 v_14 = v_12 ? args.p_5 : args.q_6;
-    const f64 position_15 = v_11 + v_14;
-    const f64 position_16 = v_14 + position_15;
-    const f64 position_17 = v_14 + position_16;
-    const f64 position_18 = v_14 + position_17;
-    const f64 position_19 = v_14 + position_18;
-    const f64 position_20 = v_14 + position_19;
-    const f64 position_21 = v_14 + position_20;
-    const f64 position_22 = v_14 + position_21;
-    const f64 position_23 = v_14 + position_22;
-    const f64 position_24 = v_14 + position_23;
-    const f64 position_25 = v_14 + position_24;
-    const f64 position_26 = v_14 + position_25;
-    const f64 position_27 = v_14 + position_26;
-    const f64 position_28 = v_14 + position_27;
-    const f64 position_29 = v_14 + position_28;
-    const f64 position_30 = v_14 + position_29;
-    const f64 position_31 = v_14 + position_30;
-    const f64 position_32 = v_14 + position_31;
-    const f64 position_33 = v_14 + position_32;
-    const f64 position_34 = v_14 + position_33;
-    const f64 position_35 = v_14 + position_34;
-    const f64 position_36 = v_14 + position_35;
-    const f64 position_37 = v_14 + position_36;
-    const f64 position_38 = v_14 + position_37;
-    const f64 position_39 = v_14 + position_38;
-    const f64 position_40 = v_14 + position_39;
-    const f64 position_41 = v_14 + position_40;
-    const f64 position_42 = v_14 + position_41;
-    const f64 position_43 = v_14 + position_42;
-    const f64 position_44 = v_14 + position_43;
-    const f64 position_45 = v_14 + position_44;
-    const f64 position_46 = v_14 + position_45;
-    const f64 position_47 = v_14 + position_46;
-    const f64 position_48 = v_14 + position_47;
-    const f64 position_49 = v_14 + position_48;
-    const f64 position_50 = v_14 + position_49;
-    const f64 position_51 = v_14 + position_50;
-    const f64 position_52 = v_14 + position_51;
-    const f64 position_53 = v_14 + position_52;
-    const f64 position_54 = v_14 + position_53;
-    const f64 position_55 = v_14 + position_54;
-    const f64 position_56 = v_14 + position_55;
-    const f64 position_57 = v_14 + position_56;
-    const f64 position_58 = v_14 + position_57;
-    const f64 position_59 = v_14 + position_58;
-    const f64 position_60 = v_14 + position_59;
-    const f64 position_61 = v_14 + position_60;
-    const f64 position_62 = v_14 + position_61;
-    const f64 position_63 = v_14 + position_62;
-    const f64 position_64 = v_14 + position_63;
-    const f64 position_65 = v_14 + position_64;
-    const f64 position_66 = v_14 + position_65;
-    const f64 position_67 = v_14 + position_66;
-    const f64 position_68 = v_14 + position_67;
-    const f64 position_69 = v_14 + position_68;
-    const f64 position_70 = v_14 + position_69;
-    const f64 position_71 = v_14 + position_70;
-    const f64 position_72 = v_14 + position_71;
-    const f64 position_73 = v_14 + position_72;
-    const f64 position_74 = v_14 + position_73;
-    const f64 position_75 = v_14 + position_74;
-    const f64 position_76 = v_14 + position_75;
-    const f64 position_77 = v_14 + position_76;
-    const f64 position_78 = v_14 + position_77;
-    const f64 v_79 = v_6 ? v_13 : position_78;
-    const i64 v_80 = f64_bits(v_79);
-    const i64 v_81 = (i64)y * args.table2_row_stride_1;
-    const i64 v_82 = v_81 + (i64)x * args.table2_pixel_stride_2;
-    store<u64>(buffers.table2_0 + v_82, v_80);
+    const bool v_3 = 0 < v_2;
+    const bool v_4 = v_2 == 0;
+    const f64 v_5 = v_3 ? before[0] : 0.0;
+    const bool v_6 = v_1 == 1;
+    const f64 v_7 = v_6 ? args.value_0 : args.value_1;
+    const f64 v_8 = v_6 ? args.p_2 : args.q_3;
+    const f64 position_9 = v_5 + v_8;
+    const f64 position_10 = v_8 + position_9;
+    const f64 position_11 = v_8 + position_10;
+    const f64 position_12 = v_8 + position_11;
+    const f64 position_13 = v_8 + position_12;
+    const f64 position_14 = v_8 + position_13;
+    const f64 position_15 = v_8 + position_14;
+    const f64 position_16 = v_8 + position_15;
+    const f64 position_17 = v_8 + position_16;
+    const f64 position_18 = v_8 + position_17;
+    const f64 position_19 = v_8 + position_18;
+    const f64 position_20 = v_8 + position_19;
+    const f64 position_21 = v_8 + position_20;
+    const f64 position_22 = v_8 + position_21;
+    const f64 position_23 = v_8 + position_22;
+    const f64 position_24 = v_8 + position_23;
+    const f64 position_25 = v_8 + position_24;
+    const f64 position_26 = v_8 + position_25;
+    const f64 position_27 = v_8 + position_26;
+    const f64 position_28 = v_8 + position_27;
+    const f64 position_29 = v_8 + position_28;
+    const f64 position_30 = v_8 + position_29;
+    const f64 position_31 = v_8 + position_30;
+    const f64 position_32 = v_8 + position_31;
+    const f64 position_33 = v_8 + position_32;
+    const f64 position_34 = v_8 + position_33;
+    const f64 position_35 = v_8 + position_34;
+    const f64 position_36 = v_8 + position_35;
+    const f64 position_37 = v_8 + position_36;
+    const f64 position_38 = v_8 + position_37;
+    const f64 position_39 = v_8 + position_38;
+    const f64 position_40 = v_8 + position_39;
+    const f64 position_41 = v_8 + position_40;
+    const f64 position_42 = v_8 + position_41;
+    const f64 position_43 = v_8 + position_42;
+    const f64 position_44 = v_8 + position_43;
+    const f64 position_45 = v_8 + position_44;
+    const f64 position_46 = v_8 + position_45;
+    const f64 position_47 = v_8 + position_46;
+    const f64 position_48 = v_8 + position_47;
+    const f64 position_49 = v_8 + position_48;
+    const f64 position_50 = v_8 + position_49;
+    const f64 position_51 = v_8 + position_50;
+    const f64 position_52 = v_8 + position_51;
+    const f64 position_53 = v_8 + position_52;
+    const f64 position_54 = v_8 + position_53;
+    const f64 position_55 = v_8 + position_54;
+    const f64 position_56 = v_8 + position_55;
+    const f64 position_57 = v_8 + position_56;
+    const f64 position_58 = v_8 + position_57;
+    const f64 position_59 = v_8 + position_58;
+    const f64 position_60 = v_8 + position_59;
+    const f64 position_61 = v_8 + position_60;
+    const f64 position_62 = v_8 + position_61;
+    const f64 position_63 = v_8 + position_62;
+    const f64 position_64 = v_8 + position_63;
+    const f64 position_65 = v_8 + position_64;
+    const f64 position_66 = v_8 + position_65;
+    const f64 position_67 = v_8 + position_66;
+    const f64 position_68 = v_8 + position_67;
+    const f64 position_69 = v_8 + position_68;
+    const f64 position_70 = v_8 + position_69;
+    const f64 position_71 = v_8 + position_70;
+    const f64 position_72 = v_8 + position_71;
+    const f64 v_73 = v_4 ? v_7 : position_72;
+    const i64 v_74 = f64_bits(v_73);
+    const i64 v_75 = (i64)y * args.table2_row_stride_4;
+    const i64 v_76 = v_75 + (i64)x * args.table2_pixel_stride_5;
+    store<u64>(buffers.table2_0 + v_76, v_74);
+    kept[0] = v_73;
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
     OPSPEC_THREADS(128) {
         const i64 y = block * 128 + thread;
-        if (y >= args.height_8) return;
-        OPSPEC_KEEP_LOOP for (i32 x = 0; x < args.width_7; ++x) pixel(args, buffers, y, x);
+        if (y >= args.height_6) return;
+        f64 before[1] = {}, kept[1];
+        OPSPEC_KEEP_LOOP for (i32 x = 0; x < args.width_7; ++x) {
+            entry(args, buffers, before, kept, y, x);
+            OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) before[i] = kept[i];
+        }
     }
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_9);
+    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_8);
     run_block(args, buffers, block);
 }
 

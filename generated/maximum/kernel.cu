@@ -238,7 +238,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_LIGHT_BLOCK(128)
 maximum_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* a_0, const u8* b_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {a_0, b_1, out_2}, sample, blockIdx.x, gridDim.x);

@@ -72,8 +72,8 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const f64 v_29 = double_at_least(v_27, (-2.0));
     const f64 v_30 = double_at_most(v_28, 2147483640.0);
     const f64 v_31 = double_at_most(v_29, 2147483640.0);
-    const i32 column_32 = floor_to_int(v_30);
-    const i32 row_33 = floor_to_int(v_31);
+    const i32 column_32 = floor_of_number(v_30);
+    const i32 row_33 = floor_of_number(v_31);
     const f64 v_34 = (f64)column_32;
     const f64 across_35 = v_26 - v_34;
     const f64 v_36 = (f64)row_33;

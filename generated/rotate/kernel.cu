@@ -11,117 +11,115 @@ namespace rotate_general_1_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 table2_row_stride_1;
-    i64 table2_pixel_stride_2;
-    f64 c_3;
-    f64 value_4;
-    f64 value_5;
-    i64 table2_step_8;
-    i32 value_0;
+    f64 c_0;
+    f64 value_1;
+    f64 value_2;
+    i64 table2_row_stride_3;
+    i64 table2_pixel_stride_4;
+    i64 table2_step_7;
+    i32 height_5;
     i32 width_6;
-    i32 height_7;
 };
 
 struct Buffers {
     u8* table2_0;
 };
 
-// Any one pixel.
-OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
+// Any one entry.
+OPSPEC_FN void entry(const Args& args, const Buffers& buffers, const f64* before, f64* kept, i32 y, i32 x) {
     const i32 v_1 = min_of<i32>(y, 1);
     const i32 v_2 = min_of<i32>(x, 33554431);
-    const i32 v_3 = v_2 + (-1);
-    const i32 v_4 = replicate<i32>(v_3, args.value_0);
-    const bool v_5 = 0 < v_2;
-    const bool v_6 = v_2 == 0;
-    const i64 v_7 = (i64)v_1 * args.table2_row_stride_1;
-    const i64 v_8 = v_7 + (i64)v_4 * args.table2_pixel_stride_2;
-    const Word2 v_9 = fetch<Word2>(buffers.table2_0 + v_8);
-    const f64 v_10 = float64_of(v_9, 0);
-    const f64 v_11 = v_5 ? v_10 : 0.0;
-    const f64 position_12 = args.c_3 + v_11;
-    const f64 position_13 = args.c_3 + position_12;
-    const f64 position_14 = args.c_3 + position_13;
-    const f64 position_15 = args.c_3 + position_14;
-    const f64 position_16 = args.c_3 + position_15;
-    const f64 position_17 = args.c_3 + position_16;
-    const f64 position_18 = args.c_3 + position_17;
-    const f64 position_19 = args.c_3 + position_18;
-    const f64 position_20 = args.c_3 + position_19;
-    const f64 position_21 = args.c_3 + position_20;
-    const f64 position_22 = args.c_3 + position_21;
-    const f64 position_23 = args.c_3 + position_22;
-    const f64 position_24 = args.c_3 + position_23;
-    const f64 position_25 = args.c_3 + position_24;
-    const f64 position_26 = args.c_3 + position_25;
-    const f64 position_27 = args.c_3 + position_26;
-    const f64 position_28 = args.c_3 + position_27;
-    const f64 position_29 = args.c_3 + position_28;
-    const f64 position_30 = args.c_3 + position_29;
-    const f64 position_31 = args.c_3 + position_30;
-    const f64 position_32 = args.c_3 + position_31;
-    const f64 position_33 = args.c_3 + position_32;
-    const f64 position_34 = args.c_3 + position_33;
-    const f64 position_35 = args.c_3 + position_34;
-    const f64 position_36 = args.c_3 + position_35;
-    const f64 position_37 = args.c_3 + position_36;
-    const f64 position_38 = args.c_3 + position_37;
-    const f64 position_39 = args.c_3 + position_38;
-    const f64 position_40 = args.c_3 + position_39;
-    const f64 position_41 = args.c_3 + position_40;
-    const f64 position_42 = args.c_3 + position_41;
-    const f64 position_43 = args.c_3 + position_42;
-    const f64 position_44 = args.c_3 + position_43;
-    const f64 position_45 = args.c_3 + position_44;
-    const f64 position_46 = args.c_3 + position_45;
-    const f64 position_47 = args.c_3 + position_46;
-    const f64 position_48 = args.c_3 + position_47;
-    const f64 position_49 = args.c_3 + position_48;
-    const f64 position_50 = args.c_3 + position_49;
-    const f64 position_51 = args.c_3 + position_50;
-    const f64 position_52 = args.c_3 + position_51;
-    const f64 position_53 = args.c_3 + position_52;
-    const f64 position_54 = args.c_3 + position_53;
-    const f64 position_55 = args.c_3 + position_54;
-    const f64 position_56 = args.c_3 + position_55;
-    const f64 position_57 = args.c_3 + position_56;
-    const f64 position_58 = args.c_3 + position_57;
-    const f64 position_59 = args.c_3 + position_58;
-    const f64 position_60 = args.c_3 + position_59;
-    const f64 position_61 = args.c_3 + position_60;
-    const f64 position_62 = args.c_3 + position_61;
-    const f64 position_63 = args.c_3 + position_62;
-    const f64 position_64 = args.c_3 + position_63;
-    const f64 position_65 = args.c_3 + position_64;
-    const f64 position_66 = args.c_3 + position_65;
-    const f64 position_67 = args.c_3 + position_66;
-    const f64 position_68 = args.c_3 + position_67;
-    const f64 position_69 = args.c_3 + position_68;
-    const f64 position_70 = args.c_3 + position_69;
-    const f64 position_71 = args.c_3 + position_70;
-    const f64 position_72 = args.c_3 + position_71;
-    const f64 position_73 = args.c_3 + position_72;
-    const f64 position_74 = args.c_3 + position_73;
-    const f64 position_75 = args.c_3 + position_74;
-    const bool v_76 = v_1 == 1;
-    const f64 v_77 = v_76 ? args.value_4 : args.value_5;
-    const f64 v_78 = v_6 ? v_77 : position_75;
-    const i64 v_79 = f64_bits(v_78);
-    const i64 v_80 = (i64)y * args.table2_row_stride_1;
-    const i64 v_81 = v_80 + (i64)x * args.table2_pixel_stride_2;
-    store<u64>(buffers.table2_0 + v_81, v_79);
+    const bool v_3 = 0 < v_2;
+    const bool v_4 = v_2 == 0;
+    const f64 v_5 = v_3 ? before[0] : 0.0;
+    const f64 position_6 = args.c_0 + v_5;
+    const f64 position_7 = args.c_0 + position_6;
+    const f64 position_8 = args.c_0 + position_7;
+    const f64 position_9 = args.c_0 + position_8;
+    const f64 position_10 = args.c_0 + position_9;
+    const f64 position_11 = args.c_0 + position_10;
+    const f64 position_12 = args.c_0 + position_11;
+    const f64 position_13 = args.c_0 + position_12;
+    const f64 position_14 = args.c_0 + position_13;
+    const f64 position_15 = args.c_0 + position_14;
+    const f64 position_16 = args.c_0 + position_15;
+    const f64 position_17 = args.c_0 + position_16;
+    const f64 position_18 = args.c_0 + position_17;
+    const f64 position_19 = args.c_0 + position_18;
+    const f64 position_20 = args.c_0 + position_19;
+    const f64 position_21 = args.c_0 + position_20;
+    const f64 position_22 = args.c_0 + position_21;
+    const f64 position_23 = args.c_0 + position_22;
+    const f64 position_24 = args.c_0 + position_23;
+    const f64 position_25 = args.c_0 + position_24;
+    const f64 position_26 = args.c_0 + position_25;
+    const f64 position_27 = args.c_0 + position_26;
+    const f64 position_28 = args.c_0 + position_27;
+    const f64 position_29 = args.c_0 + position_28;
+    const f64 position_30 = args.c_0 + position_29;
+    const f64 position_31 = args.c_0 + position_30;
+    const f64 position_32 = args.c_0 + position_31;
+    const f64 position_33 = args.c_0 + position_32;
+    const f64 position_34 = args.c_0 + position_33;
+    const f64 position_35 = args.c_0 + position_34;
+    const f64 position_36 = args.c_0 + position_35;
+    const f64 position_37 = args.c_0 + position_36;
+    const f64 position_38 = args.c_0 + position_37;
+    const f64 position_39 = args.c_0 + position_38;
+    const f64 position_40 = args.c_0 + position_39;
+    const f64 position_41 = args.c_0 + position_40;
+    const f64 position_42 = args.c_0 + position_41;
+    const f64 position_43 = args.c_0 + position_42;
+    const f64 position_44 = args.c_0 + position_43;
+    const f64 position_45 = args.c_0 + position_44;
+    const f64 position_46 = args.c_0 + position_45;
+    const f64 position_47 = args.c_0 + position_46;
+    const f64 position_48 = args.c_0 + position_47;
+    const f64 position_49 = args.c_0 + position_48;
+    const f64 position_50 = args.c_0 + position_49;
+    const f64 position_51 = args.c_0 + position_50;
+    const f64 position_52 = args.c_0 + position_51;
+    const f64 position_53 = args.c_0 + position_52;
+    const f64 position_54 = args.c_0 + position_53;
+    const f64 position_55 = args.c_0 + position_54;
+    const f64 position_56 = args.c_0 + position_55;
+    const f64 position_57 = args.c_0 + position_56;
+    const f64 position_58 = args.c_0 + position_57;
+    const f64 position_59 = args.c_0 + position_58;
+    const f64 position_60 = args.c_0 + position_59;
+    const f64 position_61 = args.c_0 + position_60;
+    const f64 position_62 = args.c_0 + position_61;
+    const f64 position_63 = args.c_0 + position_62;
+    const f64 position_64 = args.c_0 + position_63;
+    const f64 position_65 = args.c_0 + position_64;
+    const f64 position_66 = args.c_0 + position_65;
+    const f64 position_67 = args.c_0 + position_66;
+    const f64 position_68 = args.c_0 + position_67;
+    const f64 position_69 = args.c_0 + position_68;
+    const bool v_70 = v_1 == 1;
+    const f64 v_71 = v_70 ? args.value_1 : args.value_2;
+    const f64 v_72 = v_4 ? v_71 : position_69;
+    const i64 v_73 = f64_bits(v_72);
+    const i64 v_74 = (i64)y * args.table2_row_stride_3;
+    const i64 v_75 = v_74 + (i64)x * args.table2_pixel_stride_4;
+    store<u64>(buffers.table2_0 + v_75, v_73);
+    kept[0] = v_72;
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
     OPSPEC_THREADS(128) {
         const i64 y = block * 128 + thread;
-        if (y >= args.height_7) return;
-        OPSPEC_KEEP_LOOP for (i32 x = 0; x < args.width_6; ++x) pixel(args, buffers, y, x);
+        if (y >= args.height_5) return;
+        f64 before[1] = {}, kept[1];
+        OPSPEC_KEEP_LOOP for (i32 x = 0; x < args.width_6; ++x) {
+            entry(args, buffers, before, kept, y, x);
+            OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) before[i] = kept[i];
+        }
     }
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_8);
+    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_7);
     run_block(args, buffers, block);
 }
 

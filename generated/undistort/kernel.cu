@@ -83,8 +83,8 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const f64 v_40 = double_at_least(v_38, (-1073741824.0));
     const f64 v_41 = double_at_most(v_39, 1073741824.0);
     const f64 v_42 = double_at_most(v_40, 1073741824.0);
-    const i32 fine_43 = round_to_int(v_41);
-    const i32 fine_44 = round_to_int(v_42);
+    const i32 fine_43 = round_of_number(v_41);
+    const i32 fine_44 = round_of_number(v_42);
     const i32 across_45 = fine_43 & 31;
     const i32 down_46 = fine_44 & 31;
     const i32 v_47 = -down_46;

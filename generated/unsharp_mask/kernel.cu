@@ -645,10 +645,10 @@ namespace unsharp_mask_aligned_4_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 edge_magic_12;
-    i64 across_magic_17;
-    i64 table4_step_20;
-    i64 table5_step_21;
+    i64 edge_magic_13;
+    i64 across_magic_18;
+    i64 table4_step_21;
+    i64 table5_step_22;
     i32 offset_0;
     i32 src_height_1;
     i32 table4_row_stride_2;
@@ -658,15 +658,16 @@ struct Args {
     i32 table5_row_stride_6;
     i32 last_row_7;
     i32 edge_blocks_8;
-    i32 rows_9;
-    i32 height_10;
-    i32 columns_11;
-    i32 edge_shift_13;
-    i32 edge_columns_14;
-    i32 tiled_columns_15;
-    i32 strips_16;
-    i32 across_shift_18;
-    i32 across_19;
+    i32 height_9;
+    i32 rows_10;
+    i32 edge_rows_11;
+    i32 columns_12;
+    i32 edge_shift_14;
+    i32 edge_columns_15;
+    i32 tiled_columns_16;
+    i32 strips_17;
+    i32 across_shift_19;
+    i32 across_20;
 };
 
 struct Buffers {
@@ -831,24 +832,26 @@ OPSPEC_FN bool strip(const Args& args, const Buffers& buffers, i32 top, i32 bott
 }
 
 OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
-    i32 top, x, count = 1;
+    i32 top, bottom, x, count = 1;
     if (block < args.edge_blocks_8) {
         const u32 index = (u32)block * 128 + thread;
-        if (index >= (u32)args.columns_11) return;
-        const i32 band = divide_by_magic(index, args.edge_magic_12, args.edge_shift_13);
-        top = band * args.rows_9;
-        x = index - band * args.edge_columns_14;
-        if (x >= 0) x += args.tiled_columns_15;
+        if (index >= (u32)args.columns_12) return;
+        const i32 band = divide_by_magic(index, args.edge_magic_13, args.edge_shift_14);
+        top = band * args.edge_rows_11;
+        bottom = min_of<i32>(top + args.edge_rows_11, args.height_9);
+        x = index - band * args.edge_columns_15;
+        if (x >= 0) x += args.tiled_columns_16;
     } else {
         const u32 index = (u32)(block - args.edge_blocks_8) * 128 + thread;
-        if (index >= (u32)args.strips_16) return;
-        const i32 band = divide_by_magic(index, args.across_magic_17, args.across_shift_18);
-        top = band * args.rows_9;
-        x = 0 + (index - band * args.across_19) * 4;
-        if (strip(args, buffers, top, min_of<i32>(top + args.rows_9, args.height_10), x)) return;
+        if (index >= (u32)args.strips_17) return;
+        const i32 band = divide_by_magic(index, args.across_magic_18, args.across_shift_19);
+        top = band * args.rows_10;
+        bottom = min_of<i32>(top + args.rows_10, args.height_9);
+        x = 0 + (index - band * args.across_20) * 4;
+        if (strip(args, buffers, top, bottom, x)) return;
         count = 4;
     }
-    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, min_of<i32>(top + args.rows_9, args.height_10), x + i);
+    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, bottom, x + i);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -856,8 +859,8 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table4_0 = opaque(buffers.table4_0 + sample * args.table4_step_20);
-    buffers.table5_1 = opaque(buffers.table5_1 + sample * args.table5_step_21);
+    buffers.table4_0 = opaque(buffers.table4_0 + sample * args.table4_step_21);
+    buffers.table5_1 = opaque(buffers.table5_1 + sample * args.table5_step_22);
     run_block(args, buffers, block);
 }
 
@@ -881,10 +884,10 @@ namespace unsharp_mask_aligned_5_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 edge_magic_12;
-    i64 across_magic_17;
-    i64 table5_step_20;
-    i64 table6_step_21;
+    i64 edge_magic_13;
+    i64 across_magic_18;
+    i64 table5_step_21;
+    i64 table6_step_22;
     i32 offset_0;
     i32 src_height_1;
     i32 table5_row_stride_2;
@@ -894,15 +897,16 @@ struct Args {
     i32 table6_row_stride_6;
     i32 last_row_7;
     i32 edge_blocks_8;
-    i32 rows_9;
-    i32 height_10;
-    i32 columns_11;
-    i32 edge_shift_13;
-    i32 edge_columns_14;
-    i32 tiled_columns_15;
-    i32 strips_16;
-    i32 across_shift_18;
-    i32 across_19;
+    i32 height_9;
+    i32 rows_10;
+    i32 edge_rows_11;
+    i32 columns_12;
+    i32 edge_shift_14;
+    i32 edge_columns_15;
+    i32 tiled_columns_16;
+    i32 strips_17;
+    i32 across_shift_19;
+    i32 across_20;
 };
 
 struct Buffers {
@@ -1067,24 +1071,26 @@ OPSPEC_FN bool strip(const Args& args, const Buffers& buffers, i32 top, i32 bott
 }
 
 OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
-    i32 top, x, count = 1;
+    i32 top, bottom, x, count = 1;
     if (block < args.edge_blocks_8) {
         const u32 index = (u32)block * 128 + thread;
-        if (index >= (u32)args.columns_11) return;
-        const i32 band = divide_by_magic(index, args.edge_magic_12, args.edge_shift_13);
-        top = band * args.rows_9;
-        x = index - band * args.edge_columns_14;
-        if (x >= 0) x += args.tiled_columns_15;
+        if (index >= (u32)args.columns_12) return;
+        const i32 band = divide_by_magic(index, args.edge_magic_13, args.edge_shift_14);
+        top = band * args.edge_rows_11;
+        bottom = min_of<i32>(top + args.edge_rows_11, args.height_9);
+        x = index - band * args.edge_columns_15;
+        if (x >= 0) x += args.tiled_columns_16;
     } else {
         const u32 index = (u32)(block - args.edge_blocks_8) * 128 + thread;
-        if (index >= (u32)args.strips_16) return;
-        const i32 band = divide_by_magic(index, args.across_magic_17, args.across_shift_18);
-        top = band * args.rows_9;
-        x = 0 + (index - band * args.across_19) * 4;
-        if (strip(args, buffers, top, min_of<i32>(top + args.rows_9, args.height_10), x)) return;
+        if (index >= (u32)args.strips_17) return;
+        const i32 band = divide_by_magic(index, args.across_magic_18, args.across_shift_19);
+        top = band * args.rows_10;
+        bottom = min_of<i32>(top + args.rows_10, args.height_9);
+        x = 0 + (index - band * args.across_20) * 4;
+        if (strip(args, buffers, top, bottom, x)) return;
         count = 4;
     }
-    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, min_of<i32>(top + args.rows_9, args.height_10), x + i);
+    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, bottom, x + i);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -1092,8 +1098,8 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table5_0 = opaque(buffers.table5_0 + sample * args.table5_step_20);
-    buffers.table6_1 = opaque(buffers.table6_1 + sample * args.table6_step_21);
+    buffers.table5_0 = opaque(buffers.table5_0 + sample * args.table5_step_21);
+    buffers.table6_1 = opaque(buffers.table6_1 + sample * args.table6_step_22);
     run_block(args, buffers, block);
 }
 
@@ -1117,10 +1123,10 @@ namespace unsharp_mask_aligned_6_source {
 
 // Computed on the host, once per call.
 struct Args {
-    i64 edge_magic_12;
-    i64 across_magic_17;
-    i64 table6_step_20;
-    i64 table7_step_21;
+    i64 edge_magic_13;
+    i64 across_magic_18;
+    i64 table6_step_21;
+    i64 table7_step_22;
     i32 offset_0;
     i32 src_height_1;
     i32 table6_row_stride_2;
@@ -1130,15 +1136,16 @@ struct Args {
     i32 table7_row_stride_6;
     i32 last_row_7;
     i32 edge_blocks_8;
-    i32 rows_9;
-    i32 height_10;
-    i32 columns_11;
-    i32 edge_shift_13;
-    i32 edge_columns_14;
-    i32 tiled_columns_15;
-    i32 strips_16;
-    i32 across_shift_18;
-    i32 across_19;
+    i32 height_9;
+    i32 rows_10;
+    i32 edge_rows_11;
+    i32 columns_12;
+    i32 edge_shift_14;
+    i32 edge_columns_15;
+    i32 tiled_columns_16;
+    i32 strips_17;
+    i32 across_shift_19;
+    i32 across_20;
 };
 
 struct Buffers {
@@ -1303,24 +1310,26 @@ OPSPEC_FN bool strip(const Args& args, const Buffers& buffers, i32 top, i32 bott
 }
 
 OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
-    i32 top, x, count = 1;
+    i32 top, bottom, x, count = 1;
     if (block < args.edge_blocks_8) {
         const u32 index = (u32)block * 128 + thread;
-        if (index >= (u32)args.columns_11) return;
-        const i32 band = divide_by_magic(index, args.edge_magic_12, args.edge_shift_13);
-        top = band * args.rows_9;
-        x = index - band * args.edge_columns_14;
-        if (x >= 0) x += args.tiled_columns_15;
+        if (index >= (u32)args.columns_12) return;
+        const i32 band = divide_by_magic(index, args.edge_magic_13, args.edge_shift_14);
+        top = band * args.edge_rows_11;
+        bottom = min_of<i32>(top + args.edge_rows_11, args.height_9);
+        x = index - band * args.edge_columns_15;
+        if (x >= 0) x += args.tiled_columns_16;
     } else {
         const u32 index = (u32)(block - args.edge_blocks_8) * 128 + thread;
-        if (index >= (u32)args.strips_16) return;
-        const i32 band = divide_by_magic(index, args.across_magic_17, args.across_shift_18);
-        top = band * args.rows_9;
-        x = 0 + (index - band * args.across_19) * 4;
-        if (strip(args, buffers, top, min_of<i32>(top + args.rows_9, args.height_10), x)) return;
+        if (index >= (u32)args.strips_17) return;
+        const i32 band = divide_by_magic(index, args.across_magic_18, args.across_shift_19);
+        top = band * args.rows_10;
+        bottom = min_of<i32>(top + args.rows_10, args.height_9);
+        x = 0 + (index - band * args.across_20) * 4;
+        if (strip(args, buffers, top, bottom, x)) return;
         count = 4;
     }
-    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, min_of<i32>(top + args.rows_9, args.height_10), x + i);
+    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, bottom, x + i);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -1328,8 +1337,8 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table6_0 = opaque(buffers.table6_0 + sample * args.table6_step_20);
-    buffers.table7_1 = opaque(buffers.table7_1 + sample * args.table7_step_21);
+    buffers.table6_0 = opaque(buffers.table6_0 + sample * args.table6_step_21);
+    buffers.table7_1 = opaque(buffers.table7_1 + sample * args.table7_step_22);
     run_block(args, buffers, block);
 }
 
@@ -1658,7 +1667,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_LIGHT_BLOCK(128)
 unsharp_mask_aligned_7(const __grid_constant__ Args args, i64 samples, const u8* src_0, const u8* table7_1, u8* out_2) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, table7_1, out_2}, sample, blockIdx.x, gridDim.x);

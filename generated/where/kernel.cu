@@ -297,7 +297,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
+extern "C" __global__ void OPSPEC_LIGHT_BLOCK(128)
 where_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* mask_0, const u8* a_1, const u8* b_2, u8* out_3) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {mask_0, a_1, b_2, out_3}, sample, blockIdx.x, gridDim.x);

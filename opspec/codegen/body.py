@@ -1,6 +1,7 @@
 """A function of a kernel, as IR with effects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from opspec.ir.nodes import NodeId
 
@@ -26,6 +27,14 @@ class Body:
     step: int = 1  # of the counter
 
     @property
+    def operands(self) -> list[NodeId]:
+        return [operand for effect in self.effects for operand in effect.operands]
+
+    @property
     def roots(self) -> list[NodeId]:
-        operands = [operand for effect in self.effects for operand in effect.operands]
-        return [*self.guards, *operands, *([] if self.loop is None else [self.loop])]
+        return [*self.guards, *self.operands, *([] if self.loop is None else [self.loop])]
+
+    def with_operands(self, operands: list[NodeId]) -> "Body":
+        remaining = iter(operands)
+        effects = (Effect(each.template, tuple(islice(remaining, len(each.operands)))) for each in self.effects)
+        return replace(self, effects=tuple(effects))

@@ -36,6 +36,7 @@ class Intrinsic(Enum):
     EVEN_BYTES = "even_bytes", Type.WORD
     SATURATED_BYTES = "saturated_bytes", Type.WORD
     DOT_LOW = "dot_low", Type.INT
+    DOT_OF_FOUR = "dot_of_four", Type.INT
     DOT_HIGH = "dot_high", Type.INT
 
     # Two 16-bit lanes in a word.
@@ -47,6 +48,7 @@ class Intrinsic(Enum):
     SHIFT_LANES = "shift_lanes", Type.WORD
     MIN_LANES = "min_lanes", Type.WORD
     MAX_LANES = "max_lanes", Type.WORD
+    OTHER_LANES = "other_lanes", Type.WORD
 
     # Integers.
     CLAMP_FROM_ZERO = "clamp_from_zero", Type.INT
@@ -56,6 +58,8 @@ class Intrinsic(Enum):
     MULTIPLY_HIGH = "multiply_high", Type.INT
     REMAINDER = "remainder_after", Type.INT
     SATURATING_SHIFT = "saturating_shift", Type.INT
+    CAPPED_ADD = "capped_add", Type.INT
+    WRAPPING_ADD = "wrapping_add", Type.INT
     WIDE_PRODUCT = "wide_product", Type.INT
     NARROWED_UINT8 = "narrowed<u8>", Type.INT
     NARROWED_INT8 = "narrowed<i8>", Type.INT
@@ -64,6 +68,8 @@ class Intrinsic(Enum):
 
     # Positions.
     ASSUMED = "assumed", Type.INT
+    ASSUMED_F32 = "assumed_real", Type.F32
+    ASSUMED_F64 = "assumed_real", Type.F64
     IN_INTERVAL = "in_interval", Type.BOOL
     CLAMPED_DISTANCE = "clamped_distance", Type.INT
     REFLECT_NEAR = "reflect_near", Type.INT
@@ -86,6 +92,9 @@ class Intrinsic(Enum):
     WHOLE_AS_F32 = "whole_as_f32", Type.F32
     WORD_TO_F32 = "word_to_f32", Type.F32
     ROUND_TO_INT = "round_to_int", Type.INT
+    FLOOR_OF_NUMBER = "floor_of_number", Type.INT
+    TRUNC_OF_NUMBER = "trunc_of_number", Type.INT
+    ROUND_OF_NUMBER = "round_of_number", Type.INT
 
     def __init__(self, function: str, result: Type) -> None:
         self.function, self.result = function, result

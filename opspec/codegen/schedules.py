@@ -40,7 +40,7 @@ class Strips:
 
 @dataclass(frozen=True)
 class ByScale:
-    """Strips for a call that enlarges, where rows of the result share source rows, and tiles for any other."""
+    """Strips for a call in which rows of the result share enough source rows, and tiles for any other."""
 
     strips: Strips
     tiles: Tiles

@@ -8,7 +8,7 @@ from opspec.ir.ranges import range_of
 
 NO_LOOPS: frozenset[NodeId] = frozenset()
 _VARYING_OPS = (Op.VARIABLE, Op.LOAD, *(op for op in Op if op >= Op.OFFSET))  # the prologue runs no machine operation
-_READING_OPS = (Op.LOAD, Op.FETCH)
+_READING_OPS = (Op.LOAD, Op.FETCH, Op.HELD)
 _LARGEST_MULTIPLE = 1024
 
 

@@ -99,6 +99,7 @@ class Op(IntEnum):
     FETCH = auto()  # (offset[, condition]): `number` bytes at that offset of the buffer `name` or of all memory, or 0
     ADDRESS = auto()  # (offset): where that byte of the buffer `name` lies in memory
     INTRINSIC = auto()  # the prelude's function `name`
+    HELD = auto()  # what the thread has made of earlier reads, and keeps under the `name`
 
 
 FOLDS = {Op.FOLD_ADD: Op.ADD, Op.FOLD_MIN: Op.MIN, Op.FOLD_MAX: Op.MAX}

@@ -125,10 +125,19 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
+class SharedLaunch:
+    """As large as the largest of its stages, which write these buffers."""
+
+    height: NodeId
+    width: NodeId
+    written: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Stage:
     """Work over the positions (`y`, `x`) of a rectangle. `stores` gives each buffer written a value per channel.
 
-    It runs only for the samples in which `when` holds. Neighbouring stages with one `launch` size share a kernel.
+    It runs only for the samples in which `when` holds. Neighbouring stages with one `launch` share a kernel.
     """
 
     kind: Kind
@@ -138,7 +147,7 @@ class Stage:
     bins: tuple[NodeId, ...] = ()
     tile: tuple[NodeId, ...] = ()
     when: NodeId | None = None
-    launch: tuple[NodeId, NodeId] | None = None
+    launch: SharedLaunch | None = None
 
     @property
     def values(self) -> list[NodeId]:

@@ -9,11 +9,12 @@ from opspec.codegen.cpu.reduction import write_total
 from opspec.codegen.cpu.runs import write_runs
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.gpu.choice import choose_for_gpu
-from opspec.codegen.gpu.driver import write_pixels, write_walk
+from opspec.codegen.gpu.driver import write_pixels
 from opspec.codegen.gpu.reduction import write_reduction, write_scan
 from opspec.codegen.gpu.slides import write_slides
-from opspec.codegen.gpu.strips import enlarges, write_strips
+from opspec.codegen.gpu.strips import shares_rows, write_strips
 from opspec.codegen.gpu.tiles import write_tiles
+from opspec.codegen.gpu.walk import write_walk
 from opspec.codegen.kernel import Target
 from opspec.codegen.schedules import (
     ByScale,
@@ -52,8 +53,8 @@ def write_parts(writer: KernelWriter, parts: tuple[Stage, ...]) -> tuple[Schedul
 
 
 def _write_by_scale(writer: KernelWriter, schedule: ByScale) -> Launch:
-    launches, is_enlarged = [], enlarges(writer)
-    sides: list[tuple[Schedule, Expr]] = [(schedule.tiles, ~is_enlarged), (schedule.strips, is_enlarged)]
+    launches, is_shared = [], shares_rows(writer)
+    sides: list[tuple[Schedule, Expr]] = [(schedule.tiles, ~is_shared), (schedule.strips, is_shared)]
     for number, (own, is_taken) in enumerate(sides):
         with writer.namespace(f"part_{number}"):
             launch = write(writer, own)

@@ -16,9 +16,9 @@ C_TYPES = {
 }
 
 
-@pytest.mark.parametrize("intrinsic", [each for each in Intrinsic if each is not Intrinsic.ROUND_TO_INT])
+@pytest.mark.parametrize("intrinsic", Intrinsic)
 def test_the_prelude_defines_each_intrinsic_with_its_type(intrinsic):
-    name = intrinsic.function.partition("<")[0]
+    name = re.sub("^(round|floor|trunc)_", "kind##_", intrinsic.function.partition("<")[0])  # a macro defines those
     assert C_TYPES[intrinsic.result] & set(re.findall(rf"OPSPEC_FN (\w+) {name}\(", prelude()))
 
 

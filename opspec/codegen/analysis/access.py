@@ -15,7 +15,8 @@ _LONGEST_SWEEP = 64  # each column of reach is one that no tile covers
 class Pixel:
     """A stage's values at the position (`y`, `x`), in the case where some conditions are settled.
 
-    The conditions keep the `guarded` columns a word away from the ends of their rows.
+    The conditions keep the `guarded` columns a word away from the ends of their rows. Those `after_loops` test
+    what the loops have summed, so they come last.
     """
 
     graph: Builder
@@ -24,6 +25,7 @@ class Pixel:
     x: NodeId
     conditions: tuple[NodeId, ...] = ()
     guarded: tuple[NodeId, ...] = ()
+    after_loops: tuple[NodeId, ...] = ()
 
     def settled(self, outcomes: dict[NodeId, bool]) -> "Pixel":
         graph = self.graph

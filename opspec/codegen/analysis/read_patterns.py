@@ -66,6 +66,15 @@ def loops_along_scaled_row(pixel: Pixel, memory: Memory) -> bool:
     return bool(counters) and is_one_row and counters <= follows_x - follows_y
 
 
+def loops_down_bytes(pixel: Pixel, memory: Memory) -> bool:
+    """As a resampler's pass down does: a row has one loop, with weights that all its columns share."""
+    graph, follows_x = pixel.graph, pixel.dependents(pixel.x)
+    looped = [load for load in pixel.loads() if graph.open_loops[load.operands[0]] and load.operands[1] in follows_x]
+    is_light = all(memory.is_interleaved(load.name) and memory.dtype(load.name).size == 1 for load in looped)
+    is_shared = all(load.operands[0] not in follows_x and not graph.open_loops[load.operands[1]] for load in looped)
+    return bool(pixel.after_loops) and 0 < len(looped) <= 4 and is_light and is_shared
+
+
 def window_extent(pixel: Pixel, memory: Memory) -> tuple[int, int]:
     """How many rows and columns it reads around its own place. 0 along an axis that it reads in another way."""
     loads = image_loads(pixel, memory)

@@ -25,6 +25,11 @@ class Sliding:
     loads: list[NodeId]
     values: Range
 
+    @property
+    def has_wide_rows(self) -> bool:
+        """Whether a row's share of each sum takes several reads."""
+        return len(self.term.loads()) > len(self.loads)
+
 
 def sliding_of(pixel: Pixel) -> Sliding | None:
     graph, y = pixel.graph, pixel.graph[pixel.y]

@@ -7,6 +7,7 @@ import numpy as np
 
 from opspec.codegen.body import Body
 from opspec.codegen.emit.record import C_TYPES, Record, holding
+from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.kernel import Target
 from opspec.codegen.lower.late_fetches import in_working_order
 from opspec.codegen.memory import Memory, identifier
@@ -17,6 +18,7 @@ from opspec.ir.ranges import hull
 
 _LONGEST_UNROLLED = 64  # unrolled whole, two longer loops over one table would keep all of it in registers
 _TERMS_IN_FLIGHT = 32
+_NAMED = (Op.VARIABLE, Op.HELD)
 _WORD_TYPES = {Type.WORD: "u32", Type.WORD2: "Word2", Type.WORD4: "Word4", Type.WORD8: "Word8"}
 _FETCHED = {1: "u8", 2: "u16", 4: "u32", 8: "Word2", 16: "Word4"}
 _INFIX = {
@@ -67,6 +69,10 @@ def literal(node: Node) -> str:
     return f"({text})" if text.startswith("-") else text
 
 
+def _is_wrapping(node: Node) -> bool:
+    return node.name == Intrinsic.WRAPPING_ADD.function
+
+
 def render_body(body: Body, memory: Memory, record: Record) -> list[str]:
     return _Renderer(memory, record).body(body)
 
@@ -83,19 +89,26 @@ class _Renderer:
 
     def body(self, body: Body) -> list[str]:
         for guard in body.guards:
-            self._define([guard])
+            self._define([guard, *self._sharing_loops(guard, body)])
             self._line(f"if (!{self._use(guard)}) return false;")
-        operands = [operand for effect in body.effects for operand in effect.operands]
         # Every load comes before the first store, so a pointwise operator may write over its own input.
         self._define(body.roots)
         if body.loop is not None:
             self._open_loop(body.loop, "OPSPEC_VECTORISE " if body.step == 1 else "", body.step)
-            self._define(operands)
+            self._define(body.operands)
         for effect in body.effects:
             self._line(effect.template.format(*map(self._use, effect.operands)))
         if body.loop is not None:
             self._close_loop(body.loop)
         return self.lines
+
+    def _sharing_loops(self, guard: NodeId, body: Body) -> list[NodeId]:
+        """The sums that the guard vouches for, which run in its own loops."""
+        graph = self.graph
+        folds = graph.find([guard], Op.FOLD_ADD) if graph.varies[guard] else []
+        counters = {fold.operands[0] for fold in folds if fold.name == Intrinsic.CAPPED_ADD.function}
+        nodes = ((index, graph.nodes[index]) for index in (graph.cone(body.roots) if counters else ()))
+        return [index for index, node in nodes if _is_wrapping(node) and node.operands[0] in counters]
 
     def _line(self, text: str) -> None:
         self.lines.append("    " * (len(self.loops) + 1) + text)
@@ -109,7 +122,7 @@ class _Renderer:
         node = self.graph.nodes[index]
         if node.op is Op.CONST:
             return literal(node)
-        if node.op is Op.VARIABLE:
+        if node.op in _NAMED:
             return node.name
         return self.record.scalar(index) if self.graph.is_uniform(index) else self.names[index]
 
@@ -121,7 +134,7 @@ class _Renderer:
         """Print what the roots need and the open loops allow. Folds that are ready together share one loop."""
         graph = self.graph
         cone = graph.cone(roots, self.names)
-        pending = [i for i in cone if not graph.is_uniform(i) and graph.nodes[i].op is not Op.VARIABLE]
+        pending = [i for i in cone if not graph.is_uniform(i) and graph.nodes[i].op not in _NAMED]
         if self.memory.variant.target is Target.GPU:
             pending = in_working_order(graph, pending)
         while pending:
@@ -149,7 +162,8 @@ class _Renderer:
         begin, end = map(self.graph.constant, self.graph.nodes[counter].operands)
         is_long = begin is not None and end is not None and end - begin > _LONGEST_UNROLLED
         pragma = f"OPSPEC_LONG_LOOP({max(_TERMS_IN_FLIGHT // len(folds), 2)}) "
-        self._open_loop(counter, pragma if is_long else "")
+        has_few_taps = self.graph.varies[counter] and any(map(_is_wrapping, nodes.values()))  # as in a resampler
+        self._open_loop(counter, pragma if is_long else "OPSPEC_KEEP_LOOP " * has_few_taps)
         self._define(term for node in nodes.values() for term in node.operands[2:])
         for index, node in nodes.items():
             for term in node.operands[2:]:

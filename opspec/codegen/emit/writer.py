@@ -39,6 +39,7 @@ class Launch:
     blocks: Expr
     threads: int
     tile: tuple[int, int] = (1, 1)
+    is_light: bool = False  # a thread needs about 40 registers at most
 
 
 def _as_used(parameter: str, names: set[str]) -> str:
@@ -90,6 +91,9 @@ class KernelWriter:
                 ).id
         copied = graph.copy(program.graph, roots, lambda index, _: known.get(index))
         return [graph[copied[root]] for root in roots]
+
+    def width_of(self, name: str) -> Expr:
+        return self._copied([self.program.buffers[name].width])[0]
 
     def beside(self, stage: Stage) -> "KernelWriter":
         """A writer for one of the stages that share this kernel."""
@@ -223,7 +227,7 @@ class KernelWriter:
             self._declarations(),
             *self._functions,
             run,
-            self._entry(entry, launch.threads, in_memory, is_settled),
+            self._entry(entry, launch, in_memory, is_settled),
         ]
         prologue = Builder()  # without the tiles, which are most of the graph
         roots = [grid.id, *(value for field in self.record.fields for value in field.values)]
@@ -313,19 +317,20 @@ class KernelWriter:
         body = indent("\n".join(lines), "    ")
         return f"OPSPEC_FN void run(const Args& {record}, Buffers buffers, {indices}) {{\n{body}\n}}"
 
-    def _entry(self, entry: str, threads: int, in_memory: bool, is_settled: bool) -> str:
+    def _entry(self, entry: str, launch: Launch, in_memory: bool, is_settled: bool) -> str:
         host = f"OPSPEC_HOST_ENTRY({entry})"
         if self.variant.target is Target.CPU:
             return host
         record = "const Args* __restrict__ records" if in_memory else "const __grid_constant__ Args args"
         chosen = f"records[{'sample' if self.variant.per_sample else 0}]" if in_memory else "args"
-        buffers = ", ".join(self.memory.members.values())
+        buffers, threads = ", ".join(self.memory.members.values()), launch.threads
+        bounds = "OPSPEC_LIGHT_BLOCK" if launch.is_light and not in_memory else "OPSPEC_BLOCK"
         settling = f"""
                 const i64 own = (i64)blockIdx.x * {threads} + threadIdx.x;
                 if (own < -samples) settle((Args&)records[own], Buffers{{{buffers}}});"""
         return dedent(f"""\
             #ifdef __CUDACC__
-            extern "C" __global__ void OPSPEC_BLOCK({threads})
+            extern "C" __global__ void {bounds}({threads})
             {entry}({record}, i64 samples, {", ".join(self._pointers())}) {{{settling * is_settled}
                 const i64 sample = grid_sample();
                 if (sample < samples) run({chosen}, {{{buffers}}}, sample, blockIdx.x, gridDim.x);

@@ -1,5 +1,6 @@
 """Which schedule a stage gets on a GPU."""
 
+from opspec.codegen.analysis.read_patterns import loops_down_bytes
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.codegen.gpu.reduction import single_position
 from opspec.codegen.gpu.slides import sums_of
@@ -13,7 +14,7 @@ _MOST_KEPT_IN_STRIP, _MOST_KEPT_OF_WINDOW = 64, 108  # registers
 _FEWEST_ROWS_KEPT = 3  # two are read again more cheaply, unless the image grows
 _FEWEST_ROWS_OF_WINDOW = 9  # a tile shares the rows of a shorter one well enough
 _MOST_SLID_SUMS = 32
-_MOST_STRIP_NODES = 1500
+_MOST_STRIP_NODES, _MOST_SLID_NODES = 1500, 2400
 _MOST_BINNED_VALUES, _MOST_REDUCED_VALUES = 32, 96
 _MOST_REDUCTION_NODES = 800
 
@@ -47,8 +48,8 @@ def _reduction(writer: KernelWriter) -> Reduction:
 def _slides(writer: KernelWriter) -> Slides | None:
     if not (sliding := writer.once(sums_of)):
         return None
-    widths = (8, 4, 2) if len(sliding.term.loads()) > len(sliding.loads) else (4, 2)
-    light = (each for each in widths if each * (sliding.term.work + sliding.rest.work) <= _MOST_STRIP_NODES)
+    widths = (8, 4, 2) if sliding.has_wide_rows else (4, 2)
+    light = (each for each in widths if each * (sliding.term.work + sliding.rest.work) <= _MOST_SLID_NODES)
     return Slides(next((each for each in light if each * len(sliding.loads) <= _MOST_SLID_SUMS), 1))
 
 
@@ -84,6 +85,9 @@ def _by_scale(writer: KernelWriter) -> ByScale | None:
 def _tiles(writer: KernelWriter) -> Tiles:
     cases = writer.once(tile_cases)
     largest = max(cases, key=lambda case: case.work)
+    usual = cases if not writer.variant.per_sample else [largest]  # among mixed sizes, the others are taken too
+    if any(loops_down_bytes(case, writer.memory) for case in usual):
+        return Tiles(8, 1)
     share = max(round(sum(case.work for case in cases) / max(largest.work, 1)), 1)
     pointwise = writer.is_pointwise
     return Tiles(*choose_tile(largest, writer.memory, list(writer.stage.stores), pointwise, share))

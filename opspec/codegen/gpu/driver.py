@@ -42,20 +42,6 @@ def write_pixels(writer: KernelWriter) -> Launch:
     return Launch(area.ceil_div(THREADS), THREADS)
 
 
-def write_walk(writer: KernelWriter) -> Launch:
-    add_pixel(writer)
-    width = writer.arg(writer.width, "width")
-    writer.add_text(f"""
-        OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
-            OPSPEC_THREADS({THREADS}) {{
-                const i64 y = block * {THREADS} + thread;
-                if (y >= {writer.arg(writer.height, "height")}) return;
-                OPSPEC_KEEP_LOOP for (i32 x = 0; x < {width}; ++x) pixel(args, buffers, y, x);
-            }}
-        }}""")
-    return Launch(writer.height.ceil_div(THREADS), THREADS)
-
-
 def write_driver(writer: KernelWriter, grid: Grid, attempts: str, can_decline: bool) -> Launch:
     """Columns that whole tiles do not cover get their own blocks: a branch in a tile's warp halves its speed."""
     width, height, margin, band_bits = grid.width, grid.height, grid.margin, grid.band_bits

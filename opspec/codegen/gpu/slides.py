@@ -7,13 +7,14 @@ from opspec.codegen.analysis.sliding import Sliding, sliding_of
 from opspec.codegen.body import Body
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.gpu.driver import THREADS, margin_for
-from opspec.codegen.gpu.held_values import held_type, keep, stand_in, strip_height
+from opspec.codegen.gpu.held_values import held_type, keep, stand_in, strip_height, with_prefetch
 from opspec.codegen.gpu.tiles import smallest_tile
 from opspec.codegen.lower.tile import NO_BORDERS, Tile
 from opspec.codegen.schedules import Slides
 from opspec.ir.expr import Expr
 
 _SHORTEST, _LONGEST = 8, 128
+_LONGEST_AT_SIDES = 16  # a column there shares no loads, and a long one would finish last
 
 
 def sums_of(writer: KernelWriter) -> Sliding | None:
@@ -47,7 +48,8 @@ def _write_walk(
         return _write_walk(writer, sliding, name, width, NO_BORDERS, NO_BORDERS)
     writer.add_body(f"{name}_fits", "i32 x", Body((), guards), "Declines near the sides.", can_decline=True)
     parameters = f"{element}* kept, i32 row, i32 x"
-    writer.add_body(f"{name}_row", parameters, Body(term.effects), "What one row adds to the sums.")
+    row = with_prefetch(writer, Body(term.effects)) if sliding.has_wide_rows else Body(term.effects)
+    writer.add_body(f"{name}_row", parameters, row, "What one row adds to the sums.")
     writer.add_body(f"{name}_finish", f"const {element}* sums, i32 y, i32 x", Body(rest.effects), "From the sums.")
     each, last = f"OPSPEC_UNROLL for (i32 i = 0; i < {count}; ++i)", writer.arg(sliding.rows - 1, "last_row")
     return writer.add_text(f"""
@@ -73,30 +75,34 @@ def _write_driver(writer: KernelWriter, width: int, rows: Expr, margin: int) -> 
     """The columns at the sides slide too, one to a thread, in blocks of their own."""
     across, down = (writer.width - 2 * margin).maximum(0) // width, writer.height.ceil_div(rows)
     edge_columns = writer.width - across * width
-    strips, columns = ((count * down).clamp(0, 2**31 - 1) for count in (across, edge_columns))
+    edge_rows = rows.minimum(_LONGEST_AT_SIDES)
+    counts = across * down, edge_columns * writer.height.ceil_div(edge_rows)
+    strips, columns = (count.clamp(0, 2**31 - 1) for count in counts)
     edge_blocks = columns.ceil_div(THREADS)
-    first_strip_block, height = writer.arg(edge_blocks, "edge_blocks"), writer.arg(rows, "rows")
-    bottom = f"min_of<i32>(top + {height}, {writer.arg(writer.height, 'height')})"
+    first_strip_block, height = writer.arg(edge_blocks, "edge_blocks"), writer.arg(writer.height, "height")
+    strip_rows, column_rows = writer.arg(rows, "rows"), writer.arg(edge_rows, "edge_rows")
     writer.add_text(f"""
         OPSPEC_FN void run_thread({PARAMETERS}, i32 block, u32 thread) {{
-            i32 top, x, count = 1;
+            i32 top, bottom, x, count = 1;
             if (block < {first_strip_block}) {{
                 const u32 index = (u32)block * {THREADS} + thread;
                 if (index >= (u32){writer.arg(columns, "columns")}) return;
                 const i32 band = {writer.quotient("index", edge_columns, "edge")};
-                top = band * {height};
+                top = band * {column_rows};
+                bottom = min_of<i32>(top + {column_rows}, {height});
                 x = index - band * {writer.arg(edge_columns, "edge_columns")};
                 if (x >= {margin}) x += {writer.arg(across * width, "tiled_columns")};
             }} else {{
                 const u32 index = (u32)(block - {first_strip_block}) * {THREADS} + thread;
                 if (index >= (u32){writer.arg(strips, "strips")}) return;
                 const i32 band = {writer.quotient("index", across, "across")};
-                top = band * {height};
+                top = band * {strip_rows};
+                bottom = min_of<i32>(top + {strip_rows}, {height});
                 x = {margin} + (index - band * {writer.arg(across, "across")}) * {width};
-                if (strip(args, buffers, top, {bottom}, x)) return;
+                if (strip(args, buffers, top, bottom, x)) return;
                 count = {width};
             }}
-            OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, {bottom}, x + i);
+            OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, bottom, x + i);
         }}
 
         OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{

@@ -7,7 +7,7 @@ from opspec.codegen.analysis.row_window import RowWindow, row_window
 from opspec.codegen.body import Body, Effect
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.gpu.driver import Grid, add_pixel, margin_for, write_driver
-from opspec.codegen.gpu.held_values import held_type, keep, stand_in, strip_height
+from opspec.codegen.gpu.held_values import held_type, keep, stand_in, strip_height, with_prefetch
 from opspec.codegen.gpu.tiles import smallest_tile
 from opspec.codegen.kernel import Target
 from opspec.codegen.lower.cheaper_instructions import reduce_strength
@@ -17,18 +17,21 @@ from opspec.ir.expr import Expr
 from opspec.ir.nodes import Op, Type
 
 _SHORTEST, _LONGEST = 4, 64
+_LIGHT_ROW = 12  # operations on pixels, for each value
 
 
 def window_of(writer: KernelWriter) -> RowWindow | None:
     return row_window(writer.pixel)
 
 
-def enlarges(writer: KernelWriter) -> Expr:
-    """Whether four rows of the result need under three new source rows."""
+def shares_rows(writer: KernelWriter) -> Expr:
+    """Whether four rows of the result need under three new source rows, or under seven if those are costly to make."""
     graph, window, rows = writer.graph, writer.once(window_of), writer.height - 1
     assert window
     top, bottom = (graph.substitute([window.first], {writer.pixel.y: y.id})[0] for y in (graph.convert(0), rows))
-    return graph.arithmetic(Op.ABS, graph[bottom] - graph[top]) * 4 < rows * 3
+    on_pixels = sum(graph.reads[index] for index in graph.cone(window.reduced.values))
+    most = 7 if on_pixels > _LIGHT_ROW * len(window.reduced.values) else 3
+    return graph.arithmetic(Op.ABS, graph[bottom] - graph[top]) * 4 < rows * most
 
 
 def write_strips(writer: KernelWriter, strips: Strips) -> Launch:
@@ -41,7 +44,7 @@ def write_strips(writer: KernelWriter, strips: Strips) -> Launch:
     borders, slack = replace(find_borders(reduced, gathers=True), near=frozenset()), writer.word_slack()
     parameters = f"{element}* kept, {position} row, i32 x"
     inner = smallest_tile(writer, Tile(reduced, borders, slack), x, width, 1, keep)
-    _write_inner_row(writer, inner, reduced, parameters)
+    _write_inner_row(writer, with_prefetch(writer, inner), reduced, parameters)
     first = Body((Effect("first = {};", tuple(reduce_strength(graph, [window.first], Target.GPU))),))
     writer.add_body("find_first", f"{position}& first, i32 y", first, "The first source row that a row needs.")
     combined, comment = _combined(writer, window, width, x), f"{width} pixels, from their source rows."

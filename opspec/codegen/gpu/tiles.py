@@ -10,7 +10,9 @@ from opspec.codegen.gpu import tile_size
 from opspec.codegen.gpu.driver import POSITION, Grid, add_pixel, margin_for, write_driver
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.lower import pixel_pairs
+from opspec.codegen.lower.bounded_planes import with_bounded_planes
 from opspec.codegen.lower.grouped_turns import with_turns_grouped
+from opspec.codegen.lower.narrow_sums import with_narrow_sums
 from opspec.codegen.lower.ordinary_quotients import with_ordinary_quotients
 from opspec.codegen.lower.reciprocals import with_reciprocals
 from opspec.codegen.lower.tile import Tile
@@ -18,10 +20,16 @@ from opspec.codegen.schedules import Tiles
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import Op
 
+_LIGHT_PIXEL = 48  # instructions
+
 
 def tile_cases(writer: KernelWriter) -> list[Pixel]:
-    cases = (with_ordinary_quotients(with_reciprocals(case)) for case in uniform_cases(writer.pixel, by_regions=True))
-    return [with_turns_grouped(case, writer.memory, writer.word_slack()) for case in cases]
+    cases = []
+    for case in uniform_cases(writer.pixel, by_regions=True):
+        case = with_ordinary_quotients(with_reciprocals(with_bounded_planes(case, writer.height, writer.width)))
+        case = with_turns_grouped(case, writer.memory, writer.word_slack(), writer.width_of)
+        cases.append(with_narrow_sums(case))
+    return cases
 
 
 def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
@@ -36,7 +44,7 @@ def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
     for number, case in enumerate(cases):
         borders = find_borders(case, gathers=True)
         body = smallest_tile(writer, Tile(case, borders, slack), x, width, height, writer.store)
-        if len(body.guards) > width + 1:
+        if len(body.guards) > width + 1 and not case.after_loops:
             body = _with_one_guard(writer.graph, body)
         reach, can_decline = max(reach, borders.reach), bool(body.guards)
         comment = f"{width} x {height} pixels at once." + (" Declines where a guard fails." if body.guards else "")
@@ -44,7 +52,9 @@ def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
     attempts = " || ".join(f"tile_{number}(args, buffers, y, x)" for number in range(len(cases)))
     band_bits = tile_size.band_bits(largest, writer.memory, width, (writer.height // 2, writer.width // 2))
     grid = Grid(width, writer.graph.convert(height), margin_for(reach + slack, width), band_bits)
-    return write_driver(writer, grid, attempts, can_decline)
+    is_bytes = all(writer.memory.dtype(name).size == 1 for name in writer.memory.buffers)
+    is_light = writer.is_pointwise and is_bytes and not writer.stage.launch and largest.work <= _LIGHT_PIXEL
+    return replace(write_driver(writer, grid, attempts, can_decline), is_light=is_light)
 
 
 def smallest_tile(writer: KernelWriter, tile: Tile, x: Expr, width: int, height: int, writes: Writes) -> Body:
@@ -52,7 +62,10 @@ def smallest_tile(writer: KernelWriter, tile: Tile, x: Expr, width: int, height:
     paired = pixel_pairs.pairable(tile.pixel) if width % 2 == 0 and tile.borders.reach else frozenset()
     choices = [frozenset(), paired] if len(paired) >= len(tile.pixel.loads()) // 2 > 0 else [frozenset()]
     tiles = (replace(tile, paired=choice, guarded_columns=set()) for choice in choices)
-    return min((writer.tile_body(each, x, width, height, writes) for each in tiles), key=writer.size)
+    body = min((writer.tile_body(each, x, width, height, writes) for each in tiles), key=writer.size)
+    if len(choices) == 1:
+        return body
+    return body.with_operands(pixel_pairs.with_maxima_by_adding(writer.graph, body.operands))
 
 
 def _with_one_guard(graph: Builder, body: Body) -> Body:

@@ -7,6 +7,7 @@ import numpy as np
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.kernel import Target
 from opspec.codegen.lower import conversions, dot_products, narrow_positions
+from opspec.codegen.lower.byte_sums import with_byte_sums
 from opspec.codegen.lower.integer_sums import regroup_sums
 from opspec.ir import arithmetic
 from opspec.ir.expr import Builder, Expr
@@ -28,7 +29,9 @@ def reduce_strength(graph: Builder, roots: list[NodeId], target: Target) -> list
             cheaper = _cheaper(node, operands, target)
         return cheaper.id if cheaper else None
 
-    return graph.rewrite(regroup_sums(graph, roots) if target is Target.GPU else roots, rule)
+    if target is Target.GPU:
+        roots = regroup_sums(graph, with_byte_sums(graph, roots))
+    return graph.rewrite(roots, rule)
 
 
 def magic_divisor(divisor: Expr) -> tuple[Expr, Expr]:
@@ -45,7 +48,9 @@ def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
         case Op.MOD:
             return _remainder(operands[0], operands[1], target)
         case Op.ROUND | Op.FLOOR | Op.TRUNC:
-            return conversions.by_adding(node.op, operands[0], target)
+            return conversions.by_adding(node.op, operands[0], target) or conversions.of_number(
+                node.op, operands[0], target
+            )
         case Op.MIN | Op.MAX if node.type is Type.INT:
             early = conversions.clamp_before_rounding(node.op, operands[0], operands[1], target)
             return early or _clamp_from_zero(node.op, operands, target)

@@ -5,7 +5,7 @@ import math
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.kernel import Target
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import ROUNDINGS, Op, Range, Type
+from opspec.ir.nodes import ROUNDINGS, Node, Op, Range, Type
 
 _SMALL = 2**22
 _TO_FLOAT = {Intrinsic.UINT8_OF: Intrinsic.UINT8_TO_F32, Intrinsic.UINT16_OF: Intrinsic.UINT16_TO_F32}
@@ -24,11 +24,26 @@ def by_adding(op: Op, value: Expr, target: Target) -> Expr | None:
     return Intrinsic.WHOLE_OF.call(graph, bits, values=bounds)
 
 
+def of_number(op: Op, value: Expr, target: Target) -> Expr | None:
+    """A GPU's rounding of a double needs a test for NaN after it, unless it cannot be one."""
+    if target is not Target.GPU or value.type is not Type.F64 or value.range.nan:
+        return None
+    graph = value.builder
+    return Intrinsic[f"{op.name}_OF_NUMBER"].call(graph, value, values=graph.range_of(Node(op, Type.INT, (value.id,))))
+
+
 def sum_behind(value: Expr) -> Expr | None:
     """The bits that `by_adding` took this integer from."""
     operands = Intrinsic.UINT16_OF.operands_in(value) or Intrinsic.WHOLE_OF.operands_in(value)
     sums = Intrinsic.ROUNDED_BITS, Intrinsic.FLOORED_BITS
     return operands[0] if operands and any(each.operands_in(operands[0]) for each in sums) else None
+
+
+def rounding_behind(value: Expr) -> Expr | None:
+    """The plain rounding that `by_adding` replaced, for a store that rounds and saturates at once."""
+    bits = sum_behind(value)
+    operands = Intrinsic.ROUNDED_BITS.operands_in(bits) if bits else None
+    return value.builder.rounded(Op.ROUND, operands[0]) if operands else None
 
 
 def clamp_before_rounding(op: Op, rounded: Expr, limit: Expr, target: Target) -> Expr | None:

@@ -1,14 +1,17 @@
 """A sum over a stretch of a row takes several turns at once, so that their loads merge into words."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from opspec.codegen.analysis.access import Pixel
 from opspec.codegen.analysis.read_patterns import image_loads
+from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.memory import Memory
 from opspec.ir.expr import Builder, Expr
-from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Type
+from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type
 
 TURNS = 4
+_MOST_TURNS = 2**24
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class _Column:
     limits: tuple[tuple[Expr, Expr], ...] = ()
 
 
-def with_turns_grouped(pixel: Pixel, memory: Memory, slack: int) -> Pixel:
+def with_turns_grouped(pixel: Pixel, memory: Memory, slack: int, width_of: Callable[[str], Expr]) -> Pixel:
     """The spare turns of the last group read real pixels, and give them no weight."""
     graph = pixel.graph
     narrow = [load for load in image_loads(pixel, memory) if memory.pixel_bytes(load.name) < 4]
@@ -27,9 +30,12 @@ def with_turns_grouped(pixel: Pixel, memory: Memory, slack: int) -> Pixel:
         loads = [load for load in narrow if counter in graph.open_loops[load.operands[1]]]
         positions = {load.operands[1] for load in loads}
         is_one_row = not any(graph.open_loops[load.operands[0]] for load in loads)
-        if TURNS > 1 and len(positions) == 1 and is_one_row and _only_sums_integers(pixel, graph[counter]):
+        is_one_place = len(positions) == len({load.name for load in loads}) == 1
+        if is_one_place and is_one_row and _only_sums_integers(pixel, graph[counter]):
             position = positions.pop()
             if column := _column(graph[position], graph[counter]):
+                if graph.nodes[position].op is not Op.BORDER:  # the loop's own bounds keep it in the row
+                    column = replace(column, limits=(*column.limits, (column.shift, width_of(loads[0].name))))
                 pixel = _grouped(pixel, graph[counter], position, column, slack)
     return pixel
 
@@ -51,7 +57,7 @@ def _column(position: Expr, counter: Expr) -> _Column | None:
     if position == counter:
         return _Column(graph.convert(0))
     operands = sorted(map(graph.__getitem__, position.node.operands), key=lambda each: not graph.open_loops[each.id])
-    if position.node.op not in (Op.ADD, Op.BORDER) or graph.varies[operands[1].id] or graph.open_loops[operands[1].id]:
+    if position.node.op not in (Op.ADD, Op.BORDER) or graph.reads[operands[1].id] or graph.open_loops[operands[1].id]:
         return None
     inner = _column(operands[0], counter)
     if inner and position.node.op is Op.ADD:
@@ -62,17 +68,15 @@ def _column(position: Expr, counter: Expr) -> _Column | None:
 def _grouped(pixel: Pixel, counter: Expr, position: NodeId, column: _Column, slack: int) -> Pixel:
     graph = pixel.graph
     begin, end = (graph[bound] for bound in counter.node.operands)
-    if not column.limits or column.limits[-1][0] != column.shift:
-        return pixel
     # In the row that is really read. A group may start early, so as to end inside it.
     shift, row_end = column.shift.clamp(0, MAX_SIZE), column.limits[-1][1] - slack
-    count = (end - begin).clamp(0, 2**24)
+    count = (end - begin).clamp(0, _MOST_TURNS)
     groups = count.ceil_div(TURNS)
     first = begin.clamp(0, 2**30 - 1) + shift.minimum(2**30 - 1)
     start = first.minimum(row_end - groups * TURNS)
     conditions = [
-        count.equals(end - begin),
-        first.equals(begin + column.shift),
+        (end - begin) <= _MOST_TURNS,
+        (column.shift >= 0) & (column.shift < 2**30) & (begin < 2**30),
         start >= slack,
         first + count <= row_end,
     ]
@@ -80,6 +84,7 @@ def _grouped(pixel: Pixel, counter: Expr, position: NodeId, column: _Column, sla
         conditions += [begin + shift_so_far >= 0, end + shift_so_far <= size]
     group = graph.node(Op.INDEX, Type.INT, graph.convert(0), groups, number=counter.node.number)
     base, early = start.clamp(0, 2**30) + group * TURNS, (first - start).clamp(0, TURNS)
+    last = (count - 1).maximum(0)
     places = [group * TURNS - early + turn for turn in range(TURNS)]
 
     def rule(_: NodeId, node: Node) -> NodeId | None:
@@ -87,9 +92,10 @@ def _grouped(pixel: Pixel, counter: Expr, position: NodeId, column: _Column, sla
             return None
         terms = []
         for turn, place in enumerate(places):
-            inside = (begin + place.minimum(count - 1).maximum(0)).clamp(*counter.range[:2])
+            inside = Intrinsic.ASSUMED.call(graph, begin + place.clamp(0, last), values=counter.range)
+            counts = Intrinsic.IN_INTERVAL.call(graph, place, 0, count, values=Range(0, 1))
             moved = graph.substitute(node.operands[2:], {counter.id: inside.id, position: (base + turn).id})
-            terms += [_counted(graph, graph[term], (place >= 0) & (place < count), base).id for term in moved]
+            terms += [_counted(graph, graph[term], counts, base).id for term in moved]
         return graph.intern(node._replace(operands=(group.id, node.operands[1], *terms), declared=graph.range_of(node)))
 
     values = graph.rewrite(pixel.values, rule)

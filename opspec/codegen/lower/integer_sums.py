@@ -11,7 +11,7 @@ _LONG_SUM = 9
 
 def regroup_sums(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
     """Bytes times weights become dot products, and other terms with equal weights share one multiplication."""
-    sums = _sums(graph, roots)
+    sums = sums_in(graph, roots)
     dots = Dots(graph, list(sums.values()))
     made: dict[NodeId, Expr] = {}
 
@@ -30,7 +30,7 @@ def regroup_sums(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
 
 def factor_sums(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
     """In a long sum, such as a symmetric filter's, terms with equal weights share one multiplication."""
-    sums = {index: terms for index, terms in _sums(graph, roots).items() if len(terms) >= _LONG_SUM}
+    sums = {index: terms for index, terms in sums_in(graph, roots).items() if len(terms) >= _LONG_SUM}
     made: dict[NodeId, Expr] = {}
 
     def rule(index: NodeId, node: Node) -> NodeId:
@@ -42,7 +42,7 @@ def factor_sums(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
     return graph.rewrite(roots, rule) if sums else roots
 
 
-def _sums(graph: Builder, roots: list[NodeId]) -> dict[NodeId, list[NodeId]]:
+def sums_in(graph: Builder, roots: list[NodeId]) -> dict[NodeId, list[NodeId]]:
     """The terms of each sum that fits 32 bits in any order. A partial sum that is used twice counts as one term."""
     cone = graph.cone(roots)
     uses = Counter([*roots, *(operand for index in cone for operand in graph.nodes[index].operands)])

@@ -11,6 +11,8 @@ _BOTH_PAIRED = {
     Op.MIN: Intrinsic.MIN_LANES,
     Op.MAX: Intrinsic.MAX_LANES,
 }
+_EXTREMES = Intrinsic.MIN_LANES, Intrinsic.MAX_LANES
+_FEWEST_EXCHANGES, _MOST_EXCHANGES = 16, 400  # a longer sort gains nothing, as its code grows too
 _FIRST_PAIRED = {Op.MUL: Intrinsic.MULTIPLY_LANES, Op.SHIFT_RIGHT: Intrinsic.SHIFT_LANES}
 
 
@@ -58,6 +60,23 @@ def _paired(low: Expr, high: Expr) -> Expr:
     if halves[0] and halves[1] and halves[0][0] == halves[1][0]:
         return halves[0][0]
     return Intrinsic.PAIR_LANES.call(graph, low, high)
+
+
+def with_maxima_by_adding(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
+    """In a sort, the greater of two is their sum without the less. Taking half that way keeps two units busy."""
+    calls = graph.find(roots, Op.INTRINSIC)
+    minima, maxima = ({node.operands for node in calls if node.name == each.function} for each in _EXTREMES)
+    if not _FEWEST_EXCHANGES <= len(minima & maxima) <= _MOST_EXCHANGES:
+        return roots
+    exchanged = set(sorted(minima & maxima)[::2])
+
+    def rule(index: NodeId, node: Node) -> NodeId | None:
+        if node.name != Intrinsic.MAX_LANES.function or graph.nodes[index].operands not in exchanged:
+            return None
+        a, b = map(graph.__getitem__, node.operands)
+        return Intrinsic.OTHER_LANES.call(graph, a, b, Intrinsic.MIN_LANES.call(graph, a, b)).id
+
+    return graph.rewrite(roots, rule)
 
 
 def pair_from_words(graph: Builder, node: Node) -> NodeId | None:

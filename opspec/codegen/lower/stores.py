@@ -77,7 +77,7 @@ def _unclamped(value: Expr) -> Expr:
     if value.node.op is Op.MIN and value.range.low >= 0:
         operands = [graph[operand] for operand in value.node.operands]
     if operands and graph.constant(operands[1].id) == 255 and operands[0].range.within(*INT32):
-        return operands[0]
+        return conversions.rounding_behind(operands[0]) or operands[0]
     return conversions.before_byte_clamps(value) or value
 
 

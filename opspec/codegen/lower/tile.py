@@ -30,9 +30,10 @@ class Tile:
 
     def __post_init__(self) -> None:
         self.graph = self.pixel.graph
-        roots = [*self.pixel.values, *self.pixel.conditions]
+        roots = [*self.pixel.values, *self.pixel.conditions, *self.pixel.after_loops]
         self._order = [index for index in self.graph.cone(roots, self.given) if self.graph.varies[index]]
         self._conditions: dict[NodeId, None] = {}
+        self._after_loops: dict[NodeId, None] = {}
         self._offsets: dict[tuple[NodeId, NodeId, bool], list[int]] = {}
 
     def rows(self, y: Expr, x: Expr, width: int, height: int) -> list[list[list[NodeId]]]:
@@ -51,6 +52,7 @@ class Tile:
             limit = graph[size].minimum(MAX_TILED_SIDE)
             low, high = (graph.convert(self.slack), limit - self.slack) if is_idle else (-limit + 1, limit * 2 - 1)
             guards.append((graph[base] >= low - min(offsets)) & (graph[base] < high - max(offsets)))
+        guards.append(graph.all(map(graph.__getitem__, self._after_loops)))
         return [guard.id for guard in guards if graph.constant(guard.id) != 1]
 
     def _instantiate(self, y: Expr, x: Expr, first: int, count: int) -> list[list[NodeId]]:
@@ -73,6 +75,7 @@ class Tile:
                         graph.labels.setdefault(copy[index], graph.labels[index])
         self.guarded_columns.update(graph.split_offset(copy[each])[0] for copy in copies for each in self.pixel.guarded)
         self._conditions.update((copy[condition], None) for copy in copies for condition in self.pixel.conditions)
+        self._after_loops.update((copy[test], None) for copy in copies for test in self.pixel.after_loops)
         return [[copy[value] for value in self.pixel.values] for copy in copies]
 
     def _made(self, index: NodeId, node: Node) -> NodeId:

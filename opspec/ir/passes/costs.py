@@ -11,5 +11,5 @@ class Costs:
     repeats_arithmetic: bool  # whether a few operations for each read are cheaper than a stored image
 
 
-GPU_COSTS = Costs(shortest_split_run=41, most_kept_values=27, most_slid_reads=15, repeats_arithmetic=True)
+GPU_COSTS = Costs(shortest_split_run=41, most_kept_values=27, most_slid_reads=31, repeats_arithmetic=True)
 CPU_COSTS = Costs(shortest_split_run=21, most_kept_values=0, most_slid_reads=0, repeats_arithmetic=False)

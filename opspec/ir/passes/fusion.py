@@ -9,8 +9,8 @@ from opspec.ir.program import Kind, Program, Role, Stage
 
 # A producer that reads this few positions (a colour conversion, a crop) is cheaper to repeat than to store.
 _CHEAP_READS = 3
-_FREE_NODES, _MOST_WITH_LOOKUPS = 2, 20  # for each channel
-_LOOKUPS = Op.PARAM, Op.PICK  # by a pixel's value
+_FREE_NODES, _MOST_AFTER_A_WINDOW, _MOST_WITH_LOOKUPS = 2, 12, 20  # for each channel
+_NEVER_FREE = Op.PARAM, Op.PICK, Op.SELECT  # two pixels cannot share a register through these
 _STATEMENTS_PER_SORTED_ITEM = 8
 MAX_STATEMENTS = 3000
 
@@ -145,7 +145,11 @@ def _is_worth_inlining(
         return False
     if len(positions) == 1 and not read_in_loop:
         # A window's pixels share their loads only where the consumer keeps them side by side.
-        return _is_in_place(program, producer, consumer, name) or not _is_a_window(program, producer.loads)
+        if not _is_a_window(program, producer.loads):
+            return True
+        # Heavy work after a window would run in the window's tiles, of which few are in flight.
+        is_heavy = costs.repeats_arithmetic and consumer.size > _MOST_AFTER_A_WINDOW * len(producer.stage.values)
+        return _is_in_place(program, producer, consumer, name) and not is_heavy
     if _is_a_window(program, [load for load in consumer.loads if load.name == name]):
         return _is_almost_free(program, producer)
     if not costs.repeats_arithmetic and _work(program, producer) and not _is_almost_free(program, producer):
@@ -184,7 +188,7 @@ def _is_almost_free(program: Program, producer: _Survey) -> bool:
     return (
         program.is_pointwise(producer.stage)
         and len(work) <= _FREE_NODES * len(values)
-        and not any(graph.nodes[index].type.is_float or graph.nodes[index].op in _LOOKUPS for index in work)
+        and not any(graph.nodes[index].type.is_float or graph.nodes[index].op in _NEVER_FREE for index in work)
     )
 
 

@@ -38,6 +38,16 @@ CHOICES = {
         "out = (src[at, x] + src[at, x + 1]) * 0.25 + (src[at + 1, x] + src[at + 1, x + 1]) * (y % 4 / 16)",
         "strip(",
     ),
+    "a long sum of bytes": (
+        "out = sum(src[y, x + i] for i in (-4, -3, -3, -2, -1, 0, 1, 2, 5)) + 3 >> 3",
+        "dot_of_four",
+    ),
+    "sums of bytes in a loop": (
+        "out = sum(sum(src[y + j, x + i] for i in range(-4, 5)) for j in range(y % 3)) >> 4",
+        "dot_of_four",
+    ),
+    "a sort": ("out = sorted(src[y + j, x + i] for j in (-1, 0, 1) for i in (-1, 0, 1))[3]", "other_lanes"),
+    "a rounded blend": ("out = round(src * 1.25 - src[y, x + 1] * 0.5)", "saturated_bytes"),
     "a shear": ("out = src[x - y, y] // 2 + src[x - y + 1, y + 1] // 2", "in_interval"),
 }
 

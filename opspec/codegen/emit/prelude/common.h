@@ -217,6 +217,10 @@ OPSPEC_FN i64 wide_product(i32 a, i32 b) {
 OPSPEC_FN bool in_interval(i32 value, i32 low, i64 length) { return (u32)value - (u32)low < (u32)length; }
 OPSPEC_FN i32 clamped_distance(i32 value, i32 low, i32 high) { return max_of<i32>(min_of<i32>(value, high), low) - low; }
 OPSPEC_FN i32 assumed(i64 position) { return (i32)position; }  // a guard has shown that it fits
+OPSPEC_FN f32 assumed_real(f32 position) { return position; }
+OPSPEC_FN f64 assumed_real(f64 position) { return position; }
+OPSPEC_FN i32 capped_add(i32 a, i32 b) { return min_of(a + b, 1 << 30); }
+OPSPEC_FN i32 wrapping_add(i32 a, i32 b) { return (i32)((u32)a + (u32)b); }
 OPSPEC_FN i32 divide_by_magic(u32 value, i64 magic, i32 shift) { return (i32)((u64)value * (u32)magic >> shift); }
 OPSPEC_FN i32 remainder_after(i32 value, i32 quotient, i32 divisor) { return value - quotient * divisor; }
 

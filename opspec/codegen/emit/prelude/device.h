@@ -2,7 +2,7 @@
 
 #define OPSPEC_FN static __device__ __forceinline__
 #define OPSPEC_RARE static __device__ __noinline__
-#define OPSPEC_TABLE static __device__ const
+#define OPSPEC_TABLE alignas(128) static __device__ const
 #define OPSPEC_SHARED __shared__
 #define OPSPEC_ALIASES
 #define OPSPEC_THREADS(count) if (const u32 thread = threadIdx.x; true)
@@ -17,8 +17,14 @@
 #else
 #define OPSPEC_BLOCK(threads) __launch_bounds__(threads)
 #endif
+#if defined OPSPEC_ALL_REGISTERS || __CUDA_ARCH__ < 800
+#define OPSPEC_LIGHT_BLOCK(threads) OPSPEC_BLOCK(threads)
+#else  // left to itself, the compiler delays a tile's loads to save registers that no further block could use
+#define OPSPEC_LIGHT_BLOCK(threads) __launch_bounds__(threads, 1536 / threads)
+#endif
 
 OPSPEC_FN void barrier() { __syncthreads(); }
+OPSPEC_FN void prefetch(i64 address) { asm volatile("prefetch.global.L1 [%0];" : : "l"(address)); }  // it never faults
 OPSPEC_FN i64 grid_sample() { return blockIdx.z * gridDim.y + blockIdx.y; }
 OPSPEC_FN void shared_add(u32* counter, u32 amount) { atomicAdd(counter, amount); }
 OPSPEC_FN void atomic_add(i64* total, i64 amount) { atomicAdd((u64*)total, (u64)amount); }
@@ -36,6 +42,15 @@ OPSPEC_FN u32 max_lanes(u32 a, u32 b) { return __vmaxu2(a, b); }
 OPSPEC_FN i32 multiply_high(i32 a, i64 b) { return (i32)__umulhi((u32)a, (u32)b); }
 OPSPEC_FN i32 dot_low(u32 halves, u32 bytes, i32 sum) { return (i32)__dp2a_lo(halves, bytes, (u32)sum); }
 OPSPEC_FN i32 dot_high(u32 halves, u32 bytes, i32 sum) { return (i32)__dp2a_hi(halves, bytes, (u32)sum); }
+OPSPEC_FN i32 dot_of_four(u32 bytes, u32 signed_bytes, i32 sum) {
+    asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(bytes), "r"(signed_bytes));
+    return sum;
+}
+
+// Factors that the compiler cannot see keep this on the multiplier, which a sort otherwise leaves idle.
+template <class T> __constant__ T units[2] = {1, (T)-1};
+template <class T> OPSPEC_FN T other_lanes(T a, T b, T one) { return one * units<T>[1] + (a * units<T>[0] + b); }
+
 OPSPEC_FN f32 at_least(f32 value, f32 low) { return fmaxf(value, low); }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return fminf(value, high); }
 OPSPEC_FN f32 add_down(f32 value, f32 large) { return __fadd_rd(value, large); }
@@ -59,22 +74,26 @@ OPSPEC_FN f32 ordinary_quotient(f32 value, f32 divisor) {
     return (divisor == 0) | (value == 0) ? estimate : refined;
 }
 
-// These conversions saturate, and from f32 they give 0 for NaN.
-#define OPSPEC_ROUNDING(name, mode)                                  \
-    OPSPEC_FN i32 name(f32 value) {                                  \
+// These conversions saturate, and from f32 they give 0 for NaN. A number is known not to be NaN.
+#define OPSPEC_ROUNDING(kind, mode)                                  \
+    OPSPEC_FN i32 kind##_to_int(f32 value) {                         \
         i32 result;                                                  \
         asm("cvt." mode ".s32.f32 %0, %1;" : "=r"(result) : "f"(value)); \
         return result;                                               \
     }                                                                \
-    OPSPEC_FN i32 name(f64 value) {                                  \
+    OPSPEC_FN i32 kind##_of_number(f64 value) {                      \
         i32 result;                                                  \
         asm("cvt." mode ".s32.f64 %0, %1;" : "=r"(result) : "d"(value)); \
+        return result;                                               \
+    }                                                                \
+    OPSPEC_FN i32 kind##_to_int(f64 value) {                         \
+        const i32 result = kind##_of_number(value);                  \
         return value == value ? result : 0;                          \
     }
-OPSPEC_ROUNDING(round_to_int, "rni")
-OPSPEC_ROUNDING(floor_to_int, "rmi")
-OPSPEC_ROUNDING(ceil_to_int, "rpi")
-OPSPEC_ROUNDING(trunc_to_int, "rzi")
+OPSPEC_ROUNDING(round, "rni")
+OPSPEC_ROUNDING(floor, "rmi")
+OPSPEC_ROUNDING(ceil, "rpi")
+OPSPEC_ROUNDING(trunc, "rzi")
 
 OPSPEC_FN f32 from_float16(u32 bits) {
     f32 value;

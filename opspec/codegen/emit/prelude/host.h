@@ -53,6 +53,7 @@ template <class T> OPSPEC_FN T narrowed(i32 value) {
 OPSPEC_FN i32 difference(i32 a, i32 b) { return a - b; }
 
 OPSPEC_FN void barrier() {}  // each phase is a loop over the block's threads
+OPSPEC_FN void prefetch(i64) {}
 OPSPEC_FN void shared_add(u32* counter, u32 amount) { *counter += amount; }
 OPSPEC_FN void atomic_add(i64* total, i64 amount) { __atomic_fetch_add(total, amount, __ATOMIC_RELAXED); }
 OPSPEC_FN void atomic_max(i64* largest, i64 value) {
@@ -78,6 +79,11 @@ static inline i32 dot_low(u32 halves, u32 bytes, i32 sum) {
     return (i32)((u32)sum + (halves & 0xffff) * (bytes & 255) + (halves >> 16) * (bytes >> 8 & 255));
 }
 [[maybe_unused]] static inline i32 dot_high(u32 halves, u32 bytes, i32 sum) { return dot_low(halves, bytes >> 16, sum); }
+[[maybe_unused]] static inline i32 dot_of_four(u32 bytes, u32 signed_bytes, i32 sum) {
+    for (int bits = 0; bits < 32; bits += 8) sum += (u8)(bytes >> bits) * (i8)(signed_bytes >> bits);
+    return sum;
+}
+OPSPEC_FN u32 other_lanes(u32 a, u32 b, u32 one) { return a + b - one; }
 OPSPEC_FN i32 uint8_of(u32 word, i32 place) { return (u8)(word >> 8 * place); }
 OPSPEC_FN u32 funnel(u32 low, u32 high, i32 bits) { return (u32)(((u64)high << 32 | low) >> (bits & 31)); }
 OPSPEC_FN i32 multiply_high(i32 a, i64 b) { return (i32)((u64)(u32)a * (u32)b >> 32); }
@@ -102,13 +108,14 @@ OPSPEC_FN i32 saturate_to_int(f64 whole) {
     return (i32)(above < 2147483647.0 ? above : 2147483647.0);
 }
 
-#define OPSPEC_ROUNDING(name, function)                                                        \
-    OPSPEC_FN i32 name(f32 value) { return saturate_to_int(__builtin_##function##f(value)); }  \
-    OPSPEC_FN i32 name(f64 value) { return saturate_to_int(__builtin_##function(value)); }
-OPSPEC_ROUNDING(round_to_int, rint)
-OPSPEC_ROUNDING(floor_to_int, floor)
-OPSPEC_ROUNDING(ceil_to_int, ceil)
-OPSPEC_ROUNDING(trunc_to_int, trunc)
+#define OPSPEC_ROUNDING(kind, function)                                                                 \
+    OPSPEC_FN i32 kind##_to_int(f32 value) { return saturate_to_int(__builtin_##function##f(value)); }  \
+    OPSPEC_FN i32 kind##_to_int(f64 value) { return saturate_to_int(__builtin_##function(value)); }     \
+    OPSPEC_FN i32 kind##_of_number(f64 value) { return value == value ? kind##_to_int(value) : -2147483647 - 1; }
+OPSPEC_ROUNDING(round, rint)
+OPSPEC_ROUNDING(floor, floor)
+OPSPEC_ROUNDING(ceil, ceil)
+OPSPEC_ROUNDING(trunc, trunc)
 
 OPSPEC_FN f32 from_float16(u32 bits) {
     const u32 shifted = (bits & 0x7fff) << 13;
