@@ -66,8 +66,8 @@ test-gate: setup
 	SEEDS=$(SEEDS) $(BIN)/pytest -n auto tests/gate/verdicts
 
 gate: .venv-frameworks/installed
-	$(FRAMEWORKS)/opspec check $(OPERATORS) --phase done --run --strict --require-approval --out build/gate.txt \
-		|| { grep -A12 ' GAP ' build/gate.txt; exit 1; }
+	$(FRAMEWORKS)/opspec check $(OPERATORS) --phase done --run --strict --require-approval $(GATE_FLAGS) \
+		--out build/gate.txt || { grep -A12 ' GAP ' build/gate.txt; exit 1; }
 
 # The theme prints a notice about its successor on every build.
 docs docs-serve: export NO_MKDOCS_2_WARNING = 1

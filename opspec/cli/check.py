@@ -40,6 +40,7 @@ def check(
     case: Annotated[str | None, typer.Option(help="Replay one case, as a failure names it.")] = None,
     require_approval: Annotated[bool, typer.Option("--require-approval", help="No approval is a gap.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="What needs a person is a gap, unless waived.")] = False,
+    few_kernels: Annotated[bool, typer.Option("--few-kernels", help="Build a sample of the kernels.")] = False,
     format: Format = Format.TEXT,
     out: Out = None,
     root: Root = None,
@@ -49,7 +50,7 @@ def check(
         refuse(f"--{'case' if case else 'backend'} says what to run, so it needs --run")
     check_out(out)
     domains, named = tuple(domain or ()), backend and backend.value
-    request = Request(phase, run, bare, domains, named, seed, require_approval, case, strict)
+    request = Request(phase, run, bare, domains, named, seed, require_approval, case, strict, few_kernels)
     chosen = select(names, everything, root)
     if case and not any(_may_have_case(Subject(project, path, request)) for project, path in chosen):
         refuse(f"there is no case `{case}` at seed {seed}; copy the `replay:` line of a failure")

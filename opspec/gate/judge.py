@@ -1,7 +1,12 @@
 """Running the checks of a phase, and reaching a verdict."""
 
+import gc
+import multiprocessing
+import os
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,11 +46,36 @@ def judge_all(specs: list[tuple[Project, Path]], request: Request) -> list[Repor
     """Several operators are judged side by side, each in a fresh process."""
     if len(specs) == 1 or not request.run:
         return [judge(project, path, request) for project, path in specs]
-    with ProcessPoolExecutor(min(usable_cores(), len(specs)), max_tasks_per_child=1) as pool:
-        pending = [pool.submit(judge, project, path, request) for project, path in specs]
-        return [each.result() for each in pending]
+    context, workers = multiprocessing.get_context("forkserver"), min(usable_cores(), len(specs))
+    context.set_forkserver_preload([__name__])  # so that the gate is imported once
+    with ProcessPoolExecutor(workers, context, _adopt, (dict(os.environ),), max_tasks_per_child=1) as pool:
+        longest_first = sorted(specs, key=lambda each: -_text_length(each[1]))  # so that no core idles at the end
+        pending = {each: pool.submit(judge, *each, request) for each in longest_first}
+        return [pending[each].result() for each in specs]
 
 
+def _adopt(settings: dict[str, str]) -> None:
+    """A worker's own are those of the time at which the server started."""
+    os.environ.clear()
+    os.environ.update(settings)
+
+
+def _text_length(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Programs are millions of tuples that hold no cycles, and Python would look through them again and again."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000, *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@_collecting_seldom()
 def judge(project: Project, path: Path, request: Request) -> Report:
     subject = Subject(project, path, request)
     try:
@@ -121,6 +151,8 @@ def _verdict(request: Request, findings: list[Finding], backends: list[str], bas
     notes = ["done" if is_whole else "passed"]
     if request.domains or request.case:
         notes.append("only part of the phase was checked")
+    if request.few_kernels:
+        notes.append("only a sample of the kernels was built")
     if bases or is_whole:
         notes.append(f"rests on {', and on '.join(bases) or 'no proof, direct oracle or waiver'}")
     if "emulated" in backends and "cuda" not in backends:

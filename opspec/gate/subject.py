@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -36,7 +36,7 @@ DEFAULT_ARCHITECTURE = 90
 
 @dataclass(frozen=True)
 class Request:
-    """What the gate is asked to do. `case` replays one sample."""
+    """What the gate is asked to do. `case` replays one sample. `few_kernels` spends less on checking the compiler."""
 
     phase: Phase = Phase.DONE
     run: bool = False
@@ -47,6 +47,7 @@ class Request:
     require_approval: bool = False
     case: str | None = None
     strict: bool = False
+    few_kernels: bool = False
 
 
 @dataclass
@@ -164,6 +165,19 @@ class Subject:
     def selected(self, samples: Iterable[Sample]) -> list[Sample]:
         return [sample for sample in samples if self.request.case in (None, sample.id)]
 
+    def trials_on(self, backend: str) -> list[Trial]:
+        """With `few_kernels`: the usual kernel of each covering configuration, and all the GPU's of one."""
+        if not self.request.few_kernels:
+            return self.trials
+        with_batches = (trial.configuration for trial in self.trials if trial.out_layout and backend != "cpu")
+        whole = next(with_batches, None)
+        return [trial for trial in self.trials if trial.configuration is whole or self._takes_usual_kernel(trial)]
+
+    def _takes_usual_kernel(self, trial: Trial) -> bool:
+        usual = self._tiled_trials.get(trial.configuration, trial)
+        is_alike = replace(trial, samples=usual.samples) == usual and trial.form is Form.PLAIN
+        return is_alike and trial.configuration in self.covering
+
     @cached_property
     def trials(self) -> list[Trial]:
         drawn = [self.samples[each] for each in self.compiled if self.samples[each].batch]
@@ -204,7 +218,7 @@ class Subject:
         executed = Executed()
         for backend in self.backends:
             try:
-                runs = [Run(trial, backend) for trial in self.trials]
+                runs = [Run(trial, backend) for trial in self.trials_on(backend)]
                 self.build({kernel: None for run in runs for kernel in run.kernels()}, backend)
                 executed.observed += [(run.trial, backend, run.observe()) for run in runs]
                 self.backends_run.add(backend)
@@ -251,9 +265,13 @@ class Subject:
     @cached_property
     def tiled_layouts(self) -> dict[Configuration, str]:
         """For each configuration whose fast kernel is tried, a layout that selects it; interleaved if there is one."""
-        tiled = (trial for trial in self.trials if trial.view != "strided" and trial.form is Form.PLAIN)
-        ordered = sorted(tiled, key=lambda trial: not is_planar(trial.layout))
-        return {trial.samples[0].configuration: trial.layout for trial in ordered}
+        return {configuration: trial.layout for configuration, trial in self._tiled_trials.items()}
+
+    @cached_property
+    def _tiled_trials(self) -> dict[Configuration, Trial]:
+        tiled = [trial for trial in self.trials if trial.view != "strided" and trial.form is Form.PLAIN]
+        ordered = sorted(tiled, key=lambda trial: (not is_planar(trial.layout), trial.view == "pitched"))
+        return {trial.configuration: trial for trial in ordered if trial.out_layout is None}
 
     @property
     def fast_backend(self) -> str:
@@ -285,6 +303,8 @@ class Subject:
         words = ["opspec", "check", self.spec.name, "--phase", request.phase, "--run", "--seed", str(request.seed)]
         if request.backend:
             words += ["--backend", request.backend]
+        if request.few_kernels and not sample:
+            words.append("--few-kernels")
         if sample:
             words += ["--case", sample.id]
         return f"replay: {shlex.join(words)}"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from opspec.cases.configuration import Configuration
 from opspec.gate.samples import Sample, Samples
 from opspec.layouts import is_batched, is_planar, with_batch_axis
 
@@ -29,6 +30,10 @@ class Trial:
         layouts = self.layout + (f" to {self.out_layout}" if self.out_layout else "")
         call = "allocating call" if self.allocates else "`into`"
         return f"{layouts}, {self.view} view, {self.form} form, {len(self.samples)} sample(s), {call}"
+
+    @property
+    def configuration(self) -> Configuration:
+        return self.samples[0].configuration
 
     @property
     def changes_layout(self) -> bool:

@@ -5,6 +5,8 @@ import pytest
 
 from opspec.environment import usable_cores
 
+ONLY_CELLS_OPTIMISED = 'case "$*" in */cells/*) exec "$@";; *) exec "$@" -O0;; esac'
+
 
 @pytest.fixture
 def shell():
@@ -19,10 +21,13 @@ def shell():
 
 
 @pytest.fixture
-def build(shell):
-    """Build a folder with warnings as errors, for the host alone unless an architecture is given."""
+def build(shell, tmp_path):
+    """Build a folder with warnings as errors, for the host alone unless an architecture is given.
 
-    def run(folder, compiler="g++", architecture=None, flags="", optimised=False):
+    `optimised` is "nothing", "kernels" or "all": the core is the same for every operator, and takes most of the time.
+    """
+
+    def run(folder, compiler="g++", architecture=None, flags="", optimised="nothing"):
         for tool in ("cmake", compiler, *["nvcc"] * bool(architecture)):
             if not shutil.which(tool):
                 pytest.skip(f"needs {tool}")
@@ -34,8 +39,11 @@ def build(shell):
             "CMAKE_C_COMPILER": {"g++": "gcc", "clang++": "clang"}[compiler],
             "CMAKE_CXX_FLAGS": flags,
         }
-        if not optimised:  # optimising the core takes most of a build's time
+        if optimised == "nothing":
             options["CMAKE_CXX_FLAGS_RELEASE"] = "-O0"
+        elif optimised == "kernels":
+            (tmp_path / "launcher").write_text(ONLY_CELLS_OPTIMISED)
+            options["CMAKE_CXX_COMPILER_LAUNCHER"] = f"sh;{tmp_path / 'launcher'}"
         shell("cmake", "-S", folder, "-B", f"{folder}/build", *(f"-D{key}={value}" for key, value in options.items()))
         shell("cmake", "--build", f"{folder}/build", "-j", usable_cores())
 

@@ -40,7 +40,7 @@ def assert_passes(printed):
 )
 def test_the_host_form(cli, build, shell, kind, compiler):
     stem = export(cli, *KINDS[kind])
-    build("library", compiler, optimised=True)
+    build("library", compiler, optimised="all" if kind == "awkward" else "kernels")
     assert_passes(shell(f"library/build/test_{stem}", "host", "library/test/gold.bin"))
     assert float(shell(f"library/build/bench_{stem}", "host").split()[-3]) > 0
 

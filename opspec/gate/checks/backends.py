@@ -83,18 +83,22 @@ def memory(subject: Subject) -> Outcome:
 
 @check("test.coverage", Domain.TEST, *CORRECTNESS, fix="mend the gaps above, so that every case runs", needs_run=True)
 def coverage(subject: Subject) -> Outcome:
-    """Every planned call ran: each cell at default options, and the options and dtypes in all pairs."""
-    planned, ran = len(subject.trials) * len(subject.backends), subject.executed.observed
+    """Every planned call ran: each cell at default options, and the options and dtypes in all pairs. Under
+    `--few-kernels` this is reported as not run."""
+    planned, ran = sum(len(subject.trials_on(each)) for each in subject.backends), subject.executed.observed
+    if subject.request.few_kernels and len(ran) == planned:
+        built = len({trial.configuration for trial, _, _ in ran})
+        return Outcome(Status.NOT_RUN, f"`--few-kernels` built {built} of {len(subject.compiled)} combinations")
     covered = {
-        (Cell(*trial.samples[0].configuration.pixel_type, trial.layout), backend)
+        (Cell(*trial.configuration.pixel_type, trial.layout), backend)
         for trial, backend, _ in ran
-        if trial.samples[0].configuration.has_default_options
+        if trial.configuration.has_default_options
     }
     declared = cells(subject.spec.definition.support)
     missing = [
         f"{cell} on {backend}" for backend in subject.backends for cell in declared if (cell, backend) not in covered
     ]
-    configurations = {trial.samples[0].configuration for trial, _, _ in ran}
+    configurations = {trial.configuration for trial, _, _ in ran}
     missing += [str(each) for each in subject.compiled if each not in configurations]
     if missing or len(ran) != planned:
         return gap(f"{len(ran)} of {planned} planned calls ran", [f"never ran: {each}" for each in missing[:10]])

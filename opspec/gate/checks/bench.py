@@ -1,8 +1,11 @@
 """Is the operator ready to be timed and tuned?"""
 
+from collections.abc import Iterator
+
 from opspec.artifacts.kernels import kernels_of
 from opspec.artifacts.text import counted
 from opspec.cases.benchmarks import bench_cases
+from opspec.cases.configuration import Configuration
 from opspec.codegen.kernel import Addressing, Kernel, Target
 from opspec.gate.checks.base import check
 from opspec.gate.checks.gold import CORRECTNESS
@@ -45,13 +48,21 @@ def coverage(subject: Subject) -> Outcome:
 
 def _tuned_kernels(subject: Subject) -> dict[Kernel, str]:
     kernels: dict[Kernel, str] = {}
+    for configuration, layout, addressing in _tuned_variants(subject):
+        for kernel in kernels_of(configuration, layout, Target.GPU, addressing):
+            kernels.setdefault(kernel, f"{configuration} {layout}")
+    return kernels
+
+
+def _tuned_variants(subject: Subject) -> Iterator[tuple[Configuration, str, Addressing]]:
+    if subject.request.few_kernels:
+        yield from ((each, each.layouts[0], Addressing.ALIGNED) for each in subject.covering)
+        return
     for number, configuration in enumerate(subject.compiled):
         layouts = configuration.layouts
         for layout in layouts if configuration.has_default_options else [layouts[number % len(layouts)]]:
             for addressing in list(Addressing) if number == 0 else [Addressing.ALIGNED]:
-                for kernel in kernels_of(configuration, layout, Target.GPU, addressing):
-                    kernels.setdefault(kernel, f"{configuration} {layout}")
-    return kernels
+                yield configuration, layout, addressing
 
 
 @check("bench.cubin", Domain.BENCH, *CORRECTNESS, fix=OUR_BUG, needs_run=True)

@@ -16,6 +16,7 @@ from opspec.gate.subject import Subject
 from opspec.spec.fields import OptionValue
 
 _CONFIGURATIONS, _DRAWS, _CONSTANTS = 24, 6, 12
+_MOST_CHANNELS = 4
 _FAR = 100_003
 _VALUES_OF_A_RUN = 4
 
@@ -73,8 +74,9 @@ def _samples(configuration: Configuration) -> Iterator[Sample]:
 
 
 def _spread(configurations: list[Configuration]) -> list[Configuration]:
-    """Those with the most channels first, since an argument may mean nothing for one."""
-    return sorted(configurations, key=lambda each: -each.channels)[:_CONFIGURATIONS]
+    """Those with the most channels first, since an argument may mean nothing for one. Over four only cost more."""
+    usual = [each for each in configurations if each.channels <= _MOST_CHANNELS]
+    return sorted(usual or configurations, key=lambda each: -each.channels)[:_CONFIGURATIONS]
 
 
 def _seen(subject: Subject, sample: Sample) -> tuple[object, int] | None:

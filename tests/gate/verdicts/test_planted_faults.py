@@ -326,6 +326,15 @@ def test_a_runtime_that_accepts_anything_is_caught(project, monkeypatch):
     assert "gain: above max: wanted param-range, got accepted" in finding(project, "support.refuses").evidence
 
 
+def test_few_kernels_says_what_it_left_out_and_still_sees_a_wrong_compiler(project, monkeypatch):
+    report = judge(project, project.root / GAIN, Request(run=True, backend="cpu", few_kernels=True))
+    statuses = {each.id: each.status for each in report.findings}
+    assert (statuses["test.coverage"], statuses["test.batches"]) == (Status.NOT_RUN, Status.PASS)
+    assert report.verdict.startswith("done; only a sample of the kernels was built")
+    plant(FAULTS["sample's record mixed up"], project, monkeypatch)
+    assert finding(project, "test.batches", few_kernels=True).status is Status.GAP
+
+
 def test_a_latch_that_copies_nothing_is_caught(project, monkeypatch):
     push = Latched.push
     monkeypatch.setattr(Latched, "push", lambda node, base=None, **_: None if base is None else push(node, base=base))

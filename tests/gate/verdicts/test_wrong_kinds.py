@@ -46,7 +46,8 @@ def test_the_twin_passes_and_the_wrong_one_fails_at_every_seed(tmp_path, name):
     write(project, kind, {})
     approving.approve(project, project.root / SPEC, dict.fromkeys(kind.waived, "The library's bits vary."))
     plan_changes(project).apply()
-    twin = judge(project, project.root / SPEC, Request(run=True, backend="cpu", strict=True, require_approval=True))
+    request = Request(run=True, backend="cpu", strict=True, require_approval=True, few_kernels=True)
+    twin = judge(project, project.root / SPEC, request)
     assert [each for each in twin.findings if each.status in (Status.GAP, Status.MANUAL)] == []
     assert "rests on" in twin.verdict and "the direct oracle" in twin.verdict
 

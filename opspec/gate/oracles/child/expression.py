@@ -40,11 +40,11 @@ class Expression:
     def __init__(self, tree: ast.expr, declared: list[str], per_channel: bool, walls: Walls) -> None:
         self.tree, self.declared, self.per_channel, self.walls = tree, declared, per_channel, walls
         self.versions: dict[str, str] = {}
-        self._members: dict[str, _Member] = {}
+        self._members: dict[ast.AST, _Member] = {}
         self._compiled: dict[ast.expr, Any] = {}
         for node in ast.walk(tree):
             if name := self._dotted(node):
-                self._members[name] = _Member(self._resolve(name), name)
+                self._members[node] = _Member(self._resolve(name), name)
         constants = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
         walls.texts = [text.strip() for text in constants if isinstance(text, str)]
 
@@ -77,6 +77,8 @@ class Expression:
 
     def answer(self, inputs: dict[str, Any], names: dict[str, Any], by_channel: list[str]) -> tuple[Any, Trace]:
         """`by_channel` are the inputs and params that have something for each channel."""
+        if "bfloat16" in (names["out"].dtype, *self.walls.texts):
+            images.learn_bfloat16()
         if not self.per_channel:
             try:
                 return _Run(self, inputs, names).answer()
@@ -113,7 +115,7 @@ class Expression:
         return eval(self._compiled[node], {f"operand{place}": value for place, value in enumerate(operands)})
 
     def member(self, node: ast.expr) -> _Member | None:
-        return self._members.get(self._dotted(node))
+        return self._members.get(node)
 
 
 def _is_pythons_own(found: Any) -> bool:

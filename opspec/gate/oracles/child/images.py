@@ -5,6 +5,7 @@ import importlib
 import re
 import zlib
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,16 +19,28 @@ class NeedsPlanes(Exception):
     """The library has no kind of image with these channels."""
 
 
+def learn_bfloat16() -> None:
+    """It takes NumPy a second, so a `call` waits until it needs it. Unpickling such an image does the same."""
+    importlib.import_module("ml_dtypes")
+
+
 def is_pillow(value: Any) -> bool:
-    return hasattr(type(value), "getbands")
+    return _kind_of(value.__class__) == "pillow"
 
 
 def is_tensor(value: Any) -> bool:
-    return any(kind.__name__ == "Tensor" and kind.__module__ == "torch" for kind in type(value).__mro__)
+    return _kind_of(value.__class__) == "tensor"
 
 
 def is_image(value: Any) -> bool:
-    return isinstance(value, np.ndarray) or is_pillow(value) or is_tensor(value)
+    return _kind_of(value.__class__) is not None
+
+
+@cache
+def _kind_of(own: type) -> str | None:
+    if any(each.__name__ == "Tensor" and each.__module__ == "torch" for each in own.__mro__):
+        return "tensor"
+    return "pillow" if hasattr(own, "getbands") else "array" if issubclass(own, np.ndarray) else None
 
 
 def as_array(value: Any) -> Any:
@@ -35,6 +48,7 @@ def as_array(value: Any) -> Any:
     if not is_tensor(value):
         return np.asarray(value)
     if "bfloat16" in str(value.dtype):
+        learn_bfloat16()
         return value.detach().float().numpy().astype("bfloat16")
     return value.detach().numpy()
 
@@ -90,10 +104,10 @@ def leaves(value: Any, depth: int = 0) -> Iterator[Any]:
     """What an argument holds: images, callables and plain values."""
     if isinstance(value, dict):
         value = list(value.items())
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         yield len(value)
         yield from (leaf for item in value for leaf in leaves(item, depth))
-    elif is_image(value) or isinstance(value, enum.Enum | type) or not hasattr(value, "__dict__"):
+    elif is_image(value) or isinstance(value, (enum.Enum, type)) or not hasattr(value, "__dict__"):
         yield value
     else:
         yield getattr(value, "__qualname__", type(value).__qualname__)
@@ -102,6 +116,8 @@ def leaves(value: Any, depth: int = 0) -> Iterator[Any]:
 
 
 def fingerprint(leaf: Any) -> str:
+    if type(leaf) in (int, float, bool):
+        return repr(leaf)
     if not is_image(leaf):
         return re.sub(r"0x[0-9a-f]+|\b[0-9A-Fa-f]{12,16}>", "", repr(leaf))
     pixels = as_array(leaf)

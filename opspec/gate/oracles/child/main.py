@@ -6,13 +6,12 @@ import pickle
 import sys
 import traceback
 import warnings
-from dataclasses import asdict
 from typing import Any, BinaryIO
 
-import ml_dtypes  # noqa: F401 (bfloat16 images arrive pickled)
 import numpy as np
 
 from .expression import Expression
+from .images import learn_bfloat16
 from .reference import Reference
 from .walls import Walls
 from .watch import Watch
@@ -31,6 +30,7 @@ class _Child:
             self.walls.may_read_project = False
             self.oracle: Any = Expression(setup["call"], setup["declared"], setup["per_channel"], self.walls)
             return dict(self.oracle.versions)
+        learn_bfloat16()
         self.oracle = Reference(setup["path"], self.walls)
         if setup["cited"]:
             self.stage = "cites"
@@ -44,7 +44,7 @@ class _Child:
         if not result.dtype.isnative:  # the dtype's name does not say so
             result = result.astype(result.dtype.newbyteorder("="))
         payload = b"" if result.dtype.hasobject else np.ascontiguousarray(result).reshape(-1).view(np.uint8).data
-        self.reply({"dtype": result.dtype.name, "shape": result.shape, "trace": asdict(trace)}, payload)
+        self.reply({"dtype": result.dtype.name, "shape": result.shape, "trace": vars(trace)}, payload)
 
     def reply(self, header: dict[str, Any], payload: bytes | memoryview = b"") -> None:
         header |= {"bytes": len(payload), "breaches": self.walls.breaches, "files": self.walls.project_files()}
