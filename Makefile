@@ -40,7 +40,7 @@ test-frameworks: .venv-frameworks/installed .venv-holoscan/installed
 	.venv-holoscan/bin/pytest tests/holoscan
 
 test-export: setup .venv-frameworks/installed
-	NVRTC_MAJOR=12 $(BIN)/pytest -n auto tests/export_builds
+	NVRTC_MAJOR=12 $(BIN)/pytest -n auto tests/export_builds $(EXPORT_FLAGS)
 	NVRTC_MAJOR=13 $(FRAMEWORKS)/pytest tests/export_builds/test_nvrtc.py
 
 test-packaging: setup
