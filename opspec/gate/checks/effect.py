@@ -74,9 +74,9 @@ def _samples(configuration: Configuration) -> Iterator[Sample]:
 
 
 def _spread(configurations: list[Configuration]) -> list[Configuration]:
-    """Those with the most channels first, since an argument may mean nothing for one. Over four only cost more."""
-    usual = [each for each in configurations if each.channels <= _MOST_CHANNELS]
-    return sorted(usual or configurations, key=lambda each: -each.channels)[:_CONFIGURATIONS]
+    """Those with the most channels, since an argument may mean nothing for one. The costly ones are tried last."""
+    ordered = sorted(configurations, key=lambda each: -each.channels)[:_CONFIGURATIONS]
+    return sorted(ordered, key=lambda each: each.channels > _MOST_CHANNELS)
 
 
 def _seen(subject: Subject, sample: Sample) -> tuple[object, int] | None:

@@ -4,11 +4,11 @@ import fcntl
 import json
 import os
 import pickle
-import selectors
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from threading import Timer
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,7 @@ from opspec.gate.oracles.child.trace import Trace
 from opspec.spec.project import Project
 from opspec.toolchain import cache
 
-_DEFAULT_SECONDS, _MOST_SECONDS = 60, 10**6
-_MEND_IT = "mend it, or raise OPSPEC_REFERENCE_SECONDS"
+_DEFAULT_SECONDS = 60
 _PIPE_BYTES = 2**20
 _NUMERIC_KINDS = ("uint", "int", "float", "bfloat", "bool")
 _EXTRAS = {"cv2": "oracles", "PIL": "oracles", "torch": "frameworks", "torchvision": "frameworks"}
@@ -102,20 +101,21 @@ class OracleProcess:
         process = self._process
         assert process and process.stdin and process.stdout
         seconds = integer_setting("OPSPEC_REFERENCE_SECONDS", _DEFAULT_SECONDS)
+        deadline = Timer(seconds, process.kill)
+        deadline.start()
         try:
             pickle.dump(request, process.stdin, protocol=5)
             process.stdin.flush()
-            with selectors.PollSelector() as replies:
-                replies.register(process.stdout, selectors.EVENT_READ)
-                if not replies.select(min(seconds, _MOST_SECONDS)):
-                    process.kill()
-                    raise self._give_up(f"{self.noun} took more than {seconds} s on one call", _MEND_IT)
             header = json.loads(process.stdout.readline())
             payload = np.empty(header["bytes"], np.uint8)
             if process.stdout.readinto(payload.data) != header["bytes"]:  # type: ignore[attr-defined]
                 raise EOFError
         except (OSError, ValueError, EOFError):
-            raise self._give_up(f"{self.noun} ended its process", _MEND_IT) from None
+            deadline.join(0.2)
+            what = "ended its process" if deadline.is_alive() else f"took more than {seconds} s on one call"
+            raise self._give_up(f"{self.noun} {what}", "mend it, or raise OPSPEC_REFERENCE_SECONDS") from None
+        finally:
+            deadline.cancel()
         self.breaches, self.files = header["breaches"], header["files"]
         return header, payload
 

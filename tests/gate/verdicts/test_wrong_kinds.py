@@ -15,6 +15,7 @@ from wrong_kinds import KINDS
 
 SPEC = "specs/probe.yaml"
 SEEDS = int(os.environ.get("SEEDS", "10"))
+FEW_KERNELS = bool(os.environ.get("FEW_KERNELS"))
 
 
 def write(project, kind, edits):
@@ -46,7 +47,7 @@ def test_the_twin_passes_and_the_wrong_one_fails_at_every_seed(tmp_path, name):
     write(project, kind, {})
     approving.approve(project, project.root / SPEC, dict.fromkeys(kind.waived, "The library's bits vary."))
     plan_changes(project).apply()
-    request = Request(run=True, backend="cpu", strict=True, require_approval=True, few_kernels=True)
+    request = Request(run=True, backend="cpu", strict=True, require_approval=True, few_kernels=FEW_KERNELS)
     twin = judge(project, project.root / SPEC, request)
     assert [each for each in twin.findings if each.status in (Status.GAP, Status.MANUAL)] == []
     assert "rests on" in twin.verdict and "the direct oracle" in twin.verdict
