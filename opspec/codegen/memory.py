@@ -39,6 +39,10 @@ class Memory:
     def dtype(self, name: str) -> Dtype:
         return dtype_named(self.buffers[name].dtype)
 
+    @property
+    def holds_only_bytes(self) -> bool:
+        return all(self.dtype(name).size == 1 for name in self.buffers)
+
     def is_packed(self, name: str) -> bool:
         return self.variant.addressing.is_tiled and name not in self.strided
 

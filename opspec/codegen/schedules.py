@@ -46,7 +46,7 @@ class ByScale:
     tiles: Tiles
 
     def __str__(self) -> str:
-        return f"{self.tiles}, or {self.strips} to enlarge"
+        return f"{self.tiles}, or {self.strips} where rows are shared"
 
 
 @dataclass(frozen=True)

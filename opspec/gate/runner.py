@@ -27,7 +27,7 @@ class Run:
 
     def __init__(self, trial: Trial, backend: str) -> None:
         self.trial, self.on_gpu = trial, backend == "cuda"
-        self.configuration = trial.samples[0].configuration
+        self.configuration = trial.configuration
         self.operator = self.configuration.operator
         self.inputs = [self._place_input(index) for index in range(len(self.configuration.inputs))]
         self.images = [

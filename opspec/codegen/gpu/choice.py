@@ -73,10 +73,9 @@ def _by_scale(writer: KernelWriter) -> ByScale | None:
     window, variant = writer.once(window_of), writer.variant
     if not window or not window.is_scaled or window.rows >= _FEWEST_ROWS_KEPT:
         return None
-    is_bytes = all(writer.memory.dtype(name).size == 1 for name in writer.memory.buffers)
     is_light = 4 * window.reduced.work <= _MOST_STRIP_NODES and len(window.reduced.values) <= 4
     is_usual = writer.memory.is_aligned and not variant.per_sample and not variant.planar
-    if not (is_bytes and is_light and is_usual):
+    if not (writer.memory.holds_only_bytes and is_light and is_usual):
         return None
     tiles = _tiles(writer)
     return ByScale(Strips(4), tiles) if tiles != Tiles(1, 1) else None  # whose blocks are of another size

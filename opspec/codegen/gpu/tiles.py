@@ -52,8 +52,8 @@ def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
     attempts = " || ".join(f"tile_{number}(args, buffers, y, x)" for number in range(len(cases)))
     band_bits = tile_size.band_bits(largest, writer.memory, width, (writer.height // 2, writer.width // 2))
     grid = Grid(width, writer.graph.convert(height), margin_for(reach + slack, width), band_bits)
-    is_bytes = all(writer.memory.dtype(name).size == 1 for name in writer.memory.buffers)
-    is_light = writer.is_pointwise and is_bytes and not writer.stage.launch and largest.work <= _LIGHT_PIXEL
+    is_alone_on_bytes = writer.memory.holds_only_bytes and not writer.stage.launch
+    is_light = writer.is_pointwise and is_alone_on_bytes and largest.work <= _LIGHT_PIXEL
     return replace(write_driver(writer, grid, attempts, can_decline), is_light=is_light)
 
 

@@ -74,7 +74,7 @@ def _refuse_beside_a_failure(subject: Subject) -> None:
                 subject.comparisons.of_evaluator(sample)
     except OracleFailed as error:
         raise CannotRun(str(error), "see `test.gold`") from None
-    wrong = {trial.samples[0].configuration for trial, _, observed in subject.executed.observed if observed.wrong}
+    wrong = {trial.configuration for trial, _, observed in subject.executed.observed if observed.wrong}
     for configuration in (each for each in provable if each in wrong | subject.comparisons.wrong):
         raise CannotRun(f"another comparison fails at {configuration}", "mend the gaps above")
 

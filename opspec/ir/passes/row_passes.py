@@ -8,9 +8,8 @@ from opspec.ir.expr import Expr
 from opspec.ir.graph import IntegerOverflow
 from opspec.ir.nodes import FOLDS, ROWS, Node, NodeId, Op
 from opspec.ir.passes.costs import Costs
-from opspec.ir.passes.stored import can_be_stored, stored
+from opspec.ir.passes.stored import can_be_stored, stored, stored_dtype
 from opspec.ir.program import Kind, Program, Stage
-from opspec.ir.ranges import hull, table_dtype
 from opspec.ir.rows import MANY, Row, rows_of
 from opspec.ir.runs import sliding_sums
 from opspec.ir.trees import is_exact_in_any_order
@@ -76,8 +75,7 @@ def _is_better_kept(program: Program, stage: Stage, values: list[NodeId], rows: 
     if sliding_sums(program.y, stage.values):
         return max(len(graph.find([value], Op.LOAD)) for value in values) <= costs.most_slid_reads
     is_only_rows = not graph.find(stage.values, *FOLDS) and not _reads_beside_rows(program, stage)
-    held = table_dtype(graph.nodes[values[0]].type, hull([graph.ranges[value] for value in values]))
-    is_cheap_to_store = dtype_named(held).size * len(values) <= _CHEAP_BYTES
+    is_cheap_to_store = dtype_named(stored_dtype(program, values)).size * len(values) <= _CHEAP_BYTES
     return is_only_rows and not is_cheap_to_store and rows * len(values) <= costs.most_kept_values
 
 

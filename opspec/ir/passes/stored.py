@@ -14,6 +14,11 @@ def can_be_stored(program: Program, values: Sequence[NodeId]) -> bool:
     return 0 < len(values) <= MOST_CHANNELS and len({program.graph.nodes[value].type for value in values}) == 1
 
 
+def stored_dtype(program: Program, values: Sequence[NodeId]) -> str:
+    graph = program.graph
+    return table_dtype(graph.nodes[values[0]].type, hull([graph.ranges[value] for value in values]))
+
+
 def stored(
     program: Program, stage: Stage, values: Sequence[NodeId], axis: int, extra: int, purpose: str
 ) -> tuple[Buffer, Stage]:
@@ -33,6 +38,6 @@ def new_table(
     """The table, with a channel for each value, and the stage that fills it."""
     graph = program.graph
     held, name = hull([graph.ranges[value] for value in values]), f"<{purpose}{len(program.buffers)}>"
-    dtype = table_dtype(graph.nodes[values[0]].type, held)
+    dtype = stored_dtype(program, values)
     table = program.buffers[name] = Buffer(name, Role.WORKSPACE, dtype, len(values), height, width, held)
     return table, Stage(Kind.MAP, height, width, {name: tuple(values)}, when=reader.when)
