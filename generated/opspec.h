@@ -21,6 +21,7 @@ typedef double f64;
 #define OPSPEC_RARE static __device__ __noinline__
 #define OPSPEC_TABLE alignas(128) static __device__ const
 #define OPSPEC_SHARED __shared__
+#define OPSPEC_OF_BLOCK static __shared__
 #define OPSPEC_ALIASES
 #define OPSPEC_THREADS(count) if (const u32 thread = threadIdx.x; true)
 #define OPSPEC_KEEP_LOOP _Pragma("unroll 1")
@@ -42,6 +43,7 @@ typedef double f64;
 
 OPSPEC_FN void barrier() { __syncthreads(); }
 OPSPEC_FN void prefetch(i64 address) { asm volatile("prefetch.global.L1 [%0];" : : "l"(address)); }  // it never faults
+OPSPEC_FN bool in_whole_warp(bool holds) { return __all_sync(__activemask(), holds); }
 OPSPEC_FN i64 grid_sample() { return blockIdx.z * gridDim.y + blockIdx.y; }
 OPSPEC_FN void shared_add(u32* counter, u32 amount) { atomicAdd(counter, amount); }
 OPSPEC_FN void atomic_add(i64* total, i64 amount) { atomicAdd((u64*)total, (u64)amount); }
@@ -72,6 +74,7 @@ OPSPEC_FN f32 at_least(f32 value, f32 low) { return fmaxf(value, low); }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return fminf(value, high); }
 OPSPEC_FN f32 add_down(f32 value, f32 large) { return __fadd_rd(value, large); }
 OPSPEC_FN i32 distance_between(i32 a, i32 b) { return (i32)__sad(a, b, 0); }
+OPSPEC_FN i32 byte_distance(u32 a, u32 b) { return (i32)__vsadu4(a, b); }
 OPSPEC_FN i32 leading_zeros(i32 value) { return __clz(value); }
 OPSPEC_FN i32 leading_zeros(i64 value) { return __clzll(value); }
 
@@ -81,12 +84,21 @@ OPSPEC_FN f32 word_to_f32(i32 value) {  // left to itself, the compiler takes th
     return result;
 }
 
-// The steps of CUDA's own division, without its test for extreme exponents, which also sends 0 the slow way.
-OPSPEC_FN f32 ordinary_quotient(f32 value, f32 divisor) {
+OPSPEC_FN f32 rough_reciprocal(f32 divisor) {
     f32 rough;
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(divisor));
-    const f32 reciprocal = fmaf(rough, fmaf(-divisor, rough, 1.0f), rough);
-    const f32 estimate = value * (divisor == 0 ? rough : reciprocal);
+    return rough;
+}
+
+OPSPEC_FN f32 reciprocal_of(f32 divisor) {
+    const f32 rough = rough_reciprocal(divisor);
+    return fmaf(rough, fmaf(-divisor, rough, 1.0f), rough);
+}
+
+// The steps of CUDA's own division, without its test for extreme exponents, which also sends 0 the slow way.
+OPSPEC_FN f32 ordinary_quotient(f32 value, f32 divisor) {
+    const f32 reciprocal = reciprocal_of(divisor);
+    const f32 estimate = value * (divisor == 0 ? rough_reciprocal(divisor) : reciprocal);
     const f32 refined = fmaf(fmaf(-divisor, estimate, value), reciprocal, estimate);
     return (divisor == 0) | (value == 0) ? estimate : refined;
 }
@@ -135,6 +147,7 @@ OPSPEC_FN u32 float16_bits(f32 value) {
 #define OPSPEC_RARE static __attribute__((noinline, unused, const))
 #define OPSPEC_TABLE static const
 #define OPSPEC_SHARED
+#define OPSPEC_OF_BLOCK static thread_local
 #define OPSPEC_ALIASES __attribute__((may_alias))
 #define OPSPEC_THREADS(count) for (u32 thread = 0; thread < (count); ++thread)
 #define OPSPEC_KEEP_LOOP
@@ -179,6 +192,7 @@ template <class T> OPSPEC_FN T narrowed(i32 value) {
 OPSPEC_FN i32 difference(i32 a, i32 b) { return a - b; }
 
 OPSPEC_FN void barrier() {}  // each phase is a loop over the block's threads
+OPSPEC_FN bool in_whole_warp(bool holds) { return holds; }
 OPSPEC_FN void prefetch(i64) {}
 OPSPEC_FN void shared_add(u32* counter, u32 amount) { *counter += amount; }
 OPSPEC_FN void atomic_add(i64* total, i64 amount) { __atomic_fetch_add(total, amount, __ATOMIC_RELAXED); }
@@ -217,9 +231,15 @@ OPSPEC_FN f32 at_least(f32 value, f32 low) { return value > low ? value : low; }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return value < high ? value : high; }
 OPSPEC_FN f32 add_down(f32 value, f32 large) { return __builtin_floorf(value) + large; }  // whose last bit is worth 1
 OPSPEC_FN i32 distance_between(i32 a, i32 b) { return a > b ? a - b : b - a; }
+OPSPEC_FN i32 byte_distance(u32 a, u32 b) {
+    i32 sum = 0;
+    for (i32 place = 0; place < 4; ++place) sum += distance_between(uint8_of(a, place), uint8_of(b, place));
+    return sum;
+}
 OPSPEC_FN i32 leading_zeros(i32 value) { return __builtin_clz(value); }
 OPSPEC_FN i32 leading_zeros(i64 value) { return __builtin_clzll(value); }
 OPSPEC_FN f32 word_to_f32(i32 value) { return (f32)value; }
+OPSPEC_FN f32 reciprocal_of(f32 divisor) { return 1 / divisor; }
 OPSPEC_FN f32 ordinary_quotient(f32 value, f32 divisor) { return value / divisor; }
 
 OPSPEC_FN i32 saturate_to_int(f32 whole) {
@@ -806,6 +826,23 @@ template <u32 count, u32 threads> OPSPEC_FN void clear(u32* counters, u32 thread
     }
 }
 
+// A GPU reads a kernel's arguments as constants, one address at a time, unless it cannot tell that they are.
+template <class T> OPSPEC_FN const T* as_memory(const T* table) {
+#ifdef __CUDACC__
+    asm("" : "+l"(table));
+#endif
+    return table;
+}
+
+template <u32 threads, class T, u32 count> OPSPEC_FN void copy_table(T (&copy)[count], const T* source, u32 thread) {
+    const T* const table = as_memory(source);
+    constexpr u32 turns = (count + threads - 1) / threads;
+    const auto is_inside = [thread](u32 turn) { return turn < count / threads || turn * threads + thread < count; };
+    T own[turns];  // so that all loads are in flight at once
+    OPSPEC_UNROLL for (u32 turn = 0; turn < turns; ++turn) own[turn] = is_inside(turn) ? table[turn * threads + thread] : 0;
+    OPSPEC_UNROLL for (u32 turn = 0; turn < turns; ++turn) if (is_inside(turn)) copy[turn * threads + thread] = own[turn];
+}
+
 OPSPEC_FN const u8* pointer_to(i64 address) {
 #ifdef __CUDACC__
     return (const u8*)__cvta_global_to_generic(address);
@@ -873,6 +910,7 @@ template <class... Words> OPSPEC_FN void store_realigned(u8* at, Words... values
 
 // Elements out of words, and into them.
 
+OPSPEC_FN u32 as_word(i64 value) { return (u32)value; }
 OPSPEC_FN u32 word_of(const Word2& words, i32 place) { return words.word[place]; }
 OPSPEC_FN u32 word_of(const Word4& words, i32 place) { return words.word[place]; }
 OPSPEC_FN i32 int8_of(u32 word, i32 place) { return (i8)(word >> 8 * place); }
@@ -1006,6 +1044,16 @@ OPSPEC_FN f64 double_at_least(f64 value, f64 low) { return value > low ? value :
 OPSPEC_FN f64 double_at_most(f64 value, f64 high) { return value < high ? value : high; }
 template <class T> OPSPEC_FN T max_or_nan(T a, T b) { return a != a ? a : b != b ? b : float_max(a, b); }
 
+// The signs are such that 0 over a positive divisor keeps its own.
+OPSPEC_FN f32 refined_quotient(f32 value, f32 divisor, f32 reciprocal) {
+    const f32 estimate = value * reciprocal;
+    return OPSPEC_MATH(fmaf)(OPSPEC_MATH(fmaf)(divisor, estimate, -value), -reciprocal, estimate);
+}
+OPSPEC_FN f64 refined_quotient(f64 value, f64 divisor, f64 reciprocal) {
+    const f64 estimate = value * reciprocal;
+    return OPSPEC_MATH(fma)(OPSPEC_MATH(fma)(divisor, estimate, -value), -reciprocal, estimate);
+}
+
 OPSPEC_FN f32 fraction(f32 v) { return OPSPEC_MATH(fabsf)(v) < as_f32(0x7f800000) ? v - OPSPEC_MATH(floorf)(v) : 0.0f; }
 OPSPEC_FN f64 fraction(f64 v) { return OPSPEC_MATH(fabs)(v) < as_f32(0x7f800000) ? v - OPSPEC_MATH(floor)(v) : 0.0; }
 OPSPEC_FN f32 finite_fraction(f32 v) { return v - OPSPEC_MATH(floorf)(v); }
@@ -1018,6 +1066,7 @@ OPSPEC_FN u32 rounded_bits(f32 value) { return f32_bits(value + 12582912.0f); }
 OPSPEC_FN u32 floored_bits(f32 value) { return f32_bits(add_down(value, 12582912.0f)); }
 OPSPEC_FN i32 whole_of(u32 bits) { return (i32)bits - 0x4b400000; }
 OPSPEC_FN f32 whole_as_f32(u32 bits) { return as_f32(bits) - 12582912.0f; }
+OPSPEC_FN f64 small_to_f64(u32 value) { return as_f64(0x4330000000000000 | value) - 0x1p52; }
 OPSPEC_FN f32 uint8_to_f32(u32 word, i32 place) { return as_f32(permute(word, 0x4b400000, 0x7650 + place)) - 12582912.0f; }
 OPSPEC_FN f32 uint16_to_f32(u32 word, i32 place) { return as_f32(permute(word, 0x4b400000, 0x7610 + 0x22 * place)) - 12582912.0f; }
 

@@ -49,12 +49,14 @@ semantics: |
       v = max(pixel)
       spread = v - min(pixel)
       s = trunc(f64(spread / max(v, 1)) * 255)
-      r, g, b = (v - pixel) / max(spread, 1)
-      sixths = b - g if v == red else f32(2 + f64(r) - b) if v == green else f32(4 + f64(g) - r)
+      picked = [0, blue, green] if v == red else [2, red, blue] if v == green else [4, green, red]
+      p, q = (v - picked[1:]) / max(spread, 1)
+      sixths = f32(picked[0] + f64(p) - q)
       h = (trunc(f64(f32(fraction(f64(sixths) / 6 + 1))) * 255) + trunc(factor * 255)) & 255
-      f = 6 * h % 255
-      shades = (v * (65025 - clamp(s, 0, 255) * [255, f, 255 - f]) + 32512) // 65025
-      return by_sector(6 * h // 255, v, *shades)
+      sector, f = 6 * h // 255, 6 * h % 255
+      # A sector takes only one of the two shades between the darkest and the brightest.
+      darkest, between = (v * (65025 - clamp(s, 0, 255) * [255, f if sector % 2 == 1 else 255 - f]) + 32512) // 65025
+      return by_sector(sector, v, darkest, between, between)
 
   if channels == 1:
       out = src

@@ -2,7 +2,7 @@ opspec: 1
 name: DetectorInput
 summary: Turn an NV12 video frame into a detector's letterboxed float16 RGB input.
 description: |
-  The input that YOLO models take, in one kernel: RGB from 0 to 1, with bands of grey 114. The frame is laid out as for
+  The input that YOLO models take: RGB from 0 to 1, with bands of grey 114. The frame is laid out as for
   Nv12ToRgb, and read as limited-range BT.601. Pass `out_layout="NCHW"` for a planar tensor.
 
   It reports Letterbox's `scale`, `top` and `left`, which map boxes back to the frame.

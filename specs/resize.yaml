@@ -174,26 +174,31 @@ semantics: |
       return image[y, x] if image.height == height and image.width == width else blend
 
   def cells(source, target):
-      """For each index, the first and last pixel that it covers whole, and the weights before, of and after those."""
+      """The weighted sum of the pixels that an index covers: whole ones, and a part of one at either end."""
       scale = step(source, target)
 
-      @table(target)
-      def weights(index):
+      def cover(index):
           start = index * scale
-          span = min(scale, source - start)
           end = min(floor(start + scale), source - 1)
           first = min(ceil(start), end)
-          before, after = first - start, start + scale - end
-          after = min(after, 1, span) if after > 1e-3 else 0
-          return [first, end, *f32([before if before > 1e-3 else 0, 1, after] / span)]
+          return [first, end], [first - start, start + scale - end]
+
+      def taps(index):
+          (first, end), (before, after) = cover(index)
+          return [max(first - (before > 1e-3), 0), end + (after > 1e-3)]
+
+      @table(min(ceil(scale) + 2, source), target)
+      def weights(tap, index):
+          (first, end), (before, after) = cover(index)
+          at, span = taps(index)[0] + tap, min(scale, source - index * scale)
+          return f32((before if at < first else 1 if at < end else min(after, 1, span)) / span)
 
       def weighted(pixel_at, index):
-          first, end, before, each, after = weights[index]
-          first, end = trunc([first, end])
-          value = 0.0 + (pixel_at(first - 1) * before if before > 0 else 0)
+          first, end = taps(index)
+          value = 0.0
           for at in range(first, end):
-              value += pixel_at(at) * each
-          return value + (pixel_at(end) * after if after > 0 else 0)
+              value += pixel_at(at) * weights[at - first, index]
+          return value
 
       return weighted
 
@@ -207,22 +212,21 @@ semantics: |
       def in_block(number):
           return image[y * rows + number // max(columns, 1), x * columns + number % max(columns, 1)]
 
-      fours = sum(sum(f32(in_block(4 * group + n)) for n in range(4)) for group in range(count // 4))
-      block = 0.0 + fours
-      for number in range(count // 4 * 4, count):
-          block += in_block(number)
+      if image.dtype == "uint8":
+          left = min(x * columns, image.width)
+          block = f32(sum(sum(image[y * rows + dy, at] for at in range(left, min(left + columns, image.width))) for dy in range(rows)))
+      else:
+          block = 0.0 + sum(sum(f32(in_block(4 * group + n)) for n in range(4)) for group in range(count // 4))
+          for number in range(count // 4 * 4, count):
+              block += in_block(number)
       mean = block * (1 / f32(count))
 
       across, down = cells(image.width, width), cells(image.height, height)
 
-      @table(image.height if shrinks and not is_whole else 1, width)
-      def resized_across(row, column):
+      def resized_across(row):
           def pixel_at(at):
               return image[row, at]
-          return across(pixel_at, column)
-
-      def in_column(at):
-          return resized_across[at, x]
+          return across(pixel_at, x)
 
       def overlap(index, source, target):
           first = floor(index * step(source, target))
@@ -233,7 +237,7 @@ semantics: |
       enlarged = blend_four(image, x, width, row, low, column, 0 if column >= image.width - 1 else right, False, False)
       is_halved = rows == 2 and columns == 2
       halved = blend_four(image, x, width, 2 * y, 0.5, 2 * x, 0.5, True, False)
-      covered = halved if is_halved else mean if is_whole else down(in_column, y)
+      covered = halved if is_halved else mean if is_whole else down(resized_across, y)
       return image[y, x] if count == 1 else covered if shrinks else enlarged
 
   def fixed_window(source, target):

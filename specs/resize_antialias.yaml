@@ -150,7 +150,9 @@ semantics: |
               # torch's loop takes four taps at a time, and fuses only those that are left over.
               count = end(position) - start
               whole = start + 1 + (count - 1) // 4 * 4
-              value = sum(weights[at - start, position] * pixel_at(at) for at in range(start, whole))
+              value = weights[0, position] * pixel_at(start)
+              for at in range(start + 1, whole):
+                  value += weights[at - start, position] * pixel_at(at)
               for at in range(whole, whole + 3):
                   value = fma(weights[at - start, position], pixel_at(at), value) if at < end(position) else value
               return pixel_at(position) if size == lengths[axis] else value

@@ -65,6 +65,8 @@ def sizes(folder: Path) -> Iterator[Job]:
         title = f"{name} {interpolation}, {shape[0]}x{shape[1]} to {to[0]}x{to[1]}"
         return Job(title, (call,), shape=shape, images=images)
 
+    for size in ((540, 960), (400, 700), (224, 224), (32, 32)):
+        yield resized("resize", "area", FULL_HD, size, 32)
     for interpolation in ("linear", "cubic"):
         yield resized("resize", interpolation, FULL_HD, (2160, 3840), 32)
         yield resized("resize_antialias", interpolation, FULL_HD, (720, 1280), 32)

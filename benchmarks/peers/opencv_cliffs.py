@@ -16,7 +16,7 @@ def border(given: dict[str, Any]) -> int:
 
 
 def interpolation(given: dict[str, Any]) -> int:
-    return getattr(cv2, f"INTER_{given['interpolation'].upper()}")
+    return getattr(cv2, f"INTER_{given['interpolation'].upper().replace('LANCZOS', 'LANCZOS4')}")
 
 
 def window(given: dict[str, Any]) -> tuple[int, int]:

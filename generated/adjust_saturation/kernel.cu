@@ -116,19 +116,11 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const u32 v_9 = word_of(v_6, 2);
     const u32 v_10 = word_of(v_6, 3);
     const i64 v_11 = v_1 + (i64)x;
-    const u32 v_12 = permute(v_7, v_7, 80);
-    const u32 v_13 = permute(v_7, v_7, 114);
-    const u32 v_14 = permute(v_12, v_13, 21520);
-    const u32 v_15 = permute(v_8, v_8, 80);
-    const u32 v_16 = permute(v_8, v_8, 114);
-    const u32 v_17 = permute(v_15, v_16, 21520);
-    const u32 v_18 = permute(v_9, v_9, 80);
-    const u32 v_19 = permute(v_9, v_9, 114);
-    const u32 v_20 = permute(v_18, v_19, 21520);
-    const u32 v_21 = permute(v_10, v_10, 80);
-    const u32 v_22 = permute(v_10, v_10, 114);
-    const u32 v_23 = permute(v_21, v_22, 21520);
-    store_words(buffers.out_1 + v_11, v_14, v_17, v_20, v_23);
+    const u32 v_12 = permute(v_7, v_7, 12816);
+    const u32 v_13 = permute(v_8, v_8, 12816);
+    const u32 v_14 = permute(v_9, v_9, 12816);
+    const u32 v_15 = permute(v_10, v_10, 12816);
+    store_words(buffers.out_1 + v_11, v_12, v_13, v_14, v_15);
     return true;
 }
 

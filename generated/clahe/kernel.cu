@@ -102,15 +102,14 @@ struct Args {
     i64 table2_row_stride_5;
     i64 table2_pixel_stride_6;
     i64 limit_7;
-    i64 table3_row_stride_10;
-    i64 table2_step_11;
-    i64 table3_step_12;
+    i64 table3_row_stride_9;
+    i64 table2_step_10;
+    i64 table3_step_11;
     i32 value_1;
     i32 tiles_x_2;
     i32 tiles_y_3;
     i32 value_4;
-    i32 stretch_8;
-    i32 width_9;
+    i32 width_8;
 };
 
 struct Buffers {
@@ -118,8 +117,8 @@ struct Buffers {
     u8* table3_1;
 };
 
-// Adds one entry's term to the sums.
-OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, i32 y, i32 x) {
+// One entry's term.
+OPSPEC_FN void find_term(const Args& args, const Buffers& buffers, i64* term, i32 y, i32 x) {
     const i32 v_1 = min_of<i32>(x, 255);
     const i32 v_2 = divide_by_magic(y, args.value_0, args.value_1);
     const i32 v_3 = remainder_after(y, v_2, args.tiles_x_2);
@@ -134,37 +133,46 @@ OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, i32
     const Word2 v_12 = fetch<Word2>(buffers.table2_0 + v_11);
     const i64 v_13 = int64_of(v_12, 0);
     const i64 v_14 = min_of<i64>(args.limit_7, v_13);
-    sums[0] += v_14;
+    term[0] = v_14;
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
-    OPSPEC_SHARED i64 partial[32][1];
-    i64* const row = (i64*)(buffers.table3_1 + (i64)block * args.table3_row_stride_10);
-    OPSPEC_THREADS(32) {
-        i64 sums[1] = {};
-        for (i64 x = (i64)thread * args.stretch_8; x < min_of<i64>((i64)(thread + 1) * args.stretch_8, args.width_9); ++x) add_term(args, buffers, sums, block, x);
-        for (u32 i = 0; i < 1; ++i) partial[thread][i] = sums[i];
-    }
-    barrier();
-    OPSPEC_THREADS(32) {
-        i64 sums[1] = {};
-        for (u32 other = 0; other < thread; ++other) for (u32 i = 0; i < 1; ++i) sums[i] += partial[other][i];
-        for (i64 x = (i64)thread * args.stretch_8; x < min_of<i64>((i64)(thread + 1) * args.stretch_8, args.width_9); ++x) {
-            add_term(args, buffers, sums, block, x);
-            for (u32 i = 0; i < 1; ++i) row[x * 1 + i] = sums[i];
+    OPSPEC_SHARED i64 terms[256][1], groups[16][1];
+    OPSPEC_SHARED i64 carried[1], so_far[1];
+    i64* const row = (i64*)(buffers.table3_1 + (i64)block * args.table3_row_stride_9);
+    OPSPEC_THREADS(256) if (thread == 0) for (u32 i = 0; i < 1; ++i) so_far[i] = 0;
+    for (i64 first = 0; first < args.width_8; first += 256) {
+        OPSPEC_THREADS(256) if (thread < 256) {
+            for (u32 i = 0; i < 1; ++i) terms[thread][i] = 0;
+            if (first + thread < args.width_8) find_term(args, buffers, terms[thread], block, first + thread);
         }
+        barrier();
+        OPSPEC_THREADS(256) if (thread < 16) for (u32 i = 0; i < 1; ++i) {
+            i64 sum = 0;
+            for (u32 other = 0; other < 16; ++other) sum += terms[thread * 16 + other][i];
+            groups[thread][i] = sum;
+            if (thread == 0) carried[i] = so_far[i];
+        }
+        barrier();
+        OPSPEC_THREADS(256) if (thread < 256 && first + thread < args.width_8) for (u32 i = 0; i < 1; ++i) {
+            i64 sum = carried[i];
+            for (u32 other = 0; other < thread / 16; ++other) sum += groups[other][i];
+            for (u32 other = thread - thread % 16; other <= thread; ++other) sum += terms[other][i];
+            row[(first + thread) * 1 + i] = sum;
+            if (thread == 255) so_far[i] = sum;
+        }
+        barrier();
     }
-    barrier();
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_11);
-    buffers.table3_1 = opaque(buffers.table3_1 + sample * args.table3_step_12);
+    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_10);
+    buffers.table3_1 = opaque(buffers.table3_1 + sample * args.table3_step_11);
     run_block(args, buffers, block);
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(32)
+extern "C" __global__ void OPSPEC_BLOCK(256)
 clahe_general_2(const __grid_constant__ Args args, i64 samples, const u8* table2_0, u8* table3_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {table2_0, table3_1}, sample, blockIdx.x, gridDim.x);

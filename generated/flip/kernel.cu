@@ -165,19 +165,11 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const u32 v_29 = fetch<u32>(pointer_to(v_15));
     const u32 v_30 = funnel(v_29, v_27, v_21);
     const i64 v_31 = v_8 + (i64)x;
-    const u32 v_32 = permute(v_22, v_22, 99);
-    const u32 v_33 = permute(v_22, v_22, 65);
-    const u32 v_34 = permute(v_32, v_33, 21520);
-    const u32 v_35 = permute(v_25, v_25, 99);
-    const u32 v_36 = permute(v_25, v_25, 65);
-    const u32 v_37 = permute(v_35, v_36, 21520);
-    const u32 v_38 = permute(v_28, v_28, 99);
-    const u32 v_39 = permute(v_28, v_28, 65);
-    const u32 v_40 = permute(v_38, v_39, 21520);
-    const u32 v_41 = permute(v_30, v_30, 99);
-    const u32 v_42 = permute(v_30, v_30, 65);
-    const u32 v_43 = permute(v_41, v_42, 21520);
-    store_words(buffers.out_1 + v_31, v_34, v_37, v_40, v_43);
+    const u32 v_32 = permute(v_22, v_22, 291);
+    const u32 v_33 = permute(v_25, v_25, 291);
+    const u32 v_34 = permute(v_28, v_28, 291);
+    const u32 v_35 = permute(v_30, v_30, 291);
+    store_words(buffers.out_1 + v_31, v_32, v_33, v_34, v_35);
     return true;
 }
 
@@ -201,19 +193,11 @@ OPSPEC_FN bool tile_1(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const u32 v_14 = word_of(v_12, 1);
     const u32 v_15 = word_of(v_12, 2);
     const u32 v_16 = word_of(v_12, 3);
-    const u32 v_17 = permute(v_13, v_13, 80);
-    const u32 v_18 = permute(v_13, v_13, 114);
-    const u32 v_19 = permute(v_17, v_18, 21520);
-    const u32 v_20 = permute(v_14, v_14, 80);
-    const u32 v_21 = permute(v_14, v_14, 114);
-    const u32 v_22 = permute(v_20, v_21, 21520);
-    const u32 v_23 = permute(v_15, v_15, 80);
-    const u32 v_24 = permute(v_15, v_15, 114);
-    const u32 v_25 = permute(v_23, v_24, 21520);
-    const u32 v_26 = permute(v_16, v_16, 80);
-    const u32 v_27 = permute(v_16, v_16, 114);
-    const u32 v_28 = permute(v_26, v_27, 21520);
-    store_words(buffers.out_1 + v_8, v_19, v_22, v_25, v_28);
+    const u32 v_17 = permute(v_13, v_13, 12816);
+    const u32 v_18 = permute(v_14, v_14, 12816);
+    const u32 v_19 = permute(v_15, v_15, 12816);
+    const u32 v_20 = permute(v_16, v_16, 12816);
+    store_words(buffers.out_1 + v_8, v_17, v_18, v_19, v_20);
     return true;
 }
 

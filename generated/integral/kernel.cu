@@ -13,11 +13,10 @@ namespace integral_general_1_source {
 struct Args {
     i64 src_row_stride_0;
     i64 src_pixel_stride_1;
-    i64 table2_row_stride_4;
-    i64 src_step_5;
-    i64 table2_step_6;
-    i32 stretch_2;
-    i32 width_3;
+    i64 table2_row_stride_3;
+    i64 src_step_4;
+    i64 table2_step_5;
+    i32 width_2;
 };
 
 struct Buffers {
@@ -25,38 +24,47 @@ struct Buffers {
     u8* table2_1;
 };
 
-// Adds one entry's term to the sums.
-OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, i32 y, i32 x) {
+// One entry's term.
+OPSPEC_FN void find_term(const Args& args, const Buffers& buffers, i64* term, i32 y, i32 x) {
     const i64 v_1 = (i64)y * args.src_row_stride_0;
     const i64 v_2 = v_1 + (i64)x * args.src_pixel_stride_1;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
     const i32 v_4 = uint8_of(v_3, 0);
-    sums[0] += v_4;
+    term[0] = v_4;
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
-    OPSPEC_SHARED i64 partial[256][1];
-    i64* const row = (i64*)(buffers.table2_1 + (i64)block * args.table2_row_stride_4);
-    OPSPEC_THREADS(256) {
-        i64 sums[1] = {};
-        for (i64 x = (i64)thread * args.stretch_2; x < min_of<i64>((i64)(thread + 1) * args.stretch_2, args.width_3); ++x) add_term(args, buffers, sums, block, x);
-        for (u32 i = 0; i < 1; ++i) partial[thread][i] = sums[i];
-    }
-    barrier();
-    OPSPEC_THREADS(256) {
-        i64 sums[1] = {};
-        for (u32 other = 0; other < thread; ++other) for (u32 i = 0; i < 1; ++i) sums[i] += partial[other][i];
-        for (i64 x = (i64)thread * args.stretch_2; x < min_of<i64>((i64)(thread + 1) * args.stretch_2, args.width_3); ++x) {
-            add_term(args, buffers, sums, block, x);
-            for (u32 i = 0; i < 1; ++i) row[x * 1 + i] = sums[i];
+    OPSPEC_SHARED i64 terms[256][1], groups[16][1];
+    OPSPEC_SHARED i64 carried[1], so_far[1];
+    i64* const row = (i64*)(buffers.table2_1 + (i64)block * args.table2_row_stride_3);
+    OPSPEC_THREADS(256) if (thread == 0) for (u32 i = 0; i < 1; ++i) so_far[i] = 0;
+    for (i64 first = 0; first < args.width_2; first += 256) {
+        OPSPEC_THREADS(256) if (thread < 256) {
+            for (u32 i = 0; i < 1; ++i) terms[thread][i] = 0;
+            if (first + thread < args.width_2) find_term(args, buffers, terms[thread], block, first + thread);
         }
+        barrier();
+        OPSPEC_THREADS(256) if (thread < 16) for (u32 i = 0; i < 1; ++i) {
+            i64 sum = 0;
+            for (u32 other = 0; other < 16; ++other) sum += terms[thread * 16 + other][i];
+            groups[thread][i] = sum;
+            if (thread == 0) carried[i] = so_far[i];
+        }
+        barrier();
+        OPSPEC_THREADS(256) if (thread < 256 && first + thread < args.width_2) for (u32 i = 0; i < 1; ++i) {
+            i64 sum = carried[i];
+            for (u32 other = 0; other < thread / 16; ++other) sum += groups[other][i];
+            for (u32 other = thread - thread % 16; other <= thread; ++other) sum += terms[other][i];
+            row[(first + thread) * 1 + i] = sum;
+            if (thread == 255) so_far[i] = sum;
+        }
+        barrier();
     }
-    barrier();
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_5);
-    buffers.table2_1 = opaque(buffers.table2_1 + sample * args.table2_step_6);
+    buffers.src_0 = opaque(buffers.src_0 + sample * args.src_step_4);
+    buffers.table2_1 = opaque(buffers.table2_1 + sample * args.table2_step_5);
     run_block(args, buffers, block);
 }
 
@@ -82,13 +90,12 @@ namespace integral_general_2_source {
 struct Args {
     i64 table2_row_stride_2;
     i64 table2_pixel_stride_3;
-    i64 table3_row_stride_6;
-    i64 table2_step_7;
-    i64 table3_step_8;
+    i64 table3_row_stride_5;
+    i64 table2_step_6;
+    i64 table3_step_7;
     i32 src_height_0;
     i32 src_width_1;
-    i32 stretch_4;
-    i32 width_5;
+    i32 width_4;
 };
 
 struct Buffers {
@@ -96,40 +103,49 @@ struct Buffers {
     u8* table3_1;
 };
 
-// Adds one entry's term to the sums.
-OPSPEC_FN void add_term(const Args& args, const Buffers& buffers, i64* sums, i32 y, i32 x) {
+// One entry's term.
+OPSPEC_FN void find_term(const Args& args, const Buffers& buffers, i64* term, i32 y, i32 x) {
     const i32 v_1 = replicate<i32>(x, args.src_height_0);
     const i32 v_2 = replicate<i32>(y, args.src_width_1);
     const i64 v_3 = (i64)v_1 * args.table2_row_stride_2;
     const i64 v_4 = v_3 + (i64)v_2 * args.table2_pixel_stride_3;
     const Word2 v_5 = fetch<Word2>(buffers.table2_0 + v_4);
     const i64 v_6 = int64_of(v_5, 0);
-    sums[0] += v_6;
+    term[0] = v_6;
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
-    OPSPEC_SHARED i64 partial[256][1];
-    i64* const row = (i64*)(buffers.table3_1 + (i64)block * args.table3_row_stride_6);
-    OPSPEC_THREADS(256) {
-        i64 sums[1] = {};
-        for (i64 x = (i64)thread * args.stretch_4; x < min_of<i64>((i64)(thread + 1) * args.stretch_4, args.width_5); ++x) add_term(args, buffers, sums, block, x);
-        for (u32 i = 0; i < 1; ++i) partial[thread][i] = sums[i];
-    }
-    barrier();
-    OPSPEC_THREADS(256) {
-        i64 sums[1] = {};
-        for (u32 other = 0; other < thread; ++other) for (u32 i = 0; i < 1; ++i) sums[i] += partial[other][i];
-        for (i64 x = (i64)thread * args.stretch_4; x < min_of<i64>((i64)(thread + 1) * args.stretch_4, args.width_5); ++x) {
-            add_term(args, buffers, sums, block, x);
-            for (u32 i = 0; i < 1; ++i) row[x * 1 + i] = sums[i];
+    OPSPEC_SHARED i64 terms[256][1], groups[16][1];
+    OPSPEC_SHARED i64 carried[1], so_far[1];
+    i64* const row = (i64*)(buffers.table3_1 + (i64)block * args.table3_row_stride_5);
+    OPSPEC_THREADS(256) if (thread == 0) for (u32 i = 0; i < 1; ++i) so_far[i] = 0;
+    for (i64 first = 0; first < args.width_4; first += 256) {
+        OPSPEC_THREADS(256) if (thread < 256) {
+            for (u32 i = 0; i < 1; ++i) terms[thread][i] = 0;
+            if (first + thread < args.width_4) find_term(args, buffers, terms[thread], block, first + thread);
         }
+        barrier();
+        OPSPEC_THREADS(256) if (thread < 16) for (u32 i = 0; i < 1; ++i) {
+            i64 sum = 0;
+            for (u32 other = 0; other < 16; ++other) sum += terms[thread * 16 + other][i];
+            groups[thread][i] = sum;
+            if (thread == 0) carried[i] = so_far[i];
+        }
+        barrier();
+        OPSPEC_THREADS(256) if (thread < 256 && first + thread < args.width_4) for (u32 i = 0; i < 1; ++i) {
+            i64 sum = carried[i];
+            for (u32 other = 0; other < thread / 16; ++other) sum += groups[other][i];
+            for (u32 other = thread - thread % 16; other <= thread; ++other) sum += terms[other][i];
+            row[(first + thread) * 1 + i] = sum;
+            if (thread == 255) so_far[i] = sum;
+        }
+        barrier();
     }
-    barrier();
 }
 
 OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64) {
-    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_7);
-    buffers.table3_1 = opaque(buffers.table3_1 + sample * args.table3_step_8);
+    buffers.table2_0 = opaque(buffers.table2_0 + sample * args.table2_step_6);
+    buffers.table3_1 = opaque(buffers.table3_1 + sample * args.table3_step_7);
     run_block(args, buffers, block);
 }
 

@@ -33,7 +33,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_2 = v_1 + (i64)x * args.src_pixel_stride_1;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
     const i32 v_4 = uint8_of(v_3, 0);
-    const i32 out_5 = args.table_2[v_4];
+    const i32 out_5 = as_memory(args.table_2)[v_4];
     const i64 v_6 = (i64)y * args.out_row_stride_3;
     const i64 v_7 = v_6 + (i64)x * args.out_pixel_stride_4;
     store<u8>(buffers.out_1 + v_7, out_5);
@@ -55,9 +55,9 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 
 #ifdef __CUDACC__
 extern "C" __global__ void OPSPEC_BLOCK(128)
-lut_general_1(const Args* __restrict__ records, i64 samples, const u8* src_0, u8* out_1) {
+lut_general_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
-    if (sample < samples) run(records[0], {src_0, out_1}, sample, blockIdx.x, gridDim.x);
+    if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
 }
 #else
 OPSPEC_HOST_ENTRY(lut_general_1)
@@ -101,7 +101,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i64 v_2 = v_1 + (i64)x;
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
     const i32 v_4 = uint8_of(v_3, 0);
-    const i32 out_5 = args.table_1[v_4];
+    const i32 out_5 = as_memory(args.table_1)[v_4];
     const i64 v_6 = (i64)y * args.out_row_stride_2;
     const i64 v_7 = v_6 + (i64)x;
     store<u8>(buffers.out_1 + v_7, out_5);
@@ -117,40 +117,40 @@ OPSPEC_FN bool tile_0(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const Word4 v_6 = fetch<Word4>(pointer_to(v_5));
     const u32 v_7 = word_of(v_6, 0);
     const i32 v_8 = uint8_of(v_7, 0);
-    const i32 out_9 = args.table_1[v_8];
+    const i32 out_9 = as_memory(args.table_1)[v_8];
     const i32 v_10 = uint8_of(v_7, 1);
-    const i32 out_11 = args.table_1[v_10];
+    const i32 out_11 = as_memory(args.table_1)[v_10];
     const i32 v_12 = uint8_of(v_7, 2);
-    const i32 out_13 = args.table_1[v_12];
+    const i32 out_13 = as_memory(args.table_1)[v_12];
     const i32 v_14 = uint8_of(v_7, 3);
-    const i32 out_15 = args.table_1[v_14];
+    const i32 out_15 = as_memory(args.table_1)[v_14];
     const u32 v_16 = word_of(v_6, 1);
     const i32 v_17 = uint8_of(v_16, 0);
-    const i32 out_18 = args.table_1[v_17];
+    const i32 out_18 = as_memory(args.table_1)[v_17];
     const i32 v_19 = uint8_of(v_16, 1);
-    const i32 out_20 = args.table_1[v_19];
+    const i32 out_20 = as_memory(args.table_1)[v_19];
     const i32 v_21 = uint8_of(v_16, 2);
-    const i32 out_22 = args.table_1[v_21];
+    const i32 out_22 = as_memory(args.table_1)[v_21];
     const i32 v_23 = uint8_of(v_16, 3);
-    const i32 out_24 = args.table_1[v_23];
+    const i32 out_24 = as_memory(args.table_1)[v_23];
     const u32 v_25 = word_of(v_6, 2);
     const i32 v_26 = uint8_of(v_25, 0);
-    const i32 out_27 = args.table_1[v_26];
+    const i32 out_27 = as_memory(args.table_1)[v_26];
     const i32 v_28 = uint8_of(v_25, 1);
-    const i32 out_29 = args.table_1[v_28];
+    const i32 out_29 = as_memory(args.table_1)[v_28];
     const i32 v_30 = uint8_of(v_25, 2);
-    const i32 out_31 = args.table_1[v_30];
+    const i32 out_31 = as_memory(args.table_1)[v_30];
     const i32 v_32 = uint8_of(v_25, 3);
-    const i32 out_33 = args.table_1[v_32];
+    const i32 out_33 = as_memory(args.table_1)[v_32];
     const u32 v_34 = word_of(v_6, 3);
     const i32 v_35 = uint8_of(v_34, 0);
-    const i32 out_36 = args.table_1[v_35];
+    const i32 out_36 = as_memory(args.table_1)[v_35];
     const i32 v_37 = uint8_of(v_34, 1);
-    const i32 out_38 = args.table_1[v_37];
+    const i32 out_38 = as_memory(args.table_1)[v_37];
     const i32 v_39 = uint8_of(v_34, 2);
-    const i32 out_40 = args.table_1[v_39];
+    const i32 out_40 = as_memory(args.table_1)[v_39];
     const i32 v_41 = uint8_of(v_34, 3);
-    const i32 out_42 = args.table_1[v_41];
+    const i32 out_42 = as_memory(args.table_1)[v_41];
     const i64 v_43 = v_1 + (i64)x;
     const u32 v_44 = permute(out_9, out_11, 64);
     const u32 v_45 = permute(out_13, out_15, 64);
@@ -199,10 +199,10 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_BLOCK(128)
-lut_aligned_1(const Args* __restrict__ records, i64 samples, const u8* src_0, u8* out_1) {
+extern "C" __global__ void OPSPEC_LIGHT_BLOCK(128)
+lut_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
-    if (sample < samples) run(records[0], {src_0, out_1}, sample, blockIdx.x, gridDim.x);
+    if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);
 }
 #else
 OPSPEC_HOST_ENTRY(lut_aligned_1)

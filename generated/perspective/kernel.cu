@@ -94,7 +94,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_51 = v_50 - v_47;
     const f64 v_52 = (f64)v_51;
     const f64 v_53 = across_35 * v_52;
-    const f64 v_54 = (f64)v_47;
+    const f64 v_54 = small_to_f64(v_47);
     const f64 v_55 = v_53 + v_54;
     const i64 v_56 = (i64)v_43 * args.src_row_stride_12;
     const i64 v_57 = v_56 + (i64)v_39 * args.src_pixel_stride_13;
@@ -106,7 +106,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, i32 y, i32 x) {
     const i32 v_63 = v_62 - v_59;
     const f64 v_64 = (f64)v_63;
     const f64 v_65 = across_35 * v_64;
-    const f64 v_66 = (f64)v_59;
+    const f64 v_66 = small_to_f64(v_59);
     const f64 v_67 = v_65 + v_66;
     const f64 v_68 = v_67 - v_55;
     const f64 v_69 = down_37 * v_68;

@@ -275,7 +275,7 @@ OPSPEC_FN void run(const Args& args, Buffers buffers, i64 sample, i64 block, i64
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void OPSPEC_LIGHT_BLOCK(128)
+extern "C" __global__ void OPSPEC_BLOCK(128)
 unpremultiply_aligned_1(const __grid_constant__ Args args, i64 samples, const u8* src_0, u8* out_1) {
     const i64 sample = grid_sample();
     if (sample < samples) run(args, {src_0, out_1}, sample, blockIdx.x, gridDim.x);

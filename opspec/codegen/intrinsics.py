@@ -31,10 +31,12 @@ class Intrinsic(Enum):
 
     # Bytes within words.
     WORD_OF = "word_of", Type.WORD
+    AS_WORD = "as_word", Type.WORD
     FUNNEL = "funnel", Type.WORD
     PERMUTE = "permute", Type.WORD
     EVEN_BYTES = "even_bytes", Type.WORD
     SATURATED_BYTES = "saturated_bytes", Type.WORD
+    BYTE_DISTANCE = "byte_distance", Type.INT
     DOT_LOW = "dot_low", Type.INT
     DOT_OF_FOUR = "dot_of_four", Type.INT
     DOT_HIGH = "dot_high", Type.INT
@@ -70,6 +72,7 @@ class Intrinsic(Enum):
     ASSUMED = "assumed", Type.INT
     ASSUMED_F32 = "assumed_real", Type.F32
     ASSUMED_F64 = "assumed_real", Type.F64
+    IN_WHOLE_WARP = "in_whole_warp", Type.BOOL
     IN_INTERVAL = "in_interval", Type.BOOL
     CLAMPED_DISTANCE = "clamped_distance", Type.INT
     REFLECT_NEAR = "reflect_near", Type.INT
@@ -84,12 +87,16 @@ class Intrinsic(Enum):
     DOUBLE_AT_LEAST = "double_at_least", Type.F64
     DOUBLE_AT_MOST = "double_at_most", Type.F64
     ORDINARY_QUOTIENT = "ordinary_quotient", Type.F32
+    RECIPROCAL = "reciprocal_of", Type.F32
+    REFINED_QUOTIENT_F32 = "refined_quotient", Type.F32
+    REFINED_QUOTIENT_F64 = "refined_quotient", Type.F64
 
     # Between floats and integers.
     ROUNDED_BITS = "rounded_bits", Type.WORD
     FLOORED_BITS = "floored_bits", Type.WORD
     WHOLE_OF = "whole_of", Type.INT
     WHOLE_AS_F32 = "whole_as_f32", Type.F32
+    SMALL_TO_F64 = "small_to_f64", Type.F64
     WORD_TO_F32 = "word_to_f32", Type.F32
     ROUND_TO_INT = "round_to_int", Type.INT
     FLOOR_OF_NUMBER = "floor_of_number", Type.INT

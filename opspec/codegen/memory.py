@@ -28,6 +28,7 @@ class Memory:
     strided: frozenset[str]  # the buffers that are not packed even in a tiled schedule
     alignments: dict[str, Alignment] = field(default_factory=dict)
     members: dict[str, str] = field(default_factory=dict)  # what the kernel calls each buffer
+    shared: dict[str, str] = field(default_factory=dict)  # and its copy in shared memory, for a small table
     line: str = ""  # a buffer of the block's own, whose rows are all the same one
 
     def __post_init__(self) -> None:

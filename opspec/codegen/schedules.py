@@ -25,6 +25,32 @@ class Tiles:
 
 
 @dataclass(frozen=True)
+class Stacks:
+    """A GPU thread computes tiles one below another, which share all that follows from their columns.
+
+    A loop along a row is unrolled to the first of `unrolled_turns` that is enough, so that its weights are among that.
+    """
+
+    width: int
+    height: int
+    unrolled_turns: tuple[int, ...] = ()
+
+    def __str__(self) -> str:
+        return f"stack of tiles {self.width} x {self.height}"
+
+
+@dataclass(frozen=True)
+class ByLength:
+    """Wide stacks for a call whose loops along a row they unroll, and narrow ones for any other."""
+
+    wide: Stacks
+    narrow: Stacks
+
+    def __str__(self) -> str:
+        return f"{self.wide}, or {self.narrow} where loops are long"
+
+
+@dataclass(frozen=True)
 class Strips:
     """A GPU thread walks down a few columns, and keeps what it has made of the last few source rows.
 
@@ -126,11 +152,25 @@ class Parts:
     """Several stages in one launch."""
 
     schedules: tuple["Schedule", ...]
+    is_sequence: bool = False
 
     def __str__(self) -> str:
-        return ", beside ".join(map(str, self.schedules))
+        return (", then " if self.is_sequence else ", beside ").join(map(str, self.schedules))
 
 
 Schedule: TypeAlias = (
-    Parts | Pixels | Tiles | Strips | ByScale | Slides | Runs | LineOfSums | Reduction | Total | Scan | Walk
+    Parts
+    | Pixels
+    | Tiles
+    | Stacks
+    | Strips
+    | ByScale
+    | ByLength
+    | Slides
+    | Runs
+    | LineOfSums
+    | Reduction
+    | Total
+    | Scan
+    | Walk
 )

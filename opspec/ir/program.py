@@ -126,11 +126,12 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class SharedLaunch:
-    """As large as the largest of its stages, which write these buffers."""
+    """As large as the largest of its stages, which write these buffers. In a sequence, each may read earlier ones."""
 
     height: NodeId
     width: NodeId
     written: tuple[str, ...]
+    is_sequence: bool = False
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,7 @@ class Stage:
     tile: tuple[NodeId, ...] = ()
     when: NodeId | None = None
     launch: SharedLaunch | None = None
+    follows_sizes: bool = False  # `when` picks the cheaper of two ways to the same result
 
     @property
     def values(self) -> list[NodeId]:

@@ -96,7 +96,7 @@ def _plan_stage(program: Program, parts: tuple[Stage, ...], from_images: set[str
     stage = parts[0]
     if stage.launch:
         stores = {name: values for part in parts for name, values in part.stores.items()}
-        stage = Stage(Kind.MAP, stage.launch.height, stage.launch.width, stores)
+        stage = Stage(Kind.MAP, stage.launch.height, stage.launch.width, stores, when=stage.when)
     read = {load.name for load in program.loads(stage)}
     taken = read & program.takes.keys()
     indices = [program.takes[name].index for name in taken]

@@ -9,14 +9,17 @@ from opspec.codegen.cpu.reduction import write_total
 from opspec.codegen.cpu.runs import write_runs
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.gpu.choice import choose_for_gpu
-from opspec.codegen.gpu.driver import write_pixels
-from opspec.codegen.gpu.reduction import write_reduction, write_scan
+from opspec.codegen.gpu.driver import THREADS_OF_A_SEQUENCE, is_in_sequence, write_pixels
+from opspec.codegen.gpu.reduction import write_reduction
+from opspec.codegen.gpu.scan import write_scan
 from opspec.codegen.gpu.slides import write_slides
+from opspec.codegen.gpu.stacks import are_loops_within, write_stacks
 from opspec.codegen.gpu.strips import shares_rows, write_strips
 from opspec.codegen.gpu.tiles import write_tiles
 from opspec.codegen.gpu.walk import write_walk
 from opspec.codegen.kernel import Target
 from opspec.codegen.schedules import (
+    ByLength,
     ByScale,
     LineOfSums,
     Parts,
@@ -26,6 +29,7 @@ from opspec.codegen.schedules import (
     Scan,
     Schedule,
     Slides,
+    Stacks,
     Strips,
     Tiles,
     Total,
@@ -49,12 +53,23 @@ def write_parts(writer: KernelWriter, parts: tuple[Stage, ...]) -> tuple[Schedul
         schedules.append(choose(part))
         with writer.namespace(f"part_{number}"):
             launches.append(write(part, schedules[-1]))
+    if is_in_sequence(writer):
+        return Parts(tuple(schedules), is_sequence=True), _in_sequence(writer, launches)
     return Parts(tuple(schedules)), _in_turn(writer, launches)
 
 
-def _write_by_scale(writer: KernelWriter, schedule: ByScale) -> Launch:
-    launches, is_shared = [], shares_rows(writer)
-    sides: list[tuple[Schedule, Expr]] = [(schedule.tiles, ~is_shared), (schedule.strips, is_shared)]
+def _in_sequence(writer: KernelWriter, launches: list[Launch]) -> Launch:
+    """The function with which a sample's one block takes all the blocks of each numbered part."""
+    lines = [f"OPSPEC_FN void run_block({PARAMETERS}, i64) {{"]
+    for number, launch in enumerate(launches):
+        each_block = f"for (i64 block = 0; block < {writer.arg(launch.blocks, 'blocks')}; ++block)"
+        lines += [f"    {each_block} part_{number}::run_block(args, buffers, block);", "    barrier();"]
+    writer.add_text("\n".join([*lines, "}"]))
+    return Launch(writer.graph.convert(1), THREADS_OF_A_SEQUENCE)
+
+
+def _write_either(writer: KernelWriter, condition: Expr, if_true: Schedule, if_false: Schedule) -> Launch:
+    launches, sides = [], [(if_false, ~condition), (if_true, condition)]
     for number, (own, is_taken) in enumerate(sides):
         with writer.namespace(f"part_{number}"):
             launch = write(writer, own)
@@ -85,10 +100,15 @@ def write(writer: KernelWriter, schedule: Schedule) -> Launch:
             return write_pixels(writer)
         case Tiles():
             return write_tiles(writer, schedule)
+        case Stacks():
+            return write_stacks(writer, schedule)
         case Strips():
             return write_strips(writer, schedule)
         case ByScale():
-            return _write_by_scale(writer, schedule)
+            return _write_either(writer, shares_rows(writer), schedule.strips, schedule.tiles)
+        case ByLength():
+            are_short = are_loops_within(writer, max(schedule.wide.unrolled_turns) - 1)  # others may take one more
+            return _write_either(writer, are_short, schedule.wide, schedule.narrow)
         case Slides():
             return write_slides(writer, schedule)
         case LineOfSums():

@@ -18,6 +18,7 @@ STEPS = {
     "invert": {},
     "swap_red_blue": {},
     "rgb_to_gray": {},
+    "adjust_saturation": {"factor": st.floats(0, 2)},
     "multiply": {"value": st.floats(-2, 3)},
     "convert_to": {"scale": st.floats(-2, 3), "dtype": st.sampled_from(["uint8", "int16", "float32"])},
     "normalize": {"mean": st.floats(0, 1), "dtype": st.sampled_from(["float32", "float16"])},
@@ -47,12 +48,36 @@ CHAINS = st.lists(
 
 
 def kernel_count(*steps, source=None, backend="emulated"):
-    return len(opspec.fuse(*steps).check(image(24, 32, 3) if source is None else source, backend=backend).plan.stages)
+    before = opspec.stats().launches
+    opspec.fuse(*steps)(image(24, 32, 3) if source is None else source, backend=backend)
+    return opspec.stats().launches - before
 
 
 def test_the_cpu_stores_a_costly_step_that_a_gpu_repeats():
     steps = ops.rgb_to_hsv, ops.resize.step(height=16, width=20)
     assert (kernel_count(*steps), kernel_count(*steps, backend="cpu")) == (1, 2)
+
+
+def test_a_costly_step_is_fused_only_in_a_call_that_skips_most_of_its_pixels():
+    turn = ops.adjust_hue.step(factor=0.1)
+    assert kernel_count(turn, ops.resize.step(height=4, width=4)) == 1
+    compiled = opspec.stats().compiles
+    assert kernel_count(turn, ops.resize.step(height=20, width=20)) == 2
+    assert opspec.stats().compiles == compiled
+    assert kernel_count(ops.invert, ops.resize.step(height=99, width=99)) == 1
+    antialiased = ops.resize_antialias.step(height=4, width=4)
+    assert kernel_count(turn, antialiased) - 1 == kernel_count(ops.invert, antialiased) == kernel_count(antialiased)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_each_sample_of_a_call_takes_the_way_that_suits_its_sizes(backend):
+    frames, sides = [image(24, 32, 3), image(90, 70, 3), image(1, 1, 3), image(50, 52, 3)], [20, 7, 3, 60]
+    resize = ops.resize.step(height=sides, width=16)
+    chain = opspec.fuse(ops.adjust_hue.step(factor=0.1), resize, ops.normalize)
+    for source in (frames, frames[1]):
+        apart = ops.normalize(ops.resize(ops.adjust_hue(source, factor=0.1), height=sides, width=16))
+        for got, wanted in zip(run(chain, backend, source), apart, strict=True):
+            assert_same(got, wanted)
 
 
 def check_chain(backend, chain):
@@ -91,7 +116,8 @@ def test_what_fuses_and_what_is_split():
     assert kernel_count(ops.invert, ops.gaussian_blur, ops.normalize) == 1
     assert kernel_count(ops.lut.step(table=list(range(256))), ops.gaussian_blur) == 2
     assert kernel_count(ops.invert, opspec.tap(), ops.normalize) == 1
-    assert kernel_count(ops.detector_input, source=image(24, 32, 1)) == 1
+    assert kernel_count(ops.detector_input, source=image(1080, 1280, 1)) == 1
+    assert kernel_count(ops.gaussian_blur, ops.salt_and_pepper.step(seed=1, rate=0.1)) == 2
     assert kernel_count(ops.invert, ops.equalize_hist, ops.normalize) == kernel_count(ops.equalize_hist)
     assert kernel_count(ops.box_blur, ops.box_blur) == 2
     assert kernel_count(resize, resize) == 2

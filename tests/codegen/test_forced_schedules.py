@@ -12,7 +12,20 @@ from opspec.codegen.cpu.loop_choice import choose_runs
 from opspec.codegen.cpu.row_cases import RowCases
 from opspec.codegen.gpu.choice import choose_for_gpu
 from opspec.codegen.gpu.strips import window_of
-from opspec.codegen.schedules import ByScale, LineOfSums, Pixels, Reduction, RunLoop, Runs, Slides, Strips, Tiles, Total
+from opspec.codegen.schedules import (
+    ByLength,
+    ByScale,
+    LineOfSums,
+    Pixels,
+    Reduction,
+    RunLoop,
+    Runs,
+    Slides,
+    Stacks,
+    Strips,
+    Tiles,
+    Total,
+)
 from opspec.gate.samples import steady_maker
 from opspec.plan import scheduling
 from opspec.spec.loader import load_spec
@@ -27,11 +40,12 @@ CHOOSE = scheduling.choose
 def on_gpu(writer, chosen):
     if isinstance(chosen, Reduction):
         return [Reduction(1 if chosen.width > 1 else 2)]
-    if not isinstance(chosen, Tiles | Strips | ByScale | Slides):
+    if not isinstance(chosen, Tiles | Stacks | Strips | ByLength | ByScale | Slides):
         return []
     strips = [Strips(1), Strips(2)] if writer.once(window_of) else []
     slides = [Slides(1), Slides(2)] if isinstance(chosen, Slides) else []
-    return [Pixels(), Tiles(2, 2) if chosen != Tiles(2, 2) else Tiles(4, 1), *strips, *slides]
+    stacks = [Stacks(2, 1, (5,))] if isinstance(chosen, Stacks | ByLength) else []
+    return [Pixels(), Tiles(2, 2) if chosen != Tiles(2, 2) else Tiles(4, 1), *stacks, *strips, *slides]
 
 
 def on_cpu(writer, chosen):

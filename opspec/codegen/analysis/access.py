@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from opspec.ir.expr import Builder
 from opspec.ir.nodes import COLUMNS, Node, NodeId, Op, Type
+from opspec.ir.passes.costs import instructions
 
-_COSTS = {Op.DIV: 8, Op.SQRT: 8, Op.MATH: 40, Op.PHILOX: 40, Op.RANK: 20}
 _TURNS = 4  # of a usual loop
 _LONGEST_SWEEP = 64  # each column of reach is one that no tile covers
 
@@ -38,7 +38,7 @@ class Pixel:
         """About how many instructions it takes."""
         graph = self.graph
         varying = (index for index in graph.cone(self.values) if graph.varies[index])
-        return sum(_COSTS.get(graph.nodes[each].op, 1) * _TURNS ** len(graph.open_loops[each]) for each in varying)
+        return sum(instructions(graph, each) * _TURNS ** len(graph.open_loops[each]) for each in varying)
 
     def loads(self) -> list[Node]:
         return self.graph.find(self.values, Op.LOAD)
@@ -80,7 +80,7 @@ def sweep_of(pixel: Pixel, position: NodeId) -> tuple[int, int] | None:
 def find_borders(pixel: Pixel, gathers: bool) -> Borders:
     """Without `gathers`, only columns that rise or fall with `x` are assumed, so a run is checked at its two ends."""
     graph = pixel.graph
-    follows_x = pixel.dependents(pixel.x)
+    follows_x, follows_y = pixel.dependents(pixel.x), pixel.dependents(pixel.y)
     cone = graph.cone(pixel.values)
     taps: dict[tuple[NodeId, NodeId], set[int]] = defaultdict(set)
     for index in cone:
@@ -102,7 +102,9 @@ def find_borders(pixel: Pixel, gathers: bool) -> Borders:
             reach = max(reach, -sweep[0], sweep[1])
         if graph.open_loops[index] or not graph.varies[position] or not taps[base, size]:
             continue
-        is_window = gathers and len(taps[base, size]) > 1 and (position in follows_x or node.number == COLUMNS)
+        # A row that follows the column alone is a tap's place in a table of weights, and may often lie past its end.
+        is_slanted = position in follows_x and position in follows_y
+        is_window = gathers and len(taps[base, size]) > 1 and (is_slanted or node.number == COLUMNS)
         if abs(offset) < 2**20 and (is_window or (node.number == COLUMNS and position in monotonic)):
             idle.add(index)
             monotonic.update([index] if node.op is Op.BORDER else [])

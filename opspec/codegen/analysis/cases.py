@@ -80,3 +80,14 @@ def empty_case(pixel: Pixel) -> Pixel | None:
         if not case.loads():
             return case
     return None
+
+
+def outside_case(pixel: Pixel) -> Pixel | None:
+    """Where every tap of a warp lies outside the image, and takes a fill."""
+    graph, outcomes = pixel.graph, {}
+    for test, if_true, if_false in (node.operands for node in graph.find(pixel.values, Op.SELECT)):
+        is_by_position = graph.varies[test] and not graph.reads[test] and not graph.open_loops[test]
+        if is_by_position and graph.reads[if_true] != graph.reads[if_false]:
+            outcomes[test] = graph.reads[if_false]
+    case = pixel.settled(outcomes)
+    return case if outcomes and not case.loads() else None

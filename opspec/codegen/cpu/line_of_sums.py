@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from opspec.codegen.analysis.sliding import SUMS, sliding_of
 from opspec.codegen.cpu.loop_choice import choose_runs
 from opspec.codegen.cpu.runs import RECTANGLE, write_blocks, write_region
-from opspec.codegen.emit.record import C_TYPES
+from opspec.codegen.emit.c_types import C_TYPES
 from opspec.codegen.emit.writer import KernelWriter, Launch
 from opspec.codegen.schedules import LineOfSums
 from opspec.ir.expr import Expr

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from opspec.codegen.body import Body
 from opspec.codegen.cpu.loop import Loop
-from opspec.codegen.emit.record import holding
+from opspec.codegen.emit.c_types import holding
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.kernel import Target
 from opspec.codegen.lower.cheaper_instructions import reduce_strength

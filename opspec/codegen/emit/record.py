@@ -3,32 +3,18 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from opspec.codegen.kernel import Field
+from opspec.codegen.emit.c_types import C_TYPES, holding
+from opspec.codegen.emit.shared_tables import SharedTables
+from opspec.codegen.kernel import Field, Target, Variant
 from opspec.codegen.memory import identifier
 from opspec.dtypes import dtype_named
 from opspec.ir.graph import Graph
-from opspec.ir.nodes import Node, NodeId, Op, Range, Type
+from opspec.ir.nodes import Node, NodeId, Op
 from opspec.ir.program import ParamSlot
-from opspec.ir.ranges import hull, table_dtype
+from opspec.ir.ranges import hull
 
 _MAX_BY_VALUE = 3584  # CUDA allows 4 KB of arguments in all
 _CACHE_LINE = 128
-C_TYPES = {
-    "bool": "bool",
-    "uint8": "u8",
-    "int8": "i8",
-    "uint16": "u16",
-    "int16": "i16",
-    "int32": "i32",
-    "int64": "i64",
-    "float32": "f32",
-    "float64": "f64",
-}
-
-
-def holding(type: Type, values: Range, compact: bool = False) -> str:
-    """The dtype for such values: of a register, or with `compact` of a table."""
-    return "bool" if type is Type.BOOL else table_dtype(type, values, at_least_bytes=1 if compact else 4)
 
 
 def declaration(field: Field) -> str:
@@ -41,11 +27,12 @@ def args_struct(fields: Iterable[Field]) -> str:
 
 
 class Record:
-    def __init__(self, graph: Graph, params: dict[str, ParamSlot]) -> None:
+    def __init__(self, graph: Graph, params: dict[str, ParamSlot], variant: Variant) -> None:
         self.graph, self.params = graph, params
+        self.is_argument = variant.target is Target.GPU and not variant.per_sample  # unless it grows too large
+        self.shared = SharedTables(is_open=variant.target is Target.GPU and variant.addressing.is_tiled)
         self.constant_tables: dict[tuple[NodeId, ...], Field] = {}
         self._fields: dict[NodeId | str | tuple[NodeId, ...], Field] = {}
-        self._has_divergent_lookup = False
 
     @property
     def fields(self) -> tuple[Field, ...]:
@@ -59,9 +46,8 @@ class Record:
 
     @property
     def needs_memory(self) -> bool:
-        """Arguments passed by value lie in constant memory, which is small and serves one address at a time."""
         size = sum(dtype_named(field.dtype).size * max(field.length, 1) for field in self._fields.values())
-        return size > _MAX_BY_VALUE or self._has_divergent_lookup
+        return size > _MAX_BY_VALUE
 
     def scalar(self, index: NodeId, label: str = "") -> str:
         if index not in self._fields:
@@ -76,16 +62,21 @@ class Record:
         index, items = lookup.operands[0], lookup.operands[1:]
         values = lookup.declared or hull([graph.ranges[item] for item in items])
         dtype = holding(lookup.type, values, compact=True)
-        if items and all(graph.nodes[item].op is Op.CONST for item in items):
+        if is_constant := bool(items) and all(graph.nodes[item].op is Op.CONST for item in items):
             field = Field(f"table_{len(self.constant_tables)}", dtype, items, length=len(items))
-            return self.constant_tables.setdefault(items, field).name
-        self._has_divergent_lookup |= graph.varies[index]
-        if items:
+        elif items:
             field = Field(self._name(graph.labels.get(items[0], "table")), dtype, items, length=len(items))
         else:
             rows, columns = self.params[lookup.name].rows_and_columns
             field = Field(self._name(lookup.name), dtype, param=lookup.name, length=rows * columns)
-        return f"args.{self._fields.setdefault(items or lookup.name, field).name}"
+        if is_constant:
+            array = self.constant_tables.setdefault(items, field).name
+        else:
+            array = f"args.{self._fields.setdefault(items or lookup.name, field).name}"
+        if graph.reads[index] and (copy := self.shared.copy_of(array, dtype, field.length)):
+            return copy
+        is_divergent = self.is_argument and graph.varies[index] and not is_constant
+        return f"as_memory({array})" if is_divergent else array
 
     def leave_to_the_device(self, is_settled: Callable[[NodeId], bool]) -> dict[str, NodeId]:
         """Take the values out of such fields, and return each by its place in the record."""

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from opspec.codegen.body import Body
-from opspec.codegen.emit.record import C_TYPES, Record, holding
+from opspec.codegen.emit.c_types import C_TYPES, holding
+from opspec.codegen.emit.record import Record
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.kernel import Target
 from opspec.codegen.lower.late_fetches import in_working_order
@@ -221,6 +222,8 @@ class _Renderer:
         return self._integer_expression(index, node, operands)
 
     def _pointer(self, name: str, offset: str) -> str:
+        if name in self.memory.shared:
+            return f"(const u8*){self.memory.shared[name]} + (u32){offset}"
         return f"buffers.{self.memory.members[name]} + {offset}" if name else f"pointer_to({offset})"
 
     def _float_expression(self, node: Node, operands: list[str]) -> str:

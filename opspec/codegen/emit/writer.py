@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 
 from opspec.codegen.analysis.access import Pixel
 from opspec.codegen.body import Body, Effect
+from opspec.codegen.emit.c_types import C_TYPES
 from opspec.codegen.emit.record import Record, args_struct, declaration
 from opspec.codegen.emit.render import literal, render_body
+from opspec.codegen.emit.shared_tables import repaying_copies
 from opspec.codegen.kernel import MAX_TILED_SIDE, PRELUDE_NAME, SHARED, STAGE, Kernel, Target, Variant
 from opspec.codegen.lower.cheaper_instructions import magic_divisor, reduce_strength
 from opspec.codegen.lower.loads import lower_loads
@@ -63,7 +65,8 @@ class KernelWriter:
         self.samples = graph.symbol(symbol_name(STAGE, "samples"), 1, MAX_SIZE)
         used = {name: program.buffers[name] for name in buffers}
         self.memory = Memory(graph, variant, used, strided=frozenset(program.params))
-        self.record = Record(graph, program.params)
+        self.record = Record(graph, program.params, variant)
+        self._share_small_tables(stage)
         self._functions: list[str] = []
         self._take_on(stage)
 
@@ -78,6 +81,17 @@ class KernelWriter:
             for side, launched in zip(stage.sizes[:2], self._launched, strict=True)
         )
         self._facts: dict[object, Any] = {}
+
+    def _share_small_tables(self, stage: Stage) -> None:
+        """Those that an earlier stage has filled. The record shares its own as they come to be used."""
+        program, memory = self.program, self.memory
+        looked_up = {load.name for load in program.loads(stage) if program.graph.reads[load.operands[1]]}
+        for name, table in memory.buffers.items():
+            height, width = map(program.graph.constant, (table.height, table.width))
+            if name in looked_up and table.is_table and height == 1 and width:
+                source = f"(const {C_TYPES.get(table.dtype)}*)buffers.{memory.members[name]}"
+                if copy := self.record.shared.copy_of(source, table.dtype, int(width) * table.channels):
+                    memory.shared[name] = copy
 
     def _copied(self, roots: list[NodeId]) -> list[Expr]:
         """From the program's graph into the kernel's."""
@@ -217,7 +231,10 @@ class KernelWriter:
             sides = self.height, self.width, *self._copied(self.stage.sizes[:2])
             rooms = {side.id: room.id for side, room in zip(sides, self._launched * 2, strict=True)}
             grid = self.graph[self.graph.substitute([grid.id], rooms)[0]].clamp(1, _LARGEST_GUESSED_GRID)
-        run = self._run(blocks)
+        elif self.record.shared and not self.variant.per_sample:
+            grid = repaying_copies(grid, self.samples)
+        run = self._run(blocks, launch.threads)
+        self.record.shared.is_open = False
         is_settled = not self.program.settled.isdisjoint(self.memory.buffers) and self.variant.per_sample
         if is_settled:
             self._add_settling()
@@ -284,7 +301,7 @@ class KernelWriter:
             items = [literal(self.graph.nodes[item]) for item in table.values]
             rows = "".join(f"    {', '.join(items[start : start + 12])},\n" for start in range(0, len(items), 12))
             parts.append(f"OPSPEC_TABLE {declaration(table)} = {{\n{rows}}};")
-        return "\n\n".join(parts)
+        return "\n\n".join([*parts, *self.record.shared.declarations()])
 
     def _symbol(self, name: str, attribute: str) -> str:
         symbol: NodeId = self.graph.symbol(symbol_name(name, attribute), -(2**62), 2**62).id
@@ -301,19 +318,21 @@ class KernelWriter:
             offset = f"sample * {self._symbol(name, 'step')}"
         return f"buffers.{member} = opaque(buffers.{member} + {offset});"
 
-    def _run(self, blocks: Expr) -> str:
+    def _run(self, blocks: Expr, threads: int) -> str:
         lines, per_sample = [], self.variant.per_sample
         if self.variant.target is Target.CPU:
             lines.append("const Args args = shared_args;  // a copy that no store can alias")
         lines += map(self._moved, self.memory.members)
-        if per_sample:
+        lines += self.record.shared.filling(threads)
+        takes_turns = per_sample or bool(self.record.shared)
+        if takes_turns:
             lines.append(
                 f"for (; block < {self.arg(blocks, 'blocks')}; block += grid) run_block(args, buffers, block);"
             )
         else:
             lines.append("run_block(args, buffers, block);")
         record = "shared_args" if self.variant.target is Target.CPU else "args"
-        indices = "i64, i64 block, i64 grid" if per_sample else "i64 sample, i64 block, i64"
+        indices = f"i64{' sample' * (not per_sample)}, i64 block, i64{' grid' * takes_turns}"
         body = indent("\n".join(lines), "    ")
         return f"OPSPEC_FN void run(const Args& {record}, Buffers buffers, {indices}) {{\n{body}\n}}"
 

@@ -1,19 +1,35 @@
 """Which schedule a stage gets on a GPU."""
 
-from opspec.codegen.analysis.read_patterns import loops_down_bytes
+from itertools import accumulate
+
+from opspec.codegen.analysis.read_patterns import image_loads, loops_down_bytes
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.codegen.gpu.reduction import single_position
 from opspec.codegen.gpu.slides import sums_of
 from opspec.codegen.gpu.strips import window_of
 from opspec.codegen.gpu.tile_size import choose_tile
 from opspec.codegen.gpu.tiles import tile_cases
-from opspec.codegen.schedules import ByScale, Pixels, Reduction, Scan, Schedule, Slides, Strips, Tiles, Walk
+from opspec.codegen.lower.grouped_turns import TURNS
+from opspec.codegen.schedules import (
+    ByLength,
+    ByScale,
+    Pixels,
+    Reduction,
+    Scan,
+    Schedule,
+    Slides,
+    Stacks,
+    Strips,
+    Tiles,
+    Walk,
+)
 from opspec.ir.program import Kind
 
 _MOST_KEPT_IN_STRIP, _MOST_KEPT_OF_WINDOW = 64, 108  # registers
 _FEWEST_ROWS_KEPT = 3  # two are read again more cheaply, unless the image grows
 _FEWEST_ROWS_OF_WINDOW = 9  # a tile shares the rows of a shorter one well enough
 _MOST_SLID_SUMS = 32
+_MOST_NODES_OF_TURN, _MOST_UNROLLED_NODES = 32, 2400  # past these, a stack takes too long to compile
 _MOST_STRIP_NODES, _MOST_SLID_NODES = 1500, 2400
 _MOST_BINNED_VALUES, _MOST_REDUCED_VALUES = 32, 96
 _MOST_REDUCTION_NODES = 800
@@ -28,7 +44,7 @@ def choose_for_gpu(writer: KernelWriter) -> Schedule:
         return _reduction(writer)
     if not writer.variant.addressing.is_tiled:
         return Pixels()
-    return _slides(writer) or _strips(writer) or _by_scale(writer) or _tiles(writer)
+    return _slides(writer) or _strips(writer) or _by_scale(writer) or _stacks(writer) or _tiles(writer)
 
 
 def _reduction(writer: KernelWriter) -> Reduction:
@@ -79,6 +95,22 @@ def _by_scale(writer: KernelWriter) -> ByScale | None:
         return None
     tiles = _tiles(writer)
     return ByScale(Strips(4), tiles) if tiles != Tiles(1, 1) else None  # whose blocks are of another size
+
+
+def _stacks(writer: KernelWriter) -> Stacks | ByLength | None:
+    graph, grouped = writer.graph, [case for case in writer.once(tile_cases) if case.guarded]
+    in_loops = (each for case in grouped for each in graph.cone(case.values) if graph.open_loops[each])
+    turn = sum(graph.reads[each] for each in in_loops) // TURNS
+    if not grouped or turn > _MOST_NODES_OF_TURN:
+        return None
+
+    def unrolling(width: int, height: int, turns: tuple[int, ...]) -> Stacks:
+        costs = accumulate(each * turn * width * height for each in turns)
+        return Stacks(width, height, turns[: sum(cost <= _MOST_UNROLLED_NODES for cost in costs)])
+
+    if any(graph.open_loops[load.operands[0]] for case in grouped for load in image_loads(case, writer.memory)):
+        return ByLength(unrolling(4, 1, (2, 3, 4, 6)), unrolling(2, 1, (8, 11)))
+    return unrolling(1, 4, (4, 6) if writer.variant.per_sample else (3, 4, 6, 9, 12, 18))
 
 
 def _tiles(writer: KernelWriter) -> Tiles:

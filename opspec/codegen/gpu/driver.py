@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.ir.expr import Expr
 
-THREADS = 128
+THREADS, THREADS_OF_A_SEQUENCE = 128, 256
 POSITION = "i32 y, i32 x"
 
 
@@ -27,19 +27,23 @@ def add_pixel(writer: KernelWriter) -> None:
     writer.add_body("pixel", POSITION, writer.pixel_body(writer.store), "Any one pixel.")
 
 
+def is_in_sequence(writer: KernelWriter) -> bool:
+    return bool(writer.stage.launch and writer.stage.launch.is_sequence)
+
+
 def write_pixels(writer: KernelWriter) -> Launch:
     add_pixel(writer)
-    area = writer.height * writer.width
+    area, threads = writer.height * writer.width, THREADS_OF_A_SEQUENCE if is_in_sequence(writer) else THREADS
     width = writer.arg(writer.width, "width")
     writer.add_text(f"""
         OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
-            OPSPEC_THREADS({THREADS}) {{
-                const i64 index = block * {THREADS} + thread;
+            OPSPEC_THREADS({threads}) {{
+                const i64 index = block * {threads} + thread;
                 if (index >= {writer.arg(area, "area")}) return;
                 pixel(args, buffers, (u64)index / {width}, (u64)index % {width});
             }}
         }}""")
-    return Launch(area.ceil_div(THREADS), THREADS)
+    return Launch(area.ceil_div(threads), threads)
 
 
 def write_driver(writer: KernelWriter, grid: Grid, attempts: str, can_decline: bool) -> Launch:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from opspec.codegen.body import Body, Effect
-from opspec.codegen.emit.record import C_TYPES, holding
+from opspec.codegen.emit.c_types import C_TYPES, holding
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.ir.expr import Builder, Expr
-from opspec.ir.nodes import NodeId, Op
+from opspec.ir.nodes import NodeId, Op, Type
 from opspec.ir.ranges import hull
 
 _THREADS_TO_FILL_GPU = 200_000
@@ -20,7 +20,8 @@ def strip_height(writer: KernelWriter, width: int, shortest: int, longest: int) 
 
 
 def held_type(graph: Builder, values: list[NodeId]) -> str:
-    return C_TYPES[holding(graph.nodes[values[0]].type, hull([graph.ranges[each] for each in values]))]
+    type = graph.nodes[values[0]].type
+    return "u32" if type is Type.WORD else C_TYPES[holding(type, hull([graph.ranges[each] for each in values]))]
 
 
 def stand_in(graph: Builder, index: NodeId, name: str) -> NodeId:

@@ -1,11 +1,10 @@
-"""Lowers `Reduction` and `Scan`. Their phases are explicit, so the host can run each as a loop."""
+"""Lowers `Reduction`. Its phases are explicit, so the host can run each as a loop."""
 
 from dataclasses import dataclass
 from functools import reduce
 
 from opspec.codegen.analysis.access import find_borders
 from opspec.codegen.body import Body, Effect
-from opspec.codegen.emit.record import C_TYPES
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch, Writes
 from opspec.codegen.kernel import Target
 from opspec.codegen.lower.tile import Tile
@@ -15,7 +14,7 @@ from opspec.ir.program import Kind
 
 _THREADS = 256
 _BLOCK_PIXELS = 65_536
-_BLOCKS_TO_FILL_GPU = 1500
+_PROCESSORS, _BLOCKS_TO_FILL_GPU = 128, 1500
 _SHARED_COUNTERS = 8192
 _BANKS = 32
 
@@ -77,7 +76,7 @@ def write_reduction(writer: KernelWriter, reduction: Reduction) -> Launch:
 
         OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
             const i64 region = block / {writer.arg(chunks, "chunks")}, chunk = block % {writer.arg(chunks, "chunks")};
-            i64* const table = (i64*)({_row(writer, name, "region")});
+            i64* const table = (i64*)({table_row(writer, name, "region")});
             {sink.prepare}
             barrier();
             OPSPEC_THREADS({threads}) {sink.gather}
@@ -94,10 +93,11 @@ def _block_pixels(writer: KernelWriter) -> Expr:
     if writer.variant.target is Target.CPU:
         return writer.graph.convert(_BLOCK_PIXELS)
     pixels = (writer.height * writer.width).minimum(2**31) * writer.samples
-    return (pixels // _BLOCKS_TO_FILL_GPU).clamp(_BLOCK_PIXELS // 8, _BLOCK_PIXELS * 2)
+    fewest = (pixels // _PROCESSORS).clamp(_BLOCK_PIXELS // 16, _BLOCK_PIXELS // 4)
+    return (pixels // _BLOCKS_TO_FILL_GPU).maximum(fewest).minimum(_BLOCK_PIXELS * 2)
 
 
-def _row(writer: KernelWriter, name: str, row: str) -> str:
+def table_row(writer: KernelWriter, name: str, row: str) -> str:
     return f"buffers.{writer.memory.members[name]} + (i64){row} * {writer.arg(writer.memory.stride(name, 'row'), '')}"
 
 
@@ -163,43 +163,3 @@ def _sink(writer: KernelWriter) -> _Sink:
                 {atomic}(table + i, result);
             }}""",
     )
-
-
-def write_scan(writer: KernelWriter) -> Launch:
-    """A block takes a row. Each thread sums a stretch of it, then goes over that again from the sum of those before."""
-    (name,) = writer.stage.stores
-    buffer = writer.memory.buffers[name]
-    channels, element = buffer.channels, C_TYPES[buffer.dtype]
-    is_short = writer.program.graph.ranges[buffer.width].high <= 1024
-    threads = 1 if writer.variant.target is Target.CPU else _BANKS if is_short else _THREADS
-
-    def add(y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
-        return [Effect(f"sums[{channel}] += {{}};", (value.id,)) for channel, value in enumerate(pixels[0])]
-
-    parameters = "i64* sums, i32 y, i32 x"
-    writer.add_body("add_term", parameters, writer.pixel_body(add), "Adds one entry's term to the sums.")
-    length = writer.arg(writer.width.ceil_div(threads), "stretch")
-    end = f"min_of<i64>((i64)(thread + 1) * {length}, {writer.arg(writer.width, 'width')})"
-    stretch = f"for (i64 x = (i64)thread * {length}; x < {end}; ++x)"
-    each_channel = f"for (u32 i = 0; i < {channels}; ++i)"
-    writer.add_text(f"""
-        OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{
-            OPSPEC_SHARED i64 partial[{threads}][{channels}];
-            {element}* const row = ({element}*)({_row(writer, name, "block")});
-            OPSPEC_THREADS({threads}) {{
-                i64 sums[{channels}] = {{}};
-                {stretch} add_term(args, buffers, sums, block, x);
-                {each_channel} partial[thread][i] = sums[i];
-            }}
-            barrier();
-            OPSPEC_THREADS({threads}) {{
-                i64 sums[{channels}] = {{}};
-                for (u32 other = 0; other < thread; ++other) {each_channel} sums[i] += partial[other][i];
-                {stretch} {{
-                    add_term(args, buffers, sums, block, x);
-                    {each_channel} row[x * {channels} + i] = sums[i];
-                }}
-            }}
-            barrier();
-        }}""")
-    return Launch(writer.height, threads)

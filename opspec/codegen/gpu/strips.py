@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from opspec.codegen.analysis.access import Pixel, find_borders
+from opspec.codegen.analysis.access import find_borders
 from opspec.codegen.analysis.row_window import RowWindow, row_window
 from opspec.codegen.body import Body, Effect
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
+from opspec.codegen.gpu.column_values import write_preparation
 from opspec.codegen.gpu.driver import Grid, add_pixel, margin_for, write_driver
 from opspec.codegen.gpu.held_values import held_type, keep, stand_in, strip_height, with_prefetch
 from opspec.codegen.gpu.tiles import smallest_tile
@@ -14,7 +15,7 @@ from opspec.codegen.lower.cheaper_instructions import reduce_strength
 from opspec.codegen.lower.tile import Tile
 from opspec.codegen.schedules import Strips
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import Op, Type
+from opspec.ir.nodes import Op
 
 _SHORTEST, _LONGEST = 4, 64
 _LIGHT_ROW = 12  # operations on pixels, for each value
@@ -44,7 +45,11 @@ def write_strips(writer: KernelWriter, strips: Strips) -> Launch:
     borders, slack = replace(find_borders(reduced, gathers=True), near=frozenset()), writer.word_slack()
     parameters = f"{element}* kept, {position} row, i32 x"
     inner = smallest_tile(writer, Tile(reduced, borders, slack), x, width, 1, keep)
-    _write_inner_row(writer, with_prefetch(writer, inner), reduced, parameters)
+    inner, comment = (
+        write_preparation(writer, with_prefetch(writer, inner), reduced.y),
+        "A source row away from the sides.",
+    )
+    writer.add_body("inner_row", f"const Columns& columns, {parameters}", inner, comment, can_decline=True)
     first = Body((Effect("first = {};", tuple(reduce_strength(graph, [window.first], Target.GPU))),))
     writer.add_body("find_first", f"{position}& first, i32 y", first, "The first source row that a row needs.")
     combined, comment = _combined(writer, window, width, x), f"{width} pixels, from their source rows."
@@ -103,32 +108,6 @@ def _even_walk(rows: int, count: int, height: str, step: int) -> str:
                 if (y < top) continue;
                 OPSPEC_UNROLL for (i32 i = 0; i < {step}; ++i) combine(args, buffers, window + i, y + i, x);
             }}"""
-
-
-def _write_inner_row(writer: KernelWriter, body: Body, reduced: Pixel, parameters: str) -> None:
-    """What follows from the column alone, such as its weights, is computed once for the whole strip."""
-    graph, order = writer.graph, writer.graph.cone(body.roots)
-    per_row = {reduced.y}
-    for index in order:
-        node = graph.nodes[index]
-        if node.op is Op.FETCH or (graph.varies[index] and node.type > Type.F64) or per_row.intersection(node.operands):
-            per_row.add(index)
-    is_settled = per_row.isdisjoint(body.guards)  # else a column's values may rely on a guard that waits for the row
-    used = (each for index in order if index in per_row and is_settled for each in graph.nodes[index].operands)
-    hoisted = [each for each in dict.fromkeys(used) if each not in per_row and graph.varies[each]]
-    members = "".join(f"    {held_type(graph, [index])} v{place};\n" for place, index in enumerate(hoisted))
-    writer.add_text(f"struct Columns {{\n{members}}};")
-    effects = tuple(Effect(f"columns.v{place} = {{}};", (index,)) for place, index in enumerate(hoisted))
-    preparation = Body(effects, body.guards if is_settled else ())
-    comment = "Declines near the sides."
-    writer.add_body("prepare", "Columns& columns, i32 x", preparation, comment, can_decline=True)
-    known = {index: stand_in(graph, index, f"columns.v{place}") for place, index in enumerate(hoisted)}
-    effects = tuple(Effect(each.template, tuple(graph.substitute(each.operands, known))) for each in body.effects)
-    rest, parameters = (
-        Body(effects, () if is_settled else body.guards),
-        f"const Columns& columns, {parameters}",
-    )
-    writer.add_body("inner_row", parameters, rest, "A source row away from the sides.", can_decline=True)
 
 
 def _combined(writer: KernelWriter, window: RowWindow, width: int, x: Expr) -> Body:

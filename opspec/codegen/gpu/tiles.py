@@ -1,9 +1,11 @@
 """Lowers `Tiles`: a function for each case of the stage, which declines where a guard fails."""
 
 from dataclasses import replace
+from functools import partial
 
 from opspec.codegen.analysis.access import Pixel, find_borders
-from opspec.codegen.analysis.cases import empty_case, uniform_cases
+from opspec.codegen.analysis.cases import empty_case, outside_case, uniform_cases
+from opspec.codegen.analysis.read_patterns import reads_across_rows
 from opspec.codegen.body import Body
 from opspec.codegen.emit.writer import KernelWriter, Launch, Writes
 from opspec.codegen.gpu import tile_size
@@ -12,6 +14,7 @@ from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.lower import pixel_pairs
 from opspec.codegen.lower.bounded_planes import with_bounded_planes
 from opspec.codegen.lower.grouped_turns import with_turns_grouped
+from opspec.codegen.lower.narrow_loops import with_narrow_loops
 from opspec.codegen.lower.narrow_sums import with_narrow_sums
 from opspec.codegen.lower.ordinary_quotients import with_ordinary_quotients
 from opspec.codegen.lower.reciprocals import with_reciprocals
@@ -23,13 +26,16 @@ from opspec.ir.nodes import Op
 _LIGHT_PIXEL = 48  # instructions
 
 
-def tile_cases(writer: KernelWriter) -> list[Pixel]:
+def tile_cases(writer: KernelWriter, unrolled_turns: tuple[int, ...] = ()) -> list[Pixel]:
+    """A case with a loop along a row comes after one for each of the `unrolled_turns`, which takes loops that short."""
     cases = []
     for case in uniform_cases(writer.pixel, by_regions=True):
         case = with_ordinary_quotients(with_reciprocals(with_bounded_planes(case, writer.height, writer.width)))
-        case = with_turns_grouped(case, writer.memory, writer.word_slack(), writer.width_of)
-        cases.append(with_narrow_sums(case))
-    return cases
+        case = with_narrow_loops(case)
+        grouped = partial(with_turns_grouped, case, writer.memory, writer.word_slack(), writer.width_of)
+        looped = grouped()
+        cases += [*(map(grouped, unrolled_turns) if looped.guarded else ()), looped]
+    return list(map(with_narrow_sums, cases))
 
 
 def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
@@ -39,6 +45,9 @@ def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
     largest = max(cases, key=lambda case: case.work)
     if not writer.is_pointwise and (empty := empty_case(writer.pixel)):
         cases.insert(0, empty)
+    else:  # after the others, so that only a tile which they have declined pays for the test
+        warps = [case for case in cases if reads_across_rows(case, writer.memory) and find_borders(case, True).idle]
+        cases += filter(None, map(outside_case, warps))
     slack, x = writer.word_slack(), writer.graph.variable("x", writer.largest_side - 1, multiple=width)
     reach, can_decline = 0, False
     for number, case in enumerate(cases):

@@ -7,8 +7,10 @@ import numpy as np
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.kernel import Target
 from opspec.codegen.lower import conversions, dot_products, narrow_positions
+from opspec.codegen.lower.byte_distances import with_byte_distances
 from opspec.codegen.lower.byte_sums import with_byte_sums
 from opspec.codegen.lower.integer_sums import regroup_sums
+from opspec.codegen.lower.word_selects import with_word_selects
 from opspec.ir import arithmetic
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type
@@ -30,7 +32,8 @@ def reduce_strength(graph: Builder, roots: list[NodeId], target: Target) -> list
         return cheaper.id if cheaper else None
 
     if target is Target.GPU:
-        roots = regroup_sums(graph, with_byte_sums(graph, roots))
+        for lower in (with_word_selects, with_byte_distances, with_byte_sums, regroup_sums):
+            roots = lower(graph, roots)
     return graph.rewrite(roots, rule)
 
 
@@ -71,6 +74,8 @@ def _cheaper(node: Node, operands: list[Expr], target: Target) -> Expr | None:
             return _clamped_equals(*operands) or _clamped_equals(*operands[::-1])
         case Op.CAST if node.type is Type.F32 and target is Target.GPU:
             return conversions.to_single(operands[0])
+        case Op.CAST if node.type is Type.F64 and target is Target.GPU:
+            return conversions.to_double(operands[0])
         case Op.DIV if node.type is Type.F32 and target is Target.GPU:
             return _divide_by_constant(*operands)
     return None

@@ -77,6 +77,14 @@ def to_single(value: Expr) -> Expr | None:
     return None
 
 
+def to_double(value: Expr) -> Expr | None:
+    """Of a pixel's value. Positions and differences are left to the converter, which would otherwise be idle."""
+    graph = value.builder
+    if value.type is not Type.INT or not graph.reads[value.id] or not value.range.within(0, _SMALL):
+        return None
+    return Intrinsic.SMALL_TO_F64.call(graph, value, values=value.range)
+
+
 def is_whole(value: Expr) -> bool:
     """Whether the float was converted from an integer."""
     is_cast = value.node.op is Op.CAST and value.builder[value.node.operands[0]].type is Type.INT

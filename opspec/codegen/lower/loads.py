@@ -63,7 +63,8 @@ def _runs(memory: Memory, roots: list[NodeId], guarded_columns: set[NodeId]) -> 
     groups: dict[tuple[str, NodeId, NodeId, int], dict[int, NodeId]] = defaultdict(dict)
     for index in graph.cone(roots):
         node = graph.nodes[index]
-        if node.op is Op.LOAD and memory.is_packed(node.name) and memory.dtype(node.name).size <= 4:
+        is_in_memory = node.op is Op.LOAD and node.name not in memory.shared
+        if is_in_memory and memory.is_packed(node.name) and memory.dtype(node.name).size <= 4:
             base = graph.split_offset(node.operands[1])[0]
             plane = 0 if memory.is_interleaved(node.name) else node.number
             groups[node.name, node.operands[0], base, plane][_place(memory, node)] = index

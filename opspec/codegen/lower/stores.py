@@ -84,6 +84,10 @@ def _unclamped(value: Expr) -> Expr:
 def _permuted_word(bits: list[Expr], size: int) -> Expr:
     """Join elements pairwise, by permutes that take each from wherever it lies in its word."""
     parts = [_source(value, size) for value in bits]
+    words = list(dict.fromkeys(word for word, _ in parts))
+    if size == 1 and len(words) <= 2:
+        selector = sum(4 * words.index(word) + byte << 4 * position for position, (word, byte) in enumerate(parts))
+        return Intrinsic.PERMUTE.call(words[0].builder, words[0], words[-1], selector)
     while size < 4:
         joined = []
         for (low, low_byte), (high, high_byte) in zip(parts[::2], parts[1::2], strict=True):

@@ -2,6 +2,12 @@
 
 from dataclasses import dataclass
 
+from opspec.ir.graph import Graph
+from opspec.ir.nodes import NodeId, Op
+
+_INSTRUCTIONS = {Op.DIV: 8, Op.SQRT: 8, Op.MATH: 40, Op.PHILOX: 40, Op.RANK: 20}
+_OF_A_LONG_DIVISION = 20
+
 
 @dataclass(frozen=True)
 class Costs:
@@ -13,3 +19,11 @@ class Costs:
 
 GPU_COSTS = Costs(shortest_split_run=41, most_kept_values=27, most_slid_reads=31, repeats_arithmetic=True)
 CPU_COSTS = Costs(shortest_split_run=21, most_kept_values=0, most_slid_reads=0, repeats_arithmetic=False)
+
+
+def instructions(graph: Graph, index: NodeId) -> int:
+    """About how many the node takes."""
+    node = graph.nodes[index]
+    if node.op in (Op.FLOOR_DIV, Op.MOD) and graph.varies[node.operands[1]]:
+        return _OF_A_LONG_DIVISION
+    return _INSTRUCTIONS.get(node.op, 1)

@@ -55,7 +55,7 @@ def test_floats_from_a_view_are_stored_at_each_alignment(backend, channels):
         ("out = sum((j + 6) * src[y + j, x] for j in range(-5, 6)) >> 6", (4, 8)),
         ("out = sorted([src[y + j, x + i] for j in range(5) for i in range(5)])[12]", (2, 4)),
         ("out = 255 * pow(src / 255, 0.7)", (16, 1)),
-        ("out = sum(src[y, i] for i in range(x // 2, min(x, x // 2 + 9))) >> 3", (2, 4)),
+        ("out = max(src[y, i] for i in range(x // 2, x // 2 + 1 + x % 9))", (2, 4)),
     ],
 )
 def test_lines_sorts_and_lookups_get_tiles_of_their_own(compile_spec, backend, semantics, tile):

@@ -30,6 +30,12 @@ CHOICES = {
     "a float cut short": ("out = trunc(min(src * 1.37, 255)) + floor(f32(src[y, x + 1]) * -0.3) // 2", "floored_bits"),
     "a quotient of bytes": ("out = 99 * (src - 100) * 0.5 / (src[y, x + 1] * 0.25 - 16)", "ordinary_quotient"),
     "a distance": ("out = abs(src - src[y + 1, x + 1] * 2)", "distance_between"),
+    "a distance between pixels": ("out = src // 2 + sum(abs(src - src[y + 1, x + 1])) // 8", "byte_distance"),
+    "a pixel or a fill": (
+        "at = x * 7 // 5 - y\nout = src[y, at] if 0 <= at < src.width else [src.height % 256, 9, 255, 0][:channels]",
+        "as_word",
+    ),
+    "bytes as doubles": ("out = f64(src) * 0.3 + (src[y, x + 1] - src) * f64(0.1)", "small_to_f64"),
     "a remainder by a size": ("out = src[y, (x + 3) % (src.width // 5)] + x % (src.height // 40)", "remainder_after"),
     "a clamp of doubles": ("out = clamp(f64(src) / (src[y, x + 1] % 4) - 3, 1.5, 200)", "double_at_most"),
     "regions that read other columns": ("out = src[y, 2 * x if x < src.width // 2 else x - y % 2]", "tile_1"),

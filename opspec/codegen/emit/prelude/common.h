@@ -60,6 +60,23 @@ template <u32 count, u32 threads> OPSPEC_FN void clear(u32* counters, u32 thread
     }
 }
 
+// A GPU reads a kernel's arguments as constants, one address at a time, unless it cannot tell that they are.
+template <class T> OPSPEC_FN const T* as_memory(const T* table) {
+#ifdef __CUDACC__
+    asm("" : "+l"(table));
+#endif
+    return table;
+}
+
+template <u32 threads, class T, u32 count> OPSPEC_FN void copy_table(T (&copy)[count], const T* source, u32 thread) {
+    const T* const table = as_memory(source);
+    constexpr u32 turns = (count + threads - 1) / threads;
+    const auto is_inside = [thread](u32 turn) { return turn < count / threads || turn * threads + thread < count; };
+    T own[turns];  // so that all loads are in flight at once
+    OPSPEC_UNROLL for (u32 turn = 0; turn < turns; ++turn) own[turn] = is_inside(turn) ? table[turn * threads + thread] : 0;
+    OPSPEC_UNROLL for (u32 turn = 0; turn < turns; ++turn) if (is_inside(turn)) copy[turn * threads + thread] = own[turn];
+}
+
 OPSPEC_FN const u8* pointer_to(i64 address) {
 #ifdef __CUDACC__
     return (const u8*)__cvta_global_to_generic(address);
@@ -127,6 +144,7 @@ template <class... Words> OPSPEC_FN void store_realigned(u8* at, Words... values
 
 // Elements out of words, and into them.
 
+OPSPEC_FN u32 as_word(i64 value) { return (u32)value; }
 OPSPEC_FN u32 word_of(const Word2& words, i32 place) { return words.word[place]; }
 OPSPEC_FN u32 word_of(const Word4& words, i32 place) { return words.word[place]; }
 OPSPEC_FN i32 int8_of(u32 word, i32 place) { return (i8)(word >> 8 * place); }
@@ -260,6 +278,16 @@ OPSPEC_FN f64 double_at_least(f64 value, f64 low) { return value > low ? value :
 OPSPEC_FN f64 double_at_most(f64 value, f64 high) { return value < high ? value : high; }
 template <class T> OPSPEC_FN T max_or_nan(T a, T b) { return a != a ? a : b != b ? b : float_max(a, b); }
 
+// The signs are such that 0 over a positive divisor keeps its own.
+OPSPEC_FN f32 refined_quotient(f32 value, f32 divisor, f32 reciprocal) {
+    const f32 estimate = value * reciprocal;
+    return OPSPEC_MATH(fmaf)(OPSPEC_MATH(fmaf)(divisor, estimate, -value), -reciprocal, estimate);
+}
+OPSPEC_FN f64 refined_quotient(f64 value, f64 divisor, f64 reciprocal) {
+    const f64 estimate = value * reciprocal;
+    return OPSPEC_MATH(fma)(OPSPEC_MATH(fma)(divisor, estimate, -value), -reciprocal, estimate);
+}
+
 OPSPEC_FN f32 fraction(f32 v) { return OPSPEC_MATH(fabsf)(v) < as_f32(0x7f800000) ? v - OPSPEC_MATH(floorf)(v) : 0.0f; }
 OPSPEC_FN f64 fraction(f64 v) { return OPSPEC_MATH(fabs)(v) < as_f32(0x7f800000) ? v - OPSPEC_MATH(floor)(v) : 0.0; }
 OPSPEC_FN f32 finite_fraction(f32 v) { return v - OPSPEC_MATH(floorf)(v); }
@@ -272,5 +300,6 @@ OPSPEC_FN u32 rounded_bits(f32 value) { return f32_bits(value + 12582912.0f); }
 OPSPEC_FN u32 floored_bits(f32 value) { return f32_bits(add_down(value, 12582912.0f)); }
 OPSPEC_FN i32 whole_of(u32 bits) { return (i32)bits - 0x4b400000; }
 OPSPEC_FN f32 whole_as_f32(u32 bits) { return as_f32(bits) - 12582912.0f; }
+OPSPEC_FN f64 small_to_f64(u32 value) { return as_f64(0x4330000000000000 | value) - 0x1p52; }
 OPSPEC_FN f32 uint8_to_f32(u32 word, i32 place) { return as_f32(permute(word, 0x4b400000, 0x7650 + place)) - 12582912.0f; }
 OPSPEC_FN f32 uint16_to_f32(u32 word, i32 place) { return as_f32(permute(word, 0x4b400000, 0x7610 + 0x22 * place)) - 12582912.0f; }

@@ -4,6 +4,7 @@
 #define OPSPEC_RARE static __device__ __noinline__
 #define OPSPEC_TABLE alignas(128) static __device__ const
 #define OPSPEC_SHARED __shared__
+#define OPSPEC_OF_BLOCK static __shared__
 #define OPSPEC_ALIASES
 #define OPSPEC_THREADS(count) if (const u32 thread = threadIdx.x; true)
 #define OPSPEC_KEEP_LOOP _Pragma("unroll 1")
@@ -25,6 +26,7 @@
 
 OPSPEC_FN void barrier() { __syncthreads(); }
 OPSPEC_FN void prefetch(i64 address) { asm volatile("prefetch.global.L1 [%0];" : : "l"(address)); }  // it never faults
+OPSPEC_FN bool in_whole_warp(bool holds) { return __all_sync(__activemask(), holds); }
 OPSPEC_FN i64 grid_sample() { return blockIdx.z * gridDim.y + blockIdx.y; }
 OPSPEC_FN void shared_add(u32* counter, u32 amount) { atomicAdd(counter, amount); }
 OPSPEC_FN void atomic_add(i64* total, i64 amount) { atomicAdd((u64*)total, (u64)amount); }
@@ -55,6 +57,7 @@ OPSPEC_FN f32 at_least(f32 value, f32 low) { return fmaxf(value, low); }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return fminf(value, high); }
 OPSPEC_FN f32 add_down(f32 value, f32 large) { return __fadd_rd(value, large); }
 OPSPEC_FN i32 distance_between(i32 a, i32 b) { return (i32)__sad(a, b, 0); }
+OPSPEC_FN i32 byte_distance(u32 a, u32 b) { return (i32)__vsadu4(a, b); }
 OPSPEC_FN i32 leading_zeros(i32 value) { return __clz(value); }
 OPSPEC_FN i32 leading_zeros(i64 value) { return __clzll(value); }
 
@@ -64,12 +67,21 @@ OPSPEC_FN f32 word_to_f32(i32 value) {  // left to itself, the compiler takes th
     return result;
 }
 
-// The steps of CUDA's own division, without its test for extreme exponents, which also sends 0 the slow way.
-OPSPEC_FN f32 ordinary_quotient(f32 value, f32 divisor) {
+OPSPEC_FN f32 rough_reciprocal(f32 divisor) {
     f32 rough;
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(divisor));
-    const f32 reciprocal = fmaf(rough, fmaf(-divisor, rough, 1.0f), rough);
-    const f32 estimate = value * (divisor == 0 ? rough : reciprocal);
+    return rough;
+}
+
+OPSPEC_FN f32 reciprocal_of(f32 divisor) {
+    const f32 rough = rough_reciprocal(divisor);
+    return fmaf(rough, fmaf(-divisor, rough, 1.0f), rough);
+}
+
+// The steps of CUDA's own division, without its test for extreme exponents, which also sends 0 the slow way.
+OPSPEC_FN f32 ordinary_quotient(f32 value, f32 divisor) {
+    const f32 reciprocal = reciprocal_of(divisor);
+    const f32 estimate = value * (divisor == 0 ? rough_reciprocal(divisor) : reciprocal);
     const f32 refined = fmaf(fmaf(-divisor, estimate, value), reciprocal, estimate);
     return (divisor == 0) | (value == 0) ? estimate : refined;
 }

@@ -9,6 +9,7 @@
 #define OPSPEC_RARE static __attribute__((noinline, unused, const))
 #define OPSPEC_TABLE static const
 #define OPSPEC_SHARED
+#define OPSPEC_OF_BLOCK static thread_local
 #define OPSPEC_ALIASES __attribute__((may_alias))
 #define OPSPEC_THREADS(count) for (u32 thread = 0; thread < (count); ++thread)
 #define OPSPEC_KEEP_LOOP
@@ -53,6 +54,7 @@ template <class T> OPSPEC_FN T narrowed(i32 value) {
 OPSPEC_FN i32 difference(i32 a, i32 b) { return a - b; }
 
 OPSPEC_FN void barrier() {}  // each phase is a loop over the block's threads
+OPSPEC_FN bool in_whole_warp(bool holds) { return holds; }
 OPSPEC_FN void prefetch(i64) {}
 OPSPEC_FN void shared_add(u32* counter, u32 amount) { *counter += amount; }
 OPSPEC_FN void atomic_add(i64* total, i64 amount) { __atomic_fetch_add(total, amount, __ATOMIC_RELAXED); }
@@ -91,9 +93,15 @@ OPSPEC_FN f32 at_least(f32 value, f32 low) { return value > low ? value : low; }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return value < high ? value : high; }
 OPSPEC_FN f32 add_down(f32 value, f32 large) { return __builtin_floorf(value) + large; }  // whose last bit is worth 1
 OPSPEC_FN i32 distance_between(i32 a, i32 b) { return a > b ? a - b : b - a; }
+OPSPEC_FN i32 byte_distance(u32 a, u32 b) {
+    i32 sum = 0;
+    for (i32 place = 0; place < 4; ++place) sum += distance_between(uint8_of(a, place), uint8_of(b, place));
+    return sum;
+}
 OPSPEC_FN i32 leading_zeros(i32 value) { return __builtin_clz(value); }
 OPSPEC_FN i32 leading_zeros(i64 value) { return __builtin_clzll(value); }
 OPSPEC_FN f32 word_to_f32(i32 value) { return (f32)value; }
+OPSPEC_FN f32 reciprocal_of(f32 divisor) { return 1 / divisor; }
 OPSPEC_FN f32 ordinary_quotient(f32 value, f32 divisor) { return value / divisor; }
 
 OPSPEC_FN i32 saturate_to_int(f32 whole) {
