@@ -1,6 +1,7 @@
 """Calls on arrays that end exactly where their memory does, for a sanitizer to watch: `sanitized_calls.py BACKEND`."""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -33,6 +34,7 @@ CALLS = [
     (ops.laplacian, 1, {}),
     (ops.filter2d, 1, {"weights": 0.1}),
     (ops.equalize_hist, 1, {}),
+    (opspec.load(Path(__file__).with_name("short_weights.yaml")), 1, {}),
 ]
 
 

@@ -40,6 +40,10 @@ class Pixel:
         varying = (index for index in graph.cone(self.values) if graph.varies[index])
         return sum(instructions(graph, each) * _TURNS ** len(graph.open_loops[each]) for each in varying)
 
+    def work_of_turn(self, counter: NodeId) -> int:
+        graph = self.graph
+        return sum(instructions(graph, each) for each in graph.cone(self.values) if counter in graph.open_loops[each])
+
     def loads(self) -> list[Node]:
         return self.graph.find(self.values, Op.LOAD)
 

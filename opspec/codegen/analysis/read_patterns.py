@@ -57,11 +57,16 @@ def only_shifts_pixels(pixel: Pixel, memory: Memory, written: list[str]) -> bool
     return all(graph.nodes[index].op in _SHIFTING for index in graph.cone(*positions) if graph.varies[index])
 
 
+def counters_along_row(pixel: Pixel, memory: Memory) -> list[NodeId]:
+    loops = (pixel.graph.open_loops[load.operands[1]] for load in image_loads(pixel, memory))
+    return sorted(frozenset().union(*loops))
+
+
 def loops_along_scaled_row(pixel: Pixel, memory: Memory) -> bool:
     """As a resampler's pass across does: each column has a loop of its own, over a stretch of one row."""
     graph, loads = pixel.graph, image_loads(pixel, memory)
     follows_x, follows_y = pixel.dependents(pixel.x), pixel.dependents(pixel.y)
-    counters = {counter for load in loads for counter in graph.open_loops[load.operands[1]]}
+    counters = set(counters_along_row(pixel, memory))
     is_one_row = all(not graph.open_loops[load.operands[0]] and load.operands[0] not in follows_x for load in loads)
     return bool(counters) and is_one_row and counters <= follows_x - follows_y
 

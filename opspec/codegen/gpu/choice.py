@@ -2,14 +2,13 @@
 
 from itertools import accumulate
 
-from opspec.codegen.analysis.read_patterns import image_loads, loops_down_bytes
+from opspec.codegen.analysis.read_patterns import counters_along_row, image_loads, loops_down_bytes
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.codegen.gpu.reduction import single_position
 from opspec.codegen.gpu.slides import sums_of
 from opspec.codegen.gpu.strips import window_of
 from opspec.codegen.gpu.tile_size import choose_tile
 from opspec.codegen.gpu.tiles import tile_cases
-from opspec.codegen.lower.grouped_turns import TURNS
 from opspec.codegen.schedules import (
     ByLength,
     ByScale,
@@ -29,7 +28,7 @@ _MOST_KEPT_IN_STRIP, _MOST_KEPT_OF_WINDOW = 64, 108  # registers
 _FEWEST_ROWS_KEPT = 3  # two are read again more cheaply, unless the image grows
 _FEWEST_ROWS_OF_WINDOW = 9  # a tile shares the rows of a shorter one well enough
 _MOST_SLID_SUMS = 32
-_MOST_NODES_OF_TURN, _MOST_UNROLLED_NODES = 32, 2400  # past these, a stack takes too long to compile
+_MOST_UNROLLED_NODES = 3000  # past that, a stack takes too long to compile
 _MOST_STRIP_NODES, _MOST_SLID_NODES = 1500, 2400
 _MOST_BINNED_VALUES, _MOST_REDUCED_VALUES = 32, 96
 _MOST_REDUCTION_NODES = 800
@@ -99,10 +98,9 @@ def _by_scale(writer: KernelWriter) -> ByScale | None:
 
 def _stacks(writer: KernelWriter) -> Stacks | ByLength | None:
     graph, grouped = writer.graph, [case for case in writer.once(tile_cases) if case.guarded]
-    in_loops = (each for case in grouped for each in graph.cone(case.values) if graph.open_loops[each])
-    turn = sum(graph.reads[each] for each in in_loops) // TURNS
-    if not grouped or turn > _MOST_NODES_OF_TURN:
+    if not grouped:
         return None
+    turn = sum(map(writer.pixel.work_of_turn, counters_along_row(writer.pixel, writer.memory)))
 
     def unrolling(width: int, height: int, turns: tuple[int, ...]) -> Stacks:
         costs = accumulate(each * turn * width * height for each in turns)

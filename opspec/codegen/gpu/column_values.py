@@ -9,20 +9,16 @@ from opspec.ir.expr import Builder
 from opspec.ir.nodes import NodeId, Op, Type
 
 
-def write_preparation(writer: KernelWriter, body: Body, row: NodeId) -> Body:
+def write_preparation(writer: KernelWriter, body: Body, row: NodeId, column: NodeId) -> Body:
     """Write the struct `Columns` and the function `prepare` that fills it. Return the rest of the body."""
-    graph, order = writer.graph, writer.graph.cone(body.roots)
-    per_row = {row}
-    for index in order:
-        if graph.nodes[index].type > Type.WORD or per_row.intersection(graph.nodes[index].operands):
-            per_row.add(index)
+    graph = writer.graph
     tests = [list(_conjuncts(graph, guard)) for guard in body.guards]
-    early, late = (
-        _guards(graph, [[t for t in each if (t in per_row) == side] for each in tests]) for side in (False, True)
-    )
-    rest = Body(body.effects, late)
-    is_repeated = {index: index in per_row or bool(graph.open_loops[index]) for index in order}
-    settled = {index for index in order if not is_repeated[index]}
+    settled = _same_for_all_rows(graph, body, row)
+    if not all(test in settled or _only_bounds_row(graph, test, column) for each in tests for test in each):
+        settled = set()  # a column's values may rely on a guard that waits for the row
+    early = _guards(graph, [[test for test in each if test in settled] for each in tests])
+    rest = Body(body.effects, _guards(graph, [[test for test in each if test not in settled] for each in tests]))
+
     used = (each for index in graph.cone(rest.roots, settled) for each in graph.nodes[index].operands)
     hoisted = [each for each in dict.fromkeys(used) if each in settled and graph.varies[each]]
     members = "".join(f"    {held_type(graph, [index])} v{place};\n" for place, index in enumerate(hoisted))
@@ -30,10 +26,22 @@ def write_preparation(writer: KernelWriter, body: Body, row: NodeId) -> Body:
     effects = tuple(Effect(f"columns.v{place} = {{}};", (index,)) for place, index in enumerate(hoisted))
     comment = "What all rows share. Declines where a guard fails."
     writer.add_body("prepare", "Columns& columns, i32 x", Body(effects, early), comment, can_decline=True)
+
     known = {index: stand_in(graph, index, f"columns.v{place}") for place, index in enumerate(hoisted)}
-    return Body(rest.effects, tuple(graph.substitute(late, known))).with_operands(
-        graph.substitute(rest.operands, known)
-    )
+    late = tuple(graph.substitute(rest.guards, known))
+    return Body(rest.effects, late).with_operands(graph.substitute(rest.operands, known))
+
+
+def _same_for_all_rows(graph: Builder, body: Body, row: NodeId) -> set[NodeId]:
+    order, per_row = graph.cone(body.roots), {row}
+    for index in order:
+        if graph.nodes[index].type > Type.WORD or per_row.intersection(graph.nodes[index].operands):
+            per_row.add(index)
+    return {index for index in order if index not in per_row and not graph.open_loops[index]}
+
+
+def _only_bounds_row(graph: Builder, test: NodeId, column: NodeId) -> bool:
+    return graph.nodes[test].op in (Op.LESS, Op.LESS_EQUAL) and column not in graph.cone([test])
 
 
 def _conjuncts(graph: Builder, test: NodeId) -> Iterator[NodeId]:

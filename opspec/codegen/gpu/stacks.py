@@ -1,6 +1,7 @@
 """Lowers `Stacks`: for each case of the stage, a function that prepares its columns and then takes tiles down them."""
 
 from opspec.codegen.analysis.access import find_borders
+from opspec.codegen.analysis.read_patterns import counters_along_row
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.gpu.column_values import write_preparation
 from opspec.codegen.gpu.driver import POSITION, Grid, add_pixel, margin_for, write_driver
@@ -17,8 +18,8 @@ def are_loops_within(writer: KernelWriter, turns: int) -> Expr:
     """Whether the loops along a row are that short in the middle of the image."""
     graph, pixel = writer.graph, writer.pixel
     middle = {pixel.y: (writer.height // 2).id, pixel.x: (writer.width // 2).id}
-    counters = {counter for load in pixel.loads() for counter in graph.open_loops[load.operands[1]]}
-    bounds = (graph.substitute(graph.nodes[counter].operands, middle) for counter in sorted(counters))
+    counters = counters_along_row(pixel, writer.memory)
+    bounds = (graph.substitute(graph.nodes[counter].operands, middle) for counter in counters)
     lengths = (graph[end] - graph[begin] for begin, end in bounds)
     return graph.all(length <= turns for length in lengths if graph.is_uniform(length.id))
 
@@ -34,7 +35,7 @@ def write_stacks(writer: KernelWriter, stacks: Stacks) -> Launch:
         reach = max(reach, borders.reach)
         with writer.namespace(f"case_{number}"):
             body = writer.tile_body(Tile(case, borders, slack), x, width, height, writer.store)
-            body, comment = write_preparation(writer, body, case.y), f"{width} x {height} pixels at once."
+            body, comment = write_preparation(writer, body, case.y, x.id), f"{width} x {height} pixels at once."
             writer.add_body("tile", f"const Columns& columns, {POSITION}", body, comment, can_decline=True)
             writer.add_text(f"""
                 OPSPEC_FN bool stack({PARAMETERS}, i32 top, i32 x) {{

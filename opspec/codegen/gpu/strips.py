@@ -45,10 +45,8 @@ def write_strips(writer: KernelWriter, strips: Strips) -> Launch:
     borders, slack = replace(find_borders(reduced, gathers=True), near=frozenset()), writer.word_slack()
     parameters = f"{element}* kept, {position} row, i32 x"
     inner = smallest_tile(writer, Tile(reduced, borders, slack), x, width, 1, keep)
-    inner, comment = (
-        write_preparation(writer, with_prefetch(writer, inner), reduced.y),
-        "A source row away from the sides.",
-    )
+    inner = write_preparation(writer, with_prefetch(writer, inner), reduced.y, x.id)
+    comment = "A source row away from the sides."
     writer.add_body("inner_row", f"const Columns& columns, {parameters}", inner, comment, can_decline=True)
     first = Body((Effect("first = {};", tuple(reduce_strength(graph, [window.first], Target.GPU))),))
     writer.add_body("find_first", f"{position}& first, i32 y", first, "The first source row that a row needs.")

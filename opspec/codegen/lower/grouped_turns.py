@@ -1,6 +1,6 @@
 """A sum over a stretch of a row takes several turns at once, so that their loads merge into words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from opspec.codegen.analysis.access import Pixel
@@ -11,8 +11,9 @@ from opspec.codegen.memory import WIDEST_ACCESS, Memory
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import INT32, MAX_SIZE, Node, NodeId, Op, Range, Type
 
-TURNS = 4
+_TURNS = 4
 _MOST_TURNS = 2**24
+_HEAVIEST_TURN = 48  # instructions: past that, spare turns cost more than merged loads save
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,11 @@ def with_turns_grouped(
         is_one_row = not any(counter in graph.open_loops[load.operands[0]] for load in loads)
         is_one_place = len(positions) == len({load.name for load in loads}) == 1
         if is_one_place and is_one_row and _only_sums(pixel, graph[counter]):
-            position = positions.pop()
+            position, image = positions.pop(), loads[0].name
             if column := _column(graph[position], graph[counter]):
                 if graph.nodes[position].op is not Op.BORDER:  # the loop's own bounds keep it in the row
-                    column = replace(column, limits=(*column.limits, (column.shift, width_of(loads[0].name))))
-                pixel = _grouped(pixel, graph[counter], position, column, slack, unrolled)
+                    column = replace(column, limits=(*column.limits, (column.shift, width_of(image))))
+                pixel = _grouped(pixel, graph[counter], image, column, slack, unrolled)
     return pixel
 
 
@@ -51,7 +52,13 @@ def _only_sums(pixel: Pixel, counter: Expr) -> bool:
     folds = [node for node in map(graph.nodes.__getitem__, graph.cone(pixel.values)) if _is_over(node, counter)]
     has_own_bounds = graph.varies[counter.id] and not graph.reads[counter.id] and counter.range.within(0, MAX_SIZE)
     is_alone = graph.open_loops[counter.id] == {counter.id}
-    return has_own_bounds and is_alone and all(node.op is Op.FOLD_ADD and node.type is not Type.F64 for node in folds)
+    is_light = pixel.work_of_turn(counter.id) <= _HEAVIEST_TURN
+    return (
+        has_own_bounds
+        and is_alone
+        and is_light
+        and all(node.op is Op.FOLD_ADD and node.type is not Type.F64 for node in folds)
+    )
 
 
 def _is_over(node: Node, counter: Expr) -> bool:
@@ -71,14 +78,14 @@ def _column(position: Expr, counter: Expr) -> _Column | None:
     return inner and replace(inner, limits=(*inner.limits, (inner.shift, operands[1])))
 
 
-def _grouped(pixel: Pixel, counter: Expr, position: NodeId, column: _Column, slack: int, unrolled: int) -> Pixel:
+def _grouped(pixel: Pixel, counter: Expr, image: str, column: _Column, slack: int, unrolled: int) -> Pixel:
     graph = pixel.graph
     begin, end = (graph[bound] for bound in counter.node.operands)
     # In the row that is really read. A group may start early, so as to end inside it.
     shift, row_end = column.shift.clamp(0, MAX_SIZE), column.limits[-1][1] - slack
-    most, turns = unrolled or _MOST_TURNS, unrolled or TURNS
+    most, turns = unrolled or _MOST_TURNS, unrolled or _TURNS
     count = (end - begin).clamp(0, most)
-    groups = graph.convert(1) if unrolled else count.ceil_div(TURNS)
+    groups = graph.convert(1) if unrolled else count.ceil_div(_TURNS)
     first = begin.clamp(0, 2**30 - 1) + shift.minimum(2**30 - 1)
     start = first.minimum(row_end - groups * turns)
     conditions = [
@@ -101,7 +108,7 @@ def _grouped(pixel: Pixel, counter: Expr, position: NodeId, column: _Column, sla
         for turn, place in enumerate(places):
             inside = Intrinsic.ASSUMED.call(graph, begin + place.clamp(0, last), values=counter.range)
             counts = Intrinsic.IN_INTERVAL.call(graph, place, 0, count, values=Range(0, 1))
-            moved = graph.substitute(node.operands[2:], {counter.id: inside.id, position: (base + turn).id})
+            moved = _at_turn(node.operands[2:], counter, inside, image, base + turn)
             terms += [_counted(graph, graph[term], counts, base).id for term in moved]
         return graph.intern(node._replace(operands=(group.id, node.operands[1], *terms), declared=graph.range_of(node)))
 
@@ -110,6 +117,18 @@ def _grouped(pixel: Pixel, counter: Expr, position: NodeId, column: _Column, sla
     if unrolled:  # it reads even for no turns. Threads that parted over the cases would wait for each other
         holds = Intrinsic.IN_WHOLE_WARP.call(graph, graph.all(conditions) & (end > begin), values=Range(0, 1))
     return replace(pixel, values=values, conditions=(*pixel.conditions, holds.id), guarded=(*pixel.guarded, base.id))
+
+
+def _at_turn(terms: Sequence[NodeId], counter: Expr, turn: Expr, image: str, column: Expr) -> list[NodeId]:
+    """Only the image is read past the loop's end. A table of weights may end with the loop."""
+    graph = counter.builder
+
+    def rule(index: NodeId, node: Node) -> NodeId | None:
+        if node.op is Op.LOAD and node.name == image and counter.id in graph.open_loops[index]:
+            return graph.make(node.with_operands((node.operands[0], column.id)))
+        return turn.id if index == counter.id else None
+
+    return graph.rewrite(terms, rule)
 
 
 def _counted(graph: Builder, term: Expr, counts: Expr, base: Expr) -> Expr:

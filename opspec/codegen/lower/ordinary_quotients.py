@@ -117,7 +117,8 @@ def _is_not_negative(value: Expr) -> bool:
     if value.range.low >= 0 or value.node.op is not Op.SUB:
         return value.range.low >= 0
     graph, (high, low) = value.builder, value.node.operands
-    return not _extremes_of(graph, high, Op.MAX).isdisjoint(_extremes_of(graph, low, Op.MIN))
+    between = _extremes_of(graph, high, Op.MAX) & _extremes_of(graph, low, Op.MIN)
+    return any(not graph.ranges[each].nan for each in between)
 
 
 def _extremes_of(graph: Builder, index: NodeId, op: Op) -> set[NodeId]:

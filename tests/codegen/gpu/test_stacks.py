@@ -66,3 +66,20 @@ def test_a_loop_at_far_positions_takes_the_slow_way(compile_spec, backend):
 def test_area_sums_a_block_of_bytes_past_the_whole_numbers_of_float32(backend):
     frame = np.full((1000, 1000), 201, np.uint8)
     assert run(ops.resize, backend, frame, height=1, width=1, interpolation="area").tolist() == [[201]]
+
+
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
+def test_a_weight_waits_for_a_guard_that_follows_the_row(compile_spec, backend):
+    semantics = "first = x * 100000\nout = sum(src[y, at] * w[at] for at in range(first, min(first + 1 + y % 2, 8)))"
+    operator, frame = compile_spec(semantics, "params: {w: {type: float, shape: [8]}}"), image(8, 64, 1)
+    weights = np.linspace(0.1, 0.8, 8)
+    assert_same(run(operator, backend, frame, w=weights), operator(frame, w=weights, backend="numpy"))
+
+
+@pytest.mark.parametrize(
+    "weight", ["cos(at * 0.1 + y) * cos(at * 0.3)", "(at * y % 7 + at * x % 5 + at % 3) / (y + 1)"]
+)
+def test_costly_weights_are_not_copied_without_limit(compile_spec, weight):
+    operator = compile_spec(f"out = sum(src[y, at] * {weight} for at in range(x // 2, x // 2 + x % 9))")
+    (kernel,) = operator.kernels(None, image(8, 64, 1), backend="emulated")
+    assert kernel.source.count("\n") < 5000

@@ -41,6 +41,7 @@ def test_every_pair_of_bytes(compile_spec, name, backend):
         "out = src[0] * 1e-35 / (src[1] + 1.5)",
         "out = src[0] * 1e20 / (src[1] * 1e-20 + 1e-20)",
         "d = src[0] * 0.5 - src[1]\nout = src[0] * 0.5 / (1 if d == 0 else d)",
+        "n = sqrt(src[0] - 1.0) + 1\nd = max(n, src[2]) - min(n, src[2] + 3)\nout = src / (1 if d == 0 else d)",
         "out = f32(f64(src[0] * 0.37) / 49)",
     ],
 )
