@@ -58,6 +58,12 @@ def test_the_cpu_stores_a_costly_step_that_a_gpu_repeats():
     assert (kernel_count(*steps), kernel_count(*steps, backend="cpu")) == (1, 2)
 
 
+def test_the_cpu_fuses_with_a_stencil_only_what_keeps_its_loop_over_elements():
+    assert kernel_count(ops.invert, ops.dilate, ops.invert, backend="cpu") == 1
+    assert kernel_count(ops.swap_red_blue, ops.dilate, ops.normalize, backend="cpu") == 3
+    assert kernel_count(ops.swap_red_blue, ops.dilate, ops.normalize) == 1
+
+
 def test_a_costly_step_is_fused_only_in_a_call_that_skips_most_of_its_pixels():
     turn = ops.adjust_hue.step(factor=0.1)
     assert kernel_count(turn, ops.resize.step(height=4, width=4)) == 1

@@ -103,22 +103,36 @@ def is_worth_inlining(
         # A window's pixels share their loads only where the consumer keeps them side by side.
         if not _is_a_window(program, producer.loads):
             return True
-        # Heavy work after a window would run in the window's tiles, of which few are in flight.
-        is_long = consumer.size > _MOST_AFTER_A_WINDOW * len(producer.stage.values)
-        has_routine = any(graph.varies[each] and instructions(graph, each) >= _OF_A_ROUTINE for each in consumer.cone)
-        is_heavy = costs.repeats_arithmetic and (is_long or has_routine)
-        return is_in_place(program, producer, consumer, name) and not is_heavy and consumer.stage.kind is not Kind.SCAN
+        is_beside = is_in_place(program, producer, consumer, name) and consumer.stage.kind is not Kind.SCAN
+        return is_beside and _suits_window_before(program, consumer, len(producer.stage.values), costs)
     if _is_a_window(program, [load for load in consumer.loads if load.name == name]):
-        return _is_almost_free(program, producer)
-    if not costs.repeats_arithmetic and _work(program, producer) and not _is_almost_free(program, producer):
-        return False
+        return _is_almost_free(program, producer) and (costs.repeats_arithmetic or _keeps_channels(program, producer))
     looks_up = any(program.buffers[load.name].is_table for load in producer.loads)
+    is_work = looks_up or (_work(program, producer) and not _is_almost_free(program, producer))
+    if is_work and not costs.repeats_arithmetic:
+        return False
     if looks_up and producer.size > _MOST_WITH_LOOKUPS * len(producer.stage.values):
         return False
     if read_in_loop and _READS_IN_LOOPS * _instructions(program, producer) > _of_storing(program, producer, name):
         return False
     reads = {load.operands[:2] for load in producer.loads if graph.varies[load.operands[1]]}
     return not has_loop and len(reads) <= _CHEAP_READS
+
+
+def _suits_window_before(program: Program, consumer: Survey, channels: int, costs: Costs) -> bool:
+    """On a GPU it would run in the window's tiles, of which few are in flight. On the CPU, in the window's own loop."""
+    graph = program.graph
+    if not costs.repeats_arithmetic:
+        return _is_almost_free(program, consumer) and _keeps_channels(program, consumer)
+    has_routine = any(graph.varies[each] and instructions(graph, each) >= _OF_A_ROUTINE for each in consumer.cone)
+    return consumer.size <= _MOST_AFTER_A_WINDOW * channels and not has_routine
+
+
+def _keeps_channels(program: Program, survey: Survey) -> bool:
+    """Each is made of the same channel of an image, so that the CPU can still loop over elements."""
+    channels = (pair for values in survey.stage.stores.values() for pair in enumerate(values))
+    is_own = all(load.number == channel for channel, value in channels for load in program.graph.find([value], Op.LOAD))
+    return is_own and not any(program.buffers[load.name].is_table for load in survey.loads)
 
 
 def depends_on_sizes(program: Program, producer: Survey, consumer: Survey, name: str) -> bool:
@@ -181,10 +195,10 @@ def _work(program: Program, producer: Survey) -> list[NodeId]:
 
 def _is_almost_free(program: Program, producer: Survey) -> bool:
     """A window repeats its producer for each row and column around a tile, and in wider types than a load gives."""
-    graph, values = program.graph, producer.stage.values
-    work = _work(program, producer)
+    graph, work = program.graph, _work(program, producer)
+    channels = max(map(len, producer.stage.stores.values()))
     return (
         program.is_pointwise(producer.stage)
-        and len(work) <= _FREE_NODES * len(values)
+        and len(work) <= _FREE_NODES * channels
         and not any(graph.nodes[index].type.is_float or graph.nodes[index].op in _NEVER_FREE for index in work)
     )
