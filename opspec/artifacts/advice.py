@@ -19,7 +19,7 @@ def remarks(program: Program, stage: Stage) -> Iterator[str]:
     for name in stage.stores:
         yield from (words for prefix, words in _PURPOSES.items() if name.startswith(prefix))
     if stage.follows_sizes:
-        yield "runs only at some sizes: a costly step is fused in a call that skips most of its pixels, and else stored"
+        yield "runs only at some sizes: a costly step is stored, unless the call is small or skips most of its pixels"
     if stage.kind is Kind.MAP and not all(program.buffers[name].is_table for name in stage.stores):
         yield from (f"slow: {reason}" for reason in _missed(program, stage))
 

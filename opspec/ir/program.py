@@ -231,7 +231,12 @@ class Program:
     @property
     def knows_its_batch(self) -> bool:
         """Whether a sample's result may depend on its place or on other samples."""
-        return bool(self.graph.lone_values)
+        return bool(self.graph.lone_values.keys() - {symbol_name(BATCH, "size")})
+
+    @property
+    def batch_size(self) -> Expr:
+        """Only for choosing between ways to the same result."""
+        return self.batch_symbol(symbol_name(BATCH, "size"), 1, self.graph.convert(1))
 
     def batch_symbol(self, name: str, lowest: int, when_alone: Expr) -> Expr:
         self.graph.lone_values[name] = when_alone.id

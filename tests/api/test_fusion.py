@@ -64,20 +64,22 @@ def test_the_cpu_fuses_with_a_stencil_only_what_keeps_its_loop_over_elements():
     assert kernel_count(ops.swap_red_blue, ops.dilate, ops.normalize) == 1
 
 
-def test_a_costly_step_is_fused_only_in_a_call_that_skips_most_of_its_pixels():
+def test_a_costly_step_is_stored_unless_the_call_is_small_or_skips_most_of_its_pixels():
     turn = ops.adjust_hue.step(factor=0.1)
-    assert kernel_count(turn, ops.resize.step(height=4, width=4)) == 1
+    small, large = ops.resize.step(height=160, width=160), ops.resize.step(height=640, width=640)
+    assert kernel_count(turn, small) == 1
     compiled = opspec.stats().compiles
-    assert kernel_count(turn, ops.resize.step(height=20, width=20)) == 2
+    assert kernel_count(turn, large) == kernel_count(turn, small, source=image(40, 24, 32, 3)) == 2
     assert opspec.stats().compiles == compiled
-    assert kernel_count(ops.invert, ops.resize.step(height=99, width=99)) == 1
+    assert kernel_count(turn, large, source=np.zeros((2000, 2400, 3), np.uint8)) == 1
+    assert kernel_count(ops.invert, large) == 1
     antialiased = ops.resize_antialias.step(height=4, width=4)
     assert kernel_count(turn, antialiased) - 1 == kernel_count(ops.invert, antialiased) == kernel_count(antialiased)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_each_sample_of_a_call_takes_the_way_that_suits_its_sizes(backend):
-    frames, sides = [image(24, 32, 3), image(90, 70, 3), image(1, 1, 3), image(50, 52, 3)], [20, 7, 3, 60]
+    frames, sides = [image(24, 32, 3), image(90, 70, 3), image(1, 1, 3), image(50, 52, 3)], [8000, 7, 3, 60]
     resize = ops.resize.step(height=sides, width=16)
     chain = opspec.fuse(ops.adjust_hue.step(factor=0.1), resize, ops.normalize)
     for source in (frames, frames[1]):
@@ -122,7 +124,7 @@ def test_what_fuses_and_what_is_split():
     assert kernel_count(ops.invert, ops.gaussian_blur, ops.normalize) == 1
     assert kernel_count(ops.lut.step(table=list(range(256))), ops.gaussian_blur) == 2
     assert kernel_count(ops.invert, opspec.tap(), ops.normalize) == 1
-    assert kernel_count(ops.detector_input, source=image(1080, 1280, 1)) == 1
+    assert kernel_count(ops.detector_input, source=image(24, 32, 1)) == 1
     assert kernel_count(ops.gaussian_blur, ops.salt_and_pepper.step(seed=1, rate=0.1)) == 2
     assert kernel_count(ops.invert, ops.equalize_hist, ops.normalize) == kernel_count(ops.equalize_hist)
     assert kernel_count(ops.box_blur, ops.box_blur) == 2

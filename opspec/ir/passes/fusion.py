@@ -10,10 +10,10 @@ from opspec.ir.passes.fusion_costs import (
     Survey,
     can_share_kernel,
     depends_on_sizes,
+    is_cheaper_fused,
     is_in_place,
     is_shared_by_branches,
     is_worth_inlining,
-    reads_few,
 )
 from opspec.ir.program import Kind, Program, Role, Stage
 
@@ -88,7 +88,7 @@ def _left_to_calls(flow: _Dataflow, names: list[str], forced: frozenset[str], co
         has_known_size = forced.isdisjoint(program.arguments_of(reader.uniforms))
         if is_plain and has_known_size and is_worth_inlining(program, producer, consumer, name, False, costs):
             always = program.graph.convert(True) if reader.when is None else program.graph[reader.when]
-            is_fused = reads_few(program, producer, consumer, name)
+            is_fused = is_cheaper_fused(program, producer, consumer, name)
             fused = program.without_idle_borders(_inline(program, writer.stores[name], reader, name))
             stages[places[0]] = _if_ever(writer, always & ~is_fused)
             stages[places[1]] = _if_ever(reader, always & ~is_fused) + _if_ever(fused, always & is_fused)

@@ -22,6 +22,7 @@ _OF_A_ROUTINE = 20  # such as a random draw or a long division
 _OF_A_CONVERSION = 3  # between integers and floats, with the unpacking or clamping beside it
 _OF_A_READ_BYTE, _OF_A_STORED_BYTE = 3.5, 14.5
 _OF_OWN_KERNEL = 1 / 8  # the share of a step's work that its traffic does not hide
+_OF_A_LAUNCH, _OF_RECORDS = 150_000_000, 8_000_000  # what a GPU does while the host makes one, or a sample's
 _READS_IN_LOOPS = 3  # of each pixel, by a resampler
 
 
@@ -136,19 +137,20 @@ def _keeps_channels(program: Program, survey: Survey) -> bool:
 
 
 def depends_on_sizes(program: Program, producer: Survey, consumer: Survey, name: str) -> bool:
-    """A costly step is worth inlining into a resize or a warp only in a call that skips most of its pixels."""
+    """A costly step is worth inlining into a resize or a warp only in a call that is small or skips most pixels."""
     return len(consumer.positions(name)) > 1 and _instructions(program, producer) >= _LEAST_COSTLY
 
 
-def reads_few(program: Program, producer: Survey, consumer: Survey, name: str) -> Expr:
-    """Whether a call is such a one."""
+def is_cheaper_fused(program: Program, producer: Survey, consumer: Survey, name: str) -> Expr:
+    """Whether a sample of a call is such a one."""
     graph = program.graph
 
     def area(stage: Stage) -> Expr:
         return graph.convert(graph[stage.height] * graph[stage.width], Type.F64)
 
     repeated = area(consumer.stage) * (len(consumer.positions(name)) * _instructions(program, producer))
-    return repeated <= area(producer.stage) * _of_storing(program, producer, name)
+    on_host = graph.convert(_OF_A_LAUNCH) // program.batch_size + _OF_RECORDS
+    return (repeated <= area(producer.stage) * _of_storing(program, producer, name)) | (repeated <= on_host)
 
 
 def _of_storing(program: Program, producer: Survey, name: str) -> float:
