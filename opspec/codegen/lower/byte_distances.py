@@ -6,11 +6,12 @@ from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import Node, NodeId, Op, Range
 
 _FEWEST_BYTES, _WORD = 3, 4
+_MOST_DIFFERENCES = 200  # past that, the CUDA compiler keeps every packed pixel in a register, and spills
 _A_ZERO = 4  # in a selector, the first byte of the second word
 
 
 def with_byte_distances(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
-    if not graph.find(roots, Op.ABS):
+    if not 0 < len(graph.find(roots, Op.ABS)) <= _MOST_DIFFERENCES:
         return roots
     sums, made = sums_in(graph, roots), dict[NodeId, Expr]()
 

@@ -129,3 +129,11 @@ def test_division_by_an_argument_is_exact_at_any_size(compile_spec, backend):
         with np.errstate(all="ignore"):
             wanted = (source / np.float32(255) - np.float32(shift)) / np.float32(divisor)
         assert_same(run(operator, backend, source, shift=shift, divisor=divisor), wanted)
+
+
+def test_a_wide_window_leaves_its_distances_unpacked():
+    def source(ksize):
+        arguments = {"ksize": ksize, "sigma_color": 50, "sigma_space": 3}
+        return ops.bilateral_filter.kernels(None, image(20, 64, 3), backend="emulated", **arguments)[-1].source
+
+    assert ["byte_distance(" in source(ksize) for ksize in (9, 11)] == [True, False]
