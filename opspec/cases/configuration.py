@@ -15,7 +15,7 @@ from opspec.dtypes import Array
 from opspec.errors import SpecError
 from opspec.ir.evaluate import Environment, Evaluator, Watch, run_program, symbols_of
 from opspec.ir.nodes import Node, NodeId, Op
-from opspec.ir.passes.costs import GPU_COSTS
+from opspec.ir.passes.costs import GPU_COSTS, Costs
 from opspec.ir.program import PLACE, Buffer, Program, symbol_name
 from opspec.lang.lower import Link, fits, link_of, lower
 from opspec.spec.matrix import Options, cells, default_options, option_product, pixel_types, restriction
@@ -48,8 +48,14 @@ class Configuration:
         return (Link(self.spec, tuple(self.options.items()), input_types=self.input_types),)
 
     @cached_property
+    def costs(self) -> Costs:
+        """A GPU's, but with one way to each result: cases would otherwise have to reach every branch in both."""
+        stages = lower(self.links, *self.pixel_type, (), GPU_COSTS).stages
+        return replace(GPU_COSTS, follows_sizes=False) if any(each.follows_sizes for each in stages) else GPU_COSTS
+
+    @cached_property
     def program(self) -> Program:
-        return lower(self.links, *self.pixel_type, (), GPU_COSTS)
+        return lower(self.links, *self.pixel_type, (), self.costs)
 
     @property
     def inputs(self) -> list[Buffer]:

@@ -11,7 +11,6 @@ from opspec.cases.configuration import Configuration
 from opspec.ir.expr import Builder
 from opspec.ir.graph import IntegerOverflow
 from opspec.ir.nodes import COLUMNS, ROWS, Node, NodeId, Op, Type
-from opspec.ir.passes.costs import GPU_COSTS
 from opspec.ir.program import Kind, Program, Stage
 from opspec.lang.lower import lower
 
@@ -48,7 +47,7 @@ class Mutant:
 def mutants(configuration: Configuration, count: int, rng: np.random.Generator) -> Iterator[Mutant]:
     """The gross ones, then each kind of small change in turn."""
     # Not the cached program: mutants add to its graph.
-    program = lower.__wrapped__(configuration.links, *configuration.pixel_type, (), GPU_COSTS)
+    program = lower.__wrapped__(configuration.links, *configuration.pixel_type, (), configuration.costs)
     gross = list(_gross(program, configuration))
     yield from gross
     kinds: dict[str, list[tuple[str, NodeId, int]]] = {}

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import opspec
 from opspec import ops
+from opspec.cases.configuration import configurations
 from opspec.toolchain import warm_start
 from support import BACKENDS, CUDA, assert_same, calls_made, image, refusal, row, run, spec_text, to_backend
 
@@ -130,6 +131,12 @@ def test_what_fuses_and_what_is_split():
     assert kernel_count(ops.box_blur, ops.box_blur) == 2
     assert kernel_count(resize, resize) == 2
     assert kernel_count(ops.invert, opspec.tap(), crop) == 2
+
+
+def test_the_gate_judges_one_way_of_a_pipeline_that_has_two():
+    (configuration,) = configurations(ops.detector_input.specs[0])
+    assert len(ops.detector_input.check(image(24, 32, 1), backend="emulated").plan.stages) == 3
+    assert len(configuration.program.stages) == 1
 
 
 def test_work_that_all_crops_share_is_done_once():

@@ -15,6 +15,7 @@ class Costs:
     most_kept_values: int  # of a window's rows, for one column, that a kernel keeps without storing them
     most_slid_reads: int  # in a row that a sliding sum computes twice, as it enters and as it leaves
     repeats_arithmetic: bool  # whether a few operations for each read are cheaper than a stored image
+    follows_sizes: bool = True  # whether a program may hold two ways to one result, for a call to choose from
 
 
 GPU_COSTS = Costs(shortest_split_run=41, most_kept_values=27, most_slid_reads=31, repeats_arithmetic=True)

@@ -52,7 +52,7 @@ def fuse_stages(program: Program, intermediates: list[str], forced: frozenset[st
         producer = flow.surveys[flow.writers[name]]
         consumers = {place: flow.surveys[place] for place in sorted(flow.readers[name])}
         must_inline = bool(forced) and not forced.isdisjoint(program.arguments_of(producer.stage.sizes))
-        stores = producer.stage.stores
+        stores, can_wait = producer.stage.stores, costs.follows_sizes and not must_inline
         kept = {key: values for key, values in stores.items() if program.buffers[key].role is Role.OUTPUT}
         if kept:
             if not can_share_kernel(program, producer, list(consumers.values()), name):
@@ -61,7 +61,7 @@ def fuse_stages(program: Program, intermediates: list[str], forced: frozenset[st
             is_worth_inlining(program, producer, each, name, must_inline, costs) for each in consumers.values()
         ):
             continue
-        elif not must_inline and any(depends_on_sizes(program, producer, each, name) for each in consumers.values()):
+        elif can_wait and any(depends_on_sizes(program, producer, each, name) for each in consumers.values()):
             undecided.append(name)
             continue
         flow.remove(flow.writers[name])
