@@ -107,7 +107,8 @@ def write(writer: KernelWriter, schedule: Schedule) -> Launch:
         case ByScale():
             return _write_either(writer, shares_rows(writer), schedule.strips, schedule.tiles)
         case ByLength():
-            are_short = are_loops_within(writer, max(schedule.wide.unrolled_turns) - 1)  # others may take one more
+            longest = max(schedule.wide.unrolled_turns, default=0)
+            are_short = are_loops_within(writer, longest - 1)  # other columns may take one more turn
             return _write_either(writer, are_short, schedule.wide, schedule.narrow)
         case Slides():
             return write_slides(writer, schedule)

@@ -69,11 +69,9 @@ def _guarded_quotient(value: Expr, divisor: Expr) -> Expr:
 
 
 def _quotient(value: Expr, divisor: Expr, sizes: dict[NodeId, _Size], known: Range) -> Expr | None:
-    graph, (least, most), (least_divisor, most_divisor) = (
-        value.builder,
-        (sizes[value.id].least, _most(value)),
-        (sizes[divisor.id].least, _most(divisor)),
-    )
+    graph = value.builder
+    least, most = sizes[value.id].least, _most(value)
+    least_divisor, most_divisor = sizes[divisor.id].least, _most(divisor)
     if value.range.nan or divisor.range.nan or not 0 < least_divisor <= most_divisor:
         return None
     if min(least, least_divisor, least / most_divisor) < 1 / _ORDINARY:

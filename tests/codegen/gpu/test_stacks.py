@@ -83,3 +83,14 @@ def test_costly_weights_are_not_copied_without_limit(compile_spec, weight):
     operator = compile_spec(f"out = sum(src[y, at] * {weight} for at in range(x // 2, x // 2 + x % 9))")
     (kernel,) = operator.kernels(None, image(8, 64, 1), backend="emulated")
     assert kernel.source.count("\n") < 5000
+
+
+def test_a_light_loop_beside_a_heavy_one_is_not_unrolled(compile_spec):
+    semantics = """
+        light = sum(sum(src[y + j, at] for at in range(x // 3, x // 3 + x % 5)) for j in range(y % 3))
+        heavy = max(sum(cos(src[y, at] * f64(x + k)) for k in range(12)) for at in range(x // 2, x // 2 + 1 + x % 3))
+        out = light // 9 + heavy
+    """
+    operator, frame = compile_spec(semantics, channels="1"), image(8, 64, 1)
+    assert operator.kernels(None, frame, backend="emulated")[-1].schedule.wide.unrolled_turns == ()
+    assert_same(operator(frame, backend="emulated"), operator(frame, backend="numpy"))
