@@ -88,7 +88,7 @@ class Slides:
 class RunLoop(StrEnum):
     LOOKUP = "a table of 256 results"
     PLAIN = "a plain loop"
-    VECTORS = "vectors, if the work fits 32 bits"
+    VECTORS = "vectors, if the work suits them"
 
 
 @dataclass(frozen=True)

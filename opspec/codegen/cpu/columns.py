@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from opspec.codegen.body import Body, Effect
 from opspec.codegen.cpu.loop import Loop
+from opspec.codegen.cpu.narrow import fits_lane
 from opspec.codegen.cpu.vector_functions import NAMESPACE, Vec
-from opspec.codegen.cpu.vectorise import fits_lane
 from opspec.codegen.cpu.vectors import Vectors, verbatim
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.codegen.memory import identifier

@@ -66,7 +66,8 @@ class VectorLoads:
 
     def _pattern(self, column: NodeId) -> _Pattern | None:
         graph, loop = self.graph, self.loop
-        if graph.reads[column] or graph.find([column], Op.BORDER, Op.CAST):
+        moving = (graph.nodes[index].op for index in graph.cone([column]) if loop.moves(index))
+        if graph.reads[column] or not {Op.BORDER, Op.CAST}.isdisjoint(moving):
             return None
         for multiple in (1, PERIOD):
             first = graph.variable("first", int(loop.x.range.high), multiple)
@@ -111,7 +112,7 @@ class VectorLoads:
         height, width = height.clamp(0, MAX_SIZE), width.clamp(0, MAX_SIZE)
         row, column = (graph[operand] for operand in load.operands)
         size, place = memory.pixel_bytes(name), self._place_in_pixel(load)
-        row_bytes = width * size
+        row_bytes = width * self.writer.memory.pixel_bytes(name)  # `size` is less where the loop is over elements
         pixel = column.clamp(0, MAX_SIZE // size - 1) * size
         first = max(min(place // 4 * 4, size - 4), 0)
         in_row = pixel + first if size >= 4 else pixel.minimum((row_bytes - 4).clamp(0, MAX_SIZE))

@@ -67,10 +67,11 @@ def over_elements(loop: Loop) -> Loop | None:
     """Where all channels are computed alike, each from its own, a row is one run of elements, with no shuffles."""
     graph, memory = loop.graph, loop.memory
     channels = memory.buffers[loop.outputs[0]].channels
-    is_alike = (memory.is_interleaved(name) and each.channels == channels for name, each in memory.buffers.items())
+    streamed = {*loop.outputs, *(load.name for load in loop.loads)}  # unlike, say, a filter's weights
+    is_alike = (memory.is_interleaved(name) and memory.buffers[name].channels == channels for name in streamed)
     if channels == 1 or len(loop.outputs) > 1 or not all(is_alike):
         return None
-    loads = graph.find(loop.values, Op.LOAD)
+    loads = [load for load in graph.find(loop.values, Op.LOAD) if load.name in streamed]
     if not loads or not all(map(loop.advances, loads)):
         return None
     begin, end = loop.bounds
@@ -78,7 +79,7 @@ def over_elements(loop: Loop) -> Loop | None:
 
     def on_elements(channel: int) -> tuple[NodeId, ...]:
         def rule(_: NodeId, node: Node) -> NodeId | None:
-            if node.op is not Op.LOAD or node.number != channel:
+            if node.op is not Op.LOAD or node.name not in streamed or node.number != channel:
                 return None
             row, column = node.operands
             offset = loop.at(column, graph.convert(0))
@@ -91,5 +92,5 @@ def over_elements(loop: Loop) -> Loop | None:
     values, *different = set(map(on_elements, range(channels)))
     if different or any(map(loop.moves, values)):
         return None
-    flat = replace(memory, buffers={name: replace(each, channels=1) for name, each in memory.buffers.items()})
-    return replace(loop, memory=flat, x=element, values=list(values))
+    flat = {name: replace(memory.buffers[name], channels=1) for name in streamed}
+    return replace(loop, memory=replace(memory, buffers=memory.buffers | flat), x=element, values=list(values))

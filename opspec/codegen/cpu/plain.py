@@ -11,11 +11,11 @@ from opspec.codegen.lower.cheaper_instructions import reduce_strength
 from opspec.codegen.lower.loads import lower_loads
 from opspec.codegen.lower.stores import store_row
 from opspec.codegen.memory import Memory
-from opspec.ir.expr import Expr
+from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import INT32, Node, NodeId, Op, Type
 
 _NARROW_DTYPES = ("uint8", "int8", "uint16", "int16")
-_NARROW_SHARE = 0.6
+_NARROW_SHARE, _NARROW_SHARE_OF_A_WINDOW = 0.6, 0.2
 
 
 def plain_body(loop: Loop) -> Body:
@@ -40,6 +40,23 @@ def lower_scalars(memory: Memory, roots: list[NodeId]) -> list[NodeId]:
     return graph.rewrite(reduce_strength(graph, lower_loads(memory, roots, set()), Target.CPU), as_difference)
 
 
+def with_arguments_clamped(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
+    """Where a choice between an argument and a pixel is clamped, clamp the argument alone, to keep it narrow."""
+
+    def rule(_: NodeId, node: Node) -> NodeId | None:
+        if node.op not in (Op.MIN, Op.MAX) or node.type is not Type.INT:
+            return None
+        choice, limit = node.operands
+        if graph.nodes[choice].op is not Op.SELECT or graph.constant(limit) is None:
+            return None
+        condition, *sides = graph.nodes[choice].operands
+        clamped = [graph.make(node.with_operands((side, limit))) for side in sides]
+        is_free = all(new == old or graph.is_uniform(old) for new, old in zip(clamped, sides, strict=True))
+        return graph[condition].select(*(graph[side] for side in clamped)).id if is_free else None
+
+    return graph.rewrite(roots, rule)
+
+
 def suits_compiler(loop: Loop) -> bool:
     """Whether the loop needs no shuffles and is mostly in 8 or 16 bits, of which a vector holds more than eight."""
     graph, memory = loop.graph, loop.memory
@@ -53,7 +70,9 @@ def suits_compiler(loop: Loop) -> bool:
     positions = set(graph.cone(load.operands[1] for load in loop.loads))
     computed = [graph[index] for index in loop.work if index not in positions and graph.nodes[index].op is not Op.LOAD]
     narrow = [value for value in computed if value.type is Type.BOOL or _dtype(value) in _NARROW_DTYPES]
-    return len(narrow) >= _NARROW_SHARE * len(computed)
+    is_window = len({load.operands for load in loop.loads}) > 2 * len(loop.values)  # its taps would each be shuffled
+    is_whole = all(value.type is Type.INT and value.range.within(*INT32) for value in computed)
+    return len(narrow) >= (_NARROW_SHARE_OF_A_WINDOW if is_window and is_whole else _NARROW_SHARE) * len(computed)
 
 
 def _dtype(value: Expr) -> str:

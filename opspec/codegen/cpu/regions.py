@@ -1,21 +1,14 @@
-"""Where along a row a stage's work changes: at the ends of what it reads, and of a rectangle that holds its picture."""
+"""Where a stage's work changes: at a rectangle that holds its picture, and between formulas for its columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from opspec.codegen.analysis.access import Pixel
+from opspec.codegen.cpu.spans import MODEST, Span, columns_where, intersection, is_steady
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import Node, NodeId, Op, Type
+from opspec.ir.nodes import Node, NodeId, Op
 
-_MODEST = (-(2**40), 2**40)  # sums of such positions cannot overflow
 _CANDIDATES = 3
-
-
-@dataclass(frozen=True)
-class Span:
-    """The columns from `first` up to `end`, both known before the launch."""
-
-    first: Expr
-    end: Expr
+_MOST_SPLITS = 2  # one within another
 
 
 def with_columns_rounded_down(pixel: Pixel) -> Pixel:
@@ -27,18 +20,10 @@ def with_columns_rounded_down(pixel: Pixel) -> Pixel:
         if node.op is not Op.SUB or remainder.op is not Op.MOD or remainder.operands[0] != node.operands[0]:
             return None
         value, divisor = (graph[operand] for operand in remainder.operands)
-        is_simple = graph.constant(divisor.id) and value.range.within(*_MODEST) and divisor.range.within(*_MODEST)
+        is_simple = graph.constant(divisor.id) and value.range.within(*MODEST) and divisor.range.within(*MODEST)
         return (value // divisor * divisor).id if is_simple else None
 
     return replace(pixel, values=graph.rewrite(pixel.values, rule))
-
-
-def columns_inside(pixel: Pixel, border: Node) -> Span | None:
-    """Where a BORDER's or an INSIDE's position lies within its size, if it moves one to a column."""
-    position, size = (pixel.graph[operand] for operand in border.operands)
-    if not position.range.within(*_MODEST):
-        return None
-    return intersection([_columns_where(pixel, position), _columns_where(pixel, size - position - 1)])
 
 
 def split_at_rectangle(pixel: Pixel) -> tuple[list[Pixel], list[Span]]:
@@ -52,7 +37,7 @@ def split_at_rectangle(pixel: Pixel) -> tuple[list[Pixel], list[Span]]:
     follows_x = pixel.dependents(pixel.x)
     for condition in candidates[-_CANDIDATES:] if pixel.loads() else []:
         terms = _terms(graph[condition])
-        sides = [_columns_of_term(pixel, term) for term in terms if term.id in follows_x]
+        sides = [columns_where(pixel, term) for term in terms if term.id in follows_x]
         if graph.open_loops[condition] or None in sides:
             continue
         inside, outside = (pixel.settled({condition: outcome}) for outcome in (True, False))
@@ -68,35 +53,23 @@ def _terms(condition: Expr) -> list[Expr]:
     return [term for operand in condition.node.operands for term in _terms(condition.builder[operand])]
 
 
-def _columns_of_term(pixel: Pixel, term: Expr) -> Span | None:
-    node = term.node
-    if node.op is Op.INSIDE:
-        return columns_inside(pixel, node)
-    if node.op not in (Op.LESS, Op.LESS_EQUAL):
-        return None
-    a, b = (pixel.graph[operand] for operand in node.operands)
-    if a.type is not Type.INT or not all(side.range.within(*_MODEST) for side in (a, b)):
-        return None
-    return _columns_where(pixel, b - a - int(node.op is Op.LESS))
-
-
-def _columns_where(pixel: Pixel, value: Expr) -> Span | None:
-    """Where the value is 0 or more, if it rises or falls by one to a column."""
+def split_by_formulas(pixel: Pixel, splits: int = _MOST_SPLITS) -> tuple[list[Pixel], list[Span]] | None:
+    """Regions that read by different formulas, such as a frame's planes, if each reads steadily along its rows."""
     graph = pixel.graph
-    at_zero, at_next = (
-        graph[graph.substitute([value.id], {pixel.x: column.id})[0]]
-        for column in (graph.convert(0), graph[pixel.x] + 1)
-    )
-    if not graph.is_uniform(at_zero.id):
+    columns = [graph.split_position(load.operands[1])[0] for load in pixel.loads()]
+    follows_x = pixel.dependents(pixel.x)
+    if all(column not in follows_x or is_steady(pixel, graph[column]) for column in columns):
+        return [pixel], []
+    selects = graph.find(columns, Op.SELECT)
+    if not selects or not splits:
         return None
-    end = int(graph.ranges[pixel.x].high) + 1
-    if at_next == value + 1:
-        return Span((-at_zero).clamp(0, end), graph.convert(end))
-    return Span(graph.convert(0), (at_zero + 1).clamp(0, end)) if at_next == value - 1 else None
-
-
-def intersection(parts: list[Span | None]) -> Span | None:
-    result = parts[0] if parts else None
-    for part in parts[1:]:
-        result = result and part and Span(result.first.maximum(part.first), result.end.minimum(part.end))
-    return result
+    condition = selects[-1].operands[0]
+    span = columns_where(pixel, graph[condition]) if condition in follows_x else None
+    is_by_row = graph.varies[condition] and condition not in follows_x
+    if graph.reads[condition] or graph.open_loops[condition] or not (is_by_row or span):
+        return None
+    test = graph.nodes[condition]
+    if span and test.op is Op.INSIDE and graph.ranges[test.operands[0]].low < 0:
+        return None  # it fails on both sides of the span
+    taken, other = (split_by_formulas(pixel.settled({condition: side}), splits - 1) for side in (True, False))
+    return taken and other and (taken[0] + other[0], taken[1] + other[1] + ([span] if span else []))

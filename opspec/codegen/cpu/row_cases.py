@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 
 from opspec.codegen.analysis.access import Borders, Pixel, find_borders
 from opspec.codegen.analysis.cases import uniform_cases
+from opspec.codegen.cpu.interior import interior_of
 from opspec.codegen.cpu.lookup import as_lookup
 from opspec.codegen.cpu.loop import Loop, over_elements
-from opspec.codegen.cpu.regions import columns_inside, intersection, split_at_rectangle, with_columns_rounded_down
+from opspec.codegen.cpu.plain import with_arguments_clamped
+from opspec.codegen.cpu.regions import split_at_rectangle, split_by_formulas, with_columns_rounded_down
+from opspec.codegen.cpu.spans import Span, columns_inside, intersection
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.codegen.lower.integer_sums import factor_sums
 from opspec.codegen.lower.tile import Tile
@@ -36,11 +39,16 @@ class RowCases:
         self.cases: list[Case] = []
         self._loops: dict[tuple[int, int], tuple[Loop, Tile]] = {}
         if writer.variant.addressing.is_tiled:
-            pixel = replace(writer.pixel, values=factor_sums(self.graph, writer.pixel.values))
-            for case in self._uniform_cases(with_columns_rounded_down(pixel)):
+            values = with_arguments_clamped(self.graph, factor_sums(self.graph, writer.pixel.values))
+            pixel = replace(writer.pixel, values=values)
+            cases = self._uniform_cases(with_columns_rounded_down(pixel))
+            if len(cases) == 1 and (regions := split_by_formulas(cases[0])):
+                cases = regions[0]
+                self._cut_at(regions[1])
+            for case in cases:
                 parts, spans = split_at_rectangle(case)
-                self.cuts += [side for span in spans for side in (span.first, span.end)]
-                self.cases += [Case(part, self._borders(part)) for part in parts]
+                self._cut_at(spans)
+                self.cases += map(self._interior, parts)
 
     @property
     def can_take_several_rows(self) -> bool:
@@ -86,13 +94,22 @@ class RowCases:
                 return [pixel]
         return uniform_cases(pixel)
 
+    def _cut_at(self, spans: list[Span]) -> None:
+        self.cuts += [side for span in spans for side in (span.first, span.end)]
+
+    def _interior(self, pixel: Pixel) -> Case:
+        interior, span = interior_of(pixel)
+        self._cut_at([span] if span else [])
+        return Case(interior, self._borders(interior))
+
     def _borders(self, case: Pixel) -> Borders:
         """Find those that a run assumes idle, and cut the row where they stop being so."""
         borders = find_borders(case, gathers=False)
-        spans = [columns_inside(case, self.graph.nodes[index]) for index in sorted(borders.idle)]
+        idle = (self.graph.nodes[index] for index in sorted(borders.idle))
+        spans = [columns_inside(case, *(self.graph[operand] for operand in node.operands)) for node in idle]
         if None in spans:
             self.may_decline_anywhere = True
             self.cuts += [self.graph.convert(borders.reach), self.writer.width - borders.reach]
         if inner := intersection([span for span in spans if span]):
-            self.cuts += [inner.first, inner.end]
+            self._cut_at([inner])
         return borders

@@ -1,8 +1,9 @@
 """Stores of eight pixels: their channels are interleaved by shuffles, and saturated by packing where they are bytes."""
 
 from opspec.codegen.body import Effect
+from opspec.codegen.cpu.narrow import fits_lane
 from opspec.codegen.cpu.vector_functions import Vec
-from opspec.codegen.cpu.vectorise import Vectoriser, fits_lane, rounded_float
+from opspec.codegen.cpu.vectorise import Vectoriser, rounded_float
 from opspec.codegen.cpu.vectors import HALF_BYTES, LANES, Byte, sources
 from opspec.dtypes import Dtype
 from opspec.ir.expr import Expr
@@ -23,7 +24,7 @@ def store_vectors(vectoriser: Vectoriser, name: str, row: Expr, pixel: list[Expr
         length = len(in_order) // 2
         for first in range(0, length, HALF_BYTES):
             size = min(length - first, HALF_BYTES)
-            low, high = (in_order[at : at + size] + [None] * (HALF_BYTES - size) for at in (first, length + first))
+            low, high = (_padded(in_order[at : at + size]) for at in (first, length + first))
             vector = vectoriser.vectors.assemble(low + high)
             if size == length:
                 effects.append(Effect(f"vec::store_joined<{size}>({address}, {{}});", (start.id, vector.id)))
@@ -31,6 +32,14 @@ def store_vectors(vectoriser: Vectoriser, name: str, row: Expr, pixel: list[Expr
                 operands = (start + first).id, (start + length + first).id, vector.id
                 effects.append(Effect(f"vec::store_halves<{size}>({address}, {address}, {{}});", operands))
     return effects
+
+
+def _padded(half: list[Byte]) -> list[Byte]:
+    """The bytes that are not stored may as well stay where they are, which can save a shuffle."""
+    first = half[0]
+    if first and half == [(first[0], place) for place in range(len(half))]:
+        return [(first[0], place) for place in range(HALF_BYTES)]
+    return half + [None] * (HALF_BYTES - len(half))
 
 
 def _fields(vectoriser: Vectoriser, values: list[Expr], dtype: Dtype) -> list[list[list[Byte]]]:

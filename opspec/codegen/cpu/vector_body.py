@@ -6,17 +6,21 @@ from opspec.codegen.body import Body
 from opspec.codegen.cpu.columns import Columns
 from opspec.codegen.cpu.loads import PERIOD, VectorLoads
 from opspec.codegen.cpu.loop import Loop
+from opspec.codegen.cpu.narrow import fits_lane
 from opspec.codegen.cpu.plain import lower_scalars
 from opspec.codegen.cpu.stores import store_vectors
-from opspec.codegen.cpu.vectorise import Vectoriser, can_fold, fits_lane, with_roundings_hidden
+from opspec.codegen.cpu.vector_functions import Vec
+from opspec.codegen.cpu.vectorise import Vectoriser, can_fold, with_roundings_hidden
 from opspec.codegen.cpu.vectors import LANES, Vectors
 from opspec.codegen.kernel import Target
 from opspec.codegen.lower.cheaper_instructions import reduce_strength
-from opspec.ir.nodes import Type
+from opspec.ir.expr import Expr
+from opspec.ir.nodes import Op, Type
 
 _MOST_LANE_BY_LANE = 48
 _LANE_BY_LANE_SHARE = 0.2
 _USUAL_TURNS = 8  # of a fold
+_MOST_REPEATED = 60  # nodes
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class VectorBody:
 
 
 def vector_body(columns: Columns, loop: Loop) -> VectorBody | None:
-    """None if too little of the work fits 32-bit lanes."""
+    """None if too little of the work has a form for vectors."""
     graph, writer = loop.graph, columns.writer
     is_storable = all(loop.memory.dtype(name).size <= 4 for name in loop.outputs) and all(
         fits_lane(graph[value]) and graph[value].type is not Type.BOOL for value in loop.values
@@ -43,7 +47,7 @@ def vector_body(columns: Columns, loop: Loop) -> VectorBody | None:
         return None
     kept = columns.worth_keeping(loop)
     vectoriser = Vectoriser(loop, vectors, writer.record, loads.loaded, {i: columns.load(vectors, i) for i in kept})
-    if vectoriser.lane_by_lane > min(_MOST_LANE_BY_LANE, _LANE_BY_LANE_SHARE * work):
+    if vectoriser.lane_by_lane + _better_left_to_compiler(loop) > min(_MOST_LANE_BY_LANE, _LANE_BY_LANE_SHARE * work):
         return None
     columns.keep(kept)
     effects = [effect for store in loop.stores() for effect in store_vectors(vectoriser, *store)]
@@ -53,4 +57,23 @@ def vector_body(columns: Columns, loop: Loop) -> VectorBody | None:
     fits = ((end - begin) & LANES - 1).equals(0)
     if loads.is_periodic:
         fits &= (begin & PERIOD - 1).equals(0)
-    return VectorBody(Body(tuple(effects), (fits.id, *loads.guards), loop.x.id, LANES), loads.is_periodic)
+    body = Body(tuple(effects), (fits.id, *loads.guards), loop.x.id, LANES)
+    if loop.x != columns.x and loop.folds and len(loop.work) <= _MOST_REPEATED:
+        body = _repeated(body, loop.x, writer.memory.buffers[loop.outputs[0]].channels)
+    return VectorBody(body, loads.is_periodic)
+
+
+def _better_left_to_compiler(loop: Loop) -> int:
+    """Wide integers in a loop that only streams. The compiler vectorises that, and may have more than AVX2 for them."""
+    values = [loop.graph[index] for index in loop.work]
+    if loop.folds or any(value.node.name == Vec.GATHER or value.node.op is Op.PHILOX for value in values):
+        return 0
+    return sum(value.type is Type.INT and not fits_lane(value) for value in values)
+
+
+def _repeated(body: Body, element: Expr, count: int) -> Body:
+    """All the elements of eight pixels in one turn, so that they share a fold's weights and row addresses."""
+    graph, effects = element.builder, list(body.effects)
+    for first in range(LANES, count * LANES, LANES):
+        effects += body.with_operands(graph.substitute(body.operands, {element.id: (element + first).id})).effects
+    return replace(body, effects=tuple(effects), step=count * LANES)

@@ -1,38 +1,25 @@
 """Per-pixel IR to vectors of eight pixels. What has no vector form is computed lane by lane."""
 
 from opspec.codegen.cpu.loop import Loop
-from opspec.codegen.cpu.vector_functions import NAMESPACE, Vec
-from opspec.codegen.cpu.vectors import LANES, Vectors, sources, verbatim
+from opspec.codegen.cpu.narrow import NarrowForms, fits_lane, for_lanes
+from opspec.codegen.cpu.vector_functions import Vec
+from opspec.codegen.cpu.vectors import LANES, Vectors
+from opspec.codegen.cpu.wide import Halves, WideForms, for_wide, is_wide, widened
 from opspec.codegen.emit.record import Record
 from opspec.codegen.intrinsics import ANY_WORD, Intrinsic
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import FOLDS, INT32, MAX_SIZE, ROUNDINGS, Node, NodeId, Op, Range, Type
-
-_KINDS = {Type.BOOL: "BOOL", Type.INT: "I32", Type.F32: "F32"}
-_SHARED_OPS = {Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.LESS, Op.LESS_EQUAL, Op.EQUAL}
-_INTEGER_OPS = {*_SHARED_OPS, Op.AND, Op.OR, Op.XOR, Op.NOT, Op.INSIDE}
-_FLOAT_OPS = {*_SHARED_OPS, Op.DIV, Op.MAX_OR_NAN, Op.FRACTION, Op.SQRT, Op.FMA}
-_INT16 = (-(2**15), 2**15 - 1)
-
-
-def _for_lanes(operation: str, type: Type) -> Vec:
-    return Vec[f"{operation}_{_KINDS[type]}"]
-
-
-def fits_lane(value: Expr) -> bool:
-    return value.type in _KINDS and (value.type is not Type.INT or value.range.within(*INT32))
+from opspec.ir.nodes import FOLDS, MAX_SIZE, Node, NodeId, Op, Range, Type
 
 
 def can_fold(loop: Loop, fold: Expr) -> bool:
-    """Its terms must fit lanes. Only a sum from 0 may outgrow them."""
-    counter, initial, *terms = (loop.graph[operand] for operand in fold.node.operands)
+    """Lanes may take different numbers of turns, if those can be counted in them."""
+    counter = loop.graph[fold.node.operands[0]]
     if loop.moves(counter.id):
         bounds = [loop.graph[operand] for operand in counter.node.operands]
         low, high, _ = counter.range
         if not all(map(fits_lane, bounds)) or low > 0 or high - low >= MAX_SIZE:
             return False
-    is_wide_sum = fold.node.op is Op.FOLD_ADD and fold.type is Type.INT and loop.graph.constant(initial.id) == 0
-    return all(map(fits_lane, [initial, *terms])) and fold.type is not Type.BOOL and (fits_lane(fold) or is_wide_sum)
+    return fold.type is not Type.BOOL
 
 
 def with_roundings_hidden(loop: Loop, roots: list[NodeId]) -> list[NodeId]:
@@ -52,14 +39,25 @@ def rounded_float(value: Expr) -> Expr | None:
     return operands[0] if operands and operands[0].type is Type.F32 else None
 
 
+def _plain_op(value: Expr) -> Op:
+    """What the node computes, as it was before a cheaper scalar form took its place."""
+    if Intrinsic.ROUND_TO_INT.operands_in(value):
+        return Op.ROUND
+    is_fraction = Intrinsic.FINITE_FRACTION_F32.operands_in(value) or Intrinsic.FINITE_FRACTION_F64.operands_in(value)
+    return Op.FRACTION if is_fraction else value.node.op
+
+
 class Vectoriser:
     """`loaded` holds the vectors that stand behind LOADED nodes; `ready`, those of any other nodes."""
 
     def __init__(
         self, loop: Loop, vectors: Vectors, record: Record, loaded: list[Expr], ready: dict[NodeId, Expr]
     ) -> None:
-        self.loop, self.graph, self.vectors, self.record, self.loaded = loop, loop.graph, vectors, record, loaded
+        self.loop, self.graph, self.vectors = loop, loop.graph, vectors
         self._vectors = dict(ready)
+        self._wide: dict[NodeId, Halves] = {}
+        self._narrow_forms = NarrowForms(loop, vectors, record, loaded, self.vector, self._vectors)
+        self._wide_forms = WideForms(vectors, self.vector, self._halves)
         self._lanes: dict[NodeId, list[Expr]] = {loop.x.id: [loop.x + lane for lane in range(LANES)]}
         self._vectors[loop.x.id] = vectors.call(Vec.COUNT_FROM, loop.x)
         self._ragged: dict[NodeId, tuple[Expr, Expr]] = {}  # by counter: the shared one, and which lanes still count
@@ -74,161 +72,83 @@ class Vectoriser:
 
     def vector(self, value: Expr) -> Expr:
         if not self.loop.moves(value.id):
-            return self.vectors.call(_for_lanes("ALL", value.type), value)
+            return self.vectors.call(for_lanes("ALL", value.type), value)
         if value.id not in self._vectors:
-            self._vectors[value.id] = self.vectors.call(_for_lanes("OF", value.type), *self._lanes[value.id])
+            self._vectors[value.id] = self.vectors.call(for_lanes("OF", value.type), *self._lanes[value.id])
         return self._vectors[value.id]
+
+    def _halves(self, value: Expr) -> Halves:
+        if not self.loop.moves(value.id):
+            scalar = value.select(-1, 0) if value.type is Type.BOOL else value
+            every = self.vectors.call(for_wide("ALL", value.type), scalar)
+            return every, every
+        if not is_wide(value):
+            return widened(self.vectors, Vec.WIDE_I32, self.vector(value))
+        if value.id not in self._wide:
+            lanes, function = self._lanes[value.id], for_wide("OF", value.type)
+            low, high = lanes[: LANES // 2], lanes[LANES // 2 :]
+            self._wide[value.id] = self.vectors.call(function, *low), self.vectors.call(function, *high)
+        return self._wide[value.id]
 
     def _lane(self, value: Expr, lane: int) -> Expr:
         if not self.loop.moves(value.id):
             return value
         if value.id in self._lanes:
             return self._lanes[value.id][lane]
-        lane_of = _for_lanes("LANE", value.type)
-        return lane_of.scalar(self.graph, self.vector(value), lane, type=value.type, values=value.range)
+        if is_wide(value):
+            half, lane = divmod(lane, LANES // 2)
+            function, vector = for_wide("LANE", value.type), self._wide[value.id][half]
+        else:
+            function, vector = for_lanes("LANE", value.type), self.vector(value)
+        return function.scalar(self.graph, vector, lane, type=value.type, values=value.range)
 
     def _translate(self, value: Expr) -> None:
         graph, node = self.graph, value.node
         operands = [graph[operand] for operand in node.operands]
         if node.op is Op.INDEX:
             self._open_ragged_loop(value, *operands)
-        elif node.op in FOLDS:
-            self._fold(value, *operands)
-        elif vector := self._vector_form(value, operands):
-            self._vectors[value.id] = vector.named(graph.labels[value.id]) if value.id in graph.labels else vector
+            return
+        form = self._fold(value, *operands) if node.op in FOLDS else self._vector_form(value, operands)
+        if isinstance(form, tuple):
+            self._wide[value.id] = form
+        elif form:
+            self._vectors[value.id] = form.named(graph.labels[value.id]) if value.id in graph.labels else form
         else:
             self.lane_by_lane += 1
             each_lane = (tuple(self._lane(operand, lane).id for operand in operands) for lane in range(LANES))
             self._lanes[value.id] = [graph[graph.make(node.with_operands(lane))] for lane in each_lane]
 
-    def _vector_form(self, value: Expr, operands: list[Expr]) -> Expr | None:
-        if value.node.op is Op.INTRINSIC:
-            return self._of_intrinsic(value, operands)
-        return self._of_operation(value, operands) if all(map(fits_lane, [value, *operands])) else None
+    def _vector_form(self, value: Expr, operands: list[Expr]) -> Halves | Expr | None:
+        op = _plain_op(value)
+        if op is Op.INTRINSIC:
+            return self._narrow_forms.of_intrinsic(value, operands)
+        if any(map(is_wide, [value, *operands])):
+            return self._wide_forms.of(op, value, operands)
+        return self._narrow_forms.of_operation(op, value, operands)
 
     def _open_ragged_loop(self, counter: Expr, begin: Expr, end: Expr) -> None:
         """All lanes take as many turns as the longest needs. One that is done repeats its last, to no effect."""
         graph, call = self.graph, self.vectors.call
         lowest = int(counter.range.low)
-        length = call(Vec.SUB_I32, self._call(Vec.MAX_I32, begin, end), self.vector(begin))
+        length = call(Vec.SUB_I32, call(Vec.MAX_I32, self.vector(begin), self.vector(end)), self.vector(begin))
         longest = Vec.LARGEST.scalar(graph, length, type=Type.INT, values=Range(0, MAX_SIZE))
         turn = graph.node(Op.INDEX, Type.INT, graph.convert(0), longest, number=counter.node.number).named("turn")
-        last = call(Vec.SUB_I32, self._call(Vec.MAX_I32, end, graph.convert(lowest + 1)), call(Vec.ALL_I32, 1))
+        stop = call(Vec.MAX_I32, self.vector(end), call(Vec.ALL_I32, lowest + 1))
+        last = call(Vec.SUB_I32, stop, call(Vec.ALL_I32, 1))
         first = call(Vec.MIN_I32, self.vector(begin), last)
         steps = call(Vec.MIN_I32, call(Vec.ALL_I32, turn), call(Vec.SUB_I32, last, first))
         self._vectors[counter.id] = call(Vec.ADD_I32, first, steps)
         self._ragged[counter.id] = turn, call(Vec.LESS_I32, call(Vec.ALL_I32, turn), length)
 
-    def _fold(self, fold: Expr, counter: Expr, initial: Expr, *terms: Expr) -> None:
+    def _fold(self, fold: Expr, counter: Expr, initial: Expr, *terms: Expr) -> Halves | Expr:
         graph, op = self.graph, fold.node.op
+        counter, is_active = self._ragged.get(counter.id) or (counter, None)
+        if any(map(is_wide, [fold, initial, *terms])):
+            halves = self._wide_forms.fold(fold, counter, initial, list(terms), is_active)
+            return halves if is_wide(fold) else self.vectors.call(Vec.LOW_WORDS, *halves)
         vectors = list(map(self.vector, terms))
-        if counter.id in self._ragged:
-            counter, is_active = self._ragged[counter.id]
+        if is_active:
             neutral = self.vector(graph.convert(-0.0, fold.type) if op is Op.FOLD_ADD else initial)
             vectors = [self.vectors.call(Vec.SELECT, is_active, vector, neutral) for vector in vectors]
-
-        def folded(function: str, start: Expr) -> Expr:
-            return graph.node(op, Type.WORD8, counter, start, *vectors, name=function, declared=ANY_WORD)
-
-        if fits_lane(fold):
-            self._vectors[fold.id] = folded(_for_lanes(FOLDS[op].name, fold.type).value, self.vector(initial))
-            return
-        zero = self.vector(graph.convert(0))
-        halves = [folded(f"{Vec.ADD_WIDE}<{parity}>", zero) for parity in (0, 1)]
-        sums = (
-            Vec.LANE_I64.scalar(graph, halves[lane % 2], lane // 2, type=Type.INT, values=fold.range)
-            for lane in range(LANES)
-        )
-        self._lanes[fold.id] = list(sums)
-
-    def _call(self, function: Vec, *operands: Expr) -> Expr:
-        return self.vectors.call(function, *map(self.vector, operands))
-
-    def _of_intrinsic(self, value: Expr, operands: list[Expr]) -> Expr | None:
-        name = value.node.name
-        if name == Vec.LOADED:
-            return self.loaded[operands[1].node.number]
-        if name == Vec.ELEMENT:
-            word, first, size = operands
-            return self.vectors.from_fields(self.vectors.field(self.vector(word), first.node.number, size.node.number))
-        if name == Vec.AS_READ:
-            return self.vector(operands[0])
-        if name == Vec.GATHER:
-            pointer, start, offset = operands
-            return self.vectors.call(Vec.GATHER, pointer, start, self.vector(offset))
-        if name.startswith(NAMESPACE):
-            return self._call(Vec(name), *operands)
-        unrounded = rounded_float(value)
-        return unrounded and self._rounded(Op.ROUND, unrounded)
-
-    def _of_operation(self, value: Expr, operands: list[Expr]) -> Expr | None:
-        node = value.node
-        match node.op:
-            case Op.SELECT:
-                return self._call(Vec.SELECT, *operands)
-            case Op.CAST:
-                return self._cast(operands[0], node.type)
-            case Op.PARAM | Op.PICK if node.type is not Type.BOOL:
-                table = verbatim(self.graph, self.record.table(node))
-                return self.vectors.call(Vec.LOOK_UP, table, self.vector(operands[0]))
-            case Op.NARROW:
-                dtype = node.name.upper()
-                return self.vectors.call(Vec[f"FROM_{dtype}"], self._call(Vec[f"{dtype}_BITS"], *operands))
-            case Op.BORDER if node.name == "replicate":
-                return self._call(Vec.REPLICATE, *operands)
-        if operands[0].type is Type.F32:
-            return self._of_floats(node.op, operands)
-        return self._of_integers(node.op, operands)
-
-    def _cast(self, value: Expr, type: Type) -> Expr | None:
-        if type is Type.BOOL or value.type is Type.F32:
-            return None
-        whole = self._call(Vec.NEG_I32, value) if value.type is Type.BOOL else self.vector(value)
-        return self.vectors.call(Vec.TO_F32, whole) if type is Type.F32 else whole
-
-    def _rounded(self, op: Op, value: Expr) -> Expr:
-        vector = self.vector(value) if op is Op.ROUND else self._call(_for_lanes(op.name, Type.F32), value)
-        fits = not value.range.nan and value.range.within(*INT32)
-        return self.vectors.call(Vec.NEAREST if fits else Vec.NEAREST_SATURATED, vector)
-
-    def _of_floats(self, op: Op, operands: list[Expr]) -> Expr | None:
-        if op in ROUNDINGS:
-            return self._rounded(op, operands[0])
-        if op in (Op.MIN, Op.MAX):
-            for value, limit in (operands, operands[::-1]):
-                if not limit.range.nan and not limit.range.low <= 0 <= limit.range.high:  # so no -0 can meet a +0
-                    return self._call(Vec.AT_MOST if op is Op.MIN else Vec.AT_LEAST, value, limit)
-        return self._call(_for_lanes(op.name, Type.F32), *operands) if op in _FLOAT_OPS else None
-
-    def _of_integers(self, op: Op, operands: list[Expr]) -> Expr | None:
-        are_short = all(each.range.within(*_INT16) for each in operands)
-        if op is Op.MUL and are_short and any(each.range.low >= 0 for each in operands):
-            return self._call(Vec.DOT, *operands)  # one operand's upper halves are 0, so they add nothing
-        if op is Op.ADD and (paired := self._two_products(*operands)):
-            return paired
-        if op in (Op.SHIFT_LEFT, Op.SHIFT_RIGHT) and operands[1].range.within(0, 31):
-            return self._call(_for_lanes(op.name, Type.INT), *operands)
-        if op is Op.INSIDE and operands[1].range.low < 0:
-            return None
-        return self._call(_for_lanes(op.name, Type.INT), *operands) if op in _INTEGER_OPS else None
-
-    def _two_products(self, first: Expr, second: Expr) -> Expr | None:
-        """One instruction weights and adds two elements, if one shuffle brings them side by side."""
-        factors = [self._element_and_weight(product) for product in (first, second)]
-        if factors[0] is None or factors[1] is None:
-            return None
-        (a, a_weight), (b, b_weight) = factors[0], factors[1]
-        halves = (self.vectors.field(self.vector(element), 0, 2) for element in (a, b))
-        pairs = [low + high for low, high in zip(*halves, strict=True)]
-        if len(sources([byte for pair in pairs for byte in pair])) > 1:
-            return None
-        weights = (a_weight & 0xFFFF) + b_weight * 0x10000
-        return self.vectors.call(Vec.DOT, self.vectors.from_fields(pairs), self.vector(weights))
-
-    def _element_and_weight(self, product: Expr) -> tuple[Expr, Expr] | None:
-        factors = [self.graph[operand] for operand in product.node.operands]
-        if product.node.op is not Op.MUL or not all(factor.range.within(*_INT16) for factor in factors):
-            return None
-        weight, element = sorted(factors, key=lambda factor: self.loop.moves(factor.id))
-        is_known = element.id in self._vectors and not self.loop.moves(weight.id)
-        return (element, weight) if is_known else None
+        function = for_lanes(FOLDS[op].name, fold.type).value
+        return graph.node(op, Type.WORD8, counter, self.vector(initial), *vectors, name=function, declared=ANY_WORD)

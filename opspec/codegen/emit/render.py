@@ -136,8 +136,7 @@ class _Renderer:
         graph = self.graph
         cone = graph.cone(roots, self.names)
         pending = [i for i in cone if not graph.is_uniform(i) and graph.nodes[i].op not in _NAMED]
-        if self.memory.variant.target is Target.GPU:
-            pending = in_working_order(graph, pending)
+        pending = in_working_order(graph, pending, self.memory.variant.target)
         while pending:
             waiting: set[NodeId] = set()
             ready: dict[NodeId, list[NodeId]] = {}

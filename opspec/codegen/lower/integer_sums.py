@@ -6,7 +6,7 @@ from opspec.codegen.lower.dot_products import Dots, weighted
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import INT32, Node, NodeId, Op, Type
 
-_LONG_SUM = 9
+_LONG_SUM = 3
 
 
 def regroup_sums(graph: Builder, roots: list[NodeId]) -> list[NodeId]:

@@ -18,10 +18,13 @@ typedef double f64;
 #include "device.h"
 #else
 #include "host.h"
-#include "vectors.h"
 #endif
 
 #include "elementary.inc"
 #include "common.h"
+
+#ifndef __CUDACC__
+#include "vectors.h"
+#endif
 
 #endif
