@@ -61,7 +61,8 @@ def is_right(job: Job, on_gpu: bool) -> bool | None:
         wanted = in_turn([fused((call,)) for call in job.rival], source)[1]
     else:  # the kernel for any strides has none of the fast paths
         wanted = fused(job.calls)(source.repeat(2, axis=2)[:, :, ::2])
-    return mismatch(*(each.get() if on_gpu else each for each in (result, wanted))) is None
+    result, wanted = (each.get() if on_gpu else each for each in (result, wanted))
+    return all(mismatch(*pair) is None for pair in zip(result, wanted, strict=True))
 
 
 def milliseconds(works: list[Callable[[], object]], on_gpu: bool) -> list[float]:
