@@ -16,7 +16,8 @@ from opspec.dtypes import dtype_named
 
 ROOT = Path(__file__).resolve().parent.parent
 CUDA = pytest.param("cuda", marks=pytest.mark.gpu)
-COMPILED = ["cpu", "emulated", CUDA]
+ON_GPU_SCHEDULE = ["emulated", CUDA]
+COMPILED = ["cpu", *ON_GPU_SCHEDULE]
 BACKENDS = ["numpy", *COMPILED]
 
 
@@ -67,6 +68,14 @@ def to_host(value):
 
 def run(operator, backend, *images, **arguments):
     return to_host(operator(*(to_backend(each, backend) for each in images), backend=backend, **arguments))
+
+
+def cpu_sources(operator, source, **arguments):
+    return [kernel.source for kernel in operator.kernels(None, source, backend="cpu", **arguments)]
+
+
+def check_on_cpu(operator, source, **arguments):
+    assert_same(operator(source, backend="cpu", **arguments), operator(source, backend="numpy", **arguments))
 
 
 def assert_same(got, wanted):

@@ -3,6 +3,7 @@
 from itertools import product
 
 from opspec.codegen.analysis.access import Pixel
+from opspec.ir.graph import Graph
 from opspec.ir.nodes import NodeId, Op
 
 _MOST_COLUMN_CONDITIONS = 2
@@ -22,6 +23,13 @@ def uniform_cases(pixel: Pixel, by_regions: bool = False) -> list[Pixel]:
         else:
             cases.append(case)
     return cases
+
+
+def conjuncts(graph: Graph, condition: NodeId) -> list[NodeId]:
+    """The tests that must all hold. What is known before the launch stays one test."""
+    if graph.nodes[condition].op is not Op.AND or not graph.varies[condition]:
+        return [condition]
+    return [test for operand in graph.nodes[condition].operands for test in conjuncts(graph, operand)]
 
 
 def _conditions(pixel: Pixel, roots: list[NodeId]) -> list[NodeId]:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from opspec.codegen.analysis.access import Pixel
+from opspec.codegen.analysis.cases import conjuncts
 from opspec.codegen.cpu.spans import MODEST, Span, columns_where, intersection, is_steady
-from opspec.ir.expr import Expr
 from opspec.ir.nodes import Node, NodeId, Op
 
 _CANDIDATES = 3
@@ -36,8 +36,7 @@ def split_at_rectangle(pixel: Pixel) -> tuple[list[Pixel], list[Span]]:
     candidates = [index for index in sorted(conditions) if graph.varies[index] and not graph.reads[index]]
     follows_x = pixel.dependents(pixel.x)
     for condition in candidates[-_CANDIDATES:] if pixel.loads() else []:
-        terms = _terms(graph[condition])
-        sides = [columns_where(pixel, term) for term in terms if term.id in follows_x]
+        sides = [columns_where(pixel, graph[term]) for term in conjuncts(graph, condition) if term in follows_x]
         if graph.open_loops[condition] or None in sides:
             continue
         inside, outside = (pixel.settled({condition: outcome}) for outcome in (True, False))
@@ -45,12 +44,6 @@ def split_at_rectangle(pixel: Pixel) -> tuple[list[Pixel], list[Span]]:
             columns = intersection(sides)
             return [inside, outside], [columns] if columns else []
     return [pixel], []
-
-
-def _terms(condition: Expr) -> list[Expr]:
-    if condition.node.op is not Op.AND:
-        return [condition]
-    return [term for operand in condition.node.operands for term in _terms(condition.builder[operand])]
 
 
 def split_by_formulas(pixel: Pixel, splits: int = _MOST_SPLITS) -> tuple[list[Pixel], list[Span]] | None:

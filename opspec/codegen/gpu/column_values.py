@@ -1,7 +1,6 @@
 """What follows from the column alone, such as its weights, is computed once by a thread that walks down the image."""
 
-from collections.abc import Iterator
-
+from opspec.codegen.analysis.cases import conjuncts
 from opspec.codegen.body import Body, Effect
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.codegen.gpu.held_values import held_type, stand_in
@@ -12,7 +11,7 @@ from opspec.ir.nodes import NodeId, Op, Type
 def write_preparation(writer: KernelWriter, body: Body, row: NodeId, column: NodeId) -> Body:
     """Write the struct `Columns` and the function `prepare` that fills it. Return the rest of the body."""
     graph = writer.graph
-    tests = [list(_conjuncts(graph, guard)) for guard in body.guards]
+    tests = [conjuncts(graph, guard) for guard in body.guards]
     settled = _same_for_all_rows(graph, body, row)
     if not all(test in settled or _only_bounds_row(graph, test, column) for each in tests for test in each):
         settled = set()  # a column's values may rely on a guard that waits for the row
@@ -42,14 +41,6 @@ def _same_for_all_rows(graph: Builder, body: Body, row: NodeId) -> set[NodeId]:
 
 def _only_bounds_row(graph: Builder, test: NodeId, column: NodeId) -> bool:
     return graph.nodes[test].op in (Op.LESS, Op.LESS_EQUAL) and column not in graph.cone([test])
-
-
-def _conjuncts(graph: Builder, test: NodeId) -> Iterator[NodeId]:
-    if graph.nodes[test].op is Op.AND and graph.varies[test]:
-        for operand in graph.nodes[test].operands:
-            yield from _conjuncts(graph, operand)
-    else:
-        yield test
 
 
 def _guards(graph: Builder, groups: list[list[NodeId]]) -> tuple[NodeId, ...]:

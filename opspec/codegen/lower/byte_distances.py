@@ -2,6 +2,7 @@
 
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.lower.integer_sums import sums_in
+from opspec.codegen.lower.permutes import selector_of
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import Node, NodeId, Op, Range
 
@@ -41,9 +42,5 @@ def _packed(values: list[Expr]) -> Expr | None:
         return None
     places = [_WORD * words.index(word) + byte.node.number for word, byte in sources]
     if len(words) == 2:
-        words, places = [Intrinsic.PERMUTE.call(graph, *words, _selector(places))], list(range(len(places)))
-    return Intrinsic.PERMUTE.call(graph, words[0], 0, _selector(places + [_A_ZERO] * (_WORD - len(places))))
-
-
-def _selector(places: list[int]) -> int:
-    return sum(place << 4 * position for position, place in enumerate(places))
+        words, places = [Intrinsic.PERMUTE.call(graph, *words, selector_of(places))], list(range(len(places)))
+    return Intrinsic.PERMUTE.call(graph, words[0], 0, selector_of(places + [_A_ZERO] * (_WORD - len(places))))

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from opspec.codegen.intrinsics import Intrinsic
-from opspec.codegen.lower.permutes import permute_unshifted
+from opspec.codegen.lower.permutes import permute_unshifted, selector_of
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import NodeId, Op, Range
 
@@ -105,9 +105,7 @@ class Dots:
             return made[a.word], a.place // 2
         held = self._gathered[a, b]
         words = sorted({each.word for each in held})
-        selector = sum(
-            (4 * words.index(each.word) + each.place) << 4 * place for place, each in enumerate((held * 2)[:4])
-        )
+        selector = selector_of(4 * words.index(each.word) + each.place for each in (held * 2)[:4])
         operands = made[words[0]], made[words[-1]], self.graph.convert(selector)
         permuted = permute_unshifted(*operands) or Intrinsic.PERMUTE.call(self.graph, *operands)
         return permuted, 0 if held[:2] == [a, b] else 1

@@ -138,6 +138,8 @@ def _counted(graph: Builder, term: Expr, counts: Expr, base: Expr) -> Expr:
         weight, value = (
             graph[each] for each in sorted(term.node.operands, key=lambda each: base.id in graph.cone([each]))
         )
-        if is_whole(value) and value.range.low >= 0 if term.type.is_float else weight.range.within(*INT32):
+        keeps_minus_zero = is_whole(value) and value.range.low >= 0
+        can_clear_weight = keeps_minus_zero if term.type.is_float else weight.range.within(*INT32)
+        if can_clear_weight:
             return counts.select(weight, nothing) * value
     return counts.select(term, nothing)

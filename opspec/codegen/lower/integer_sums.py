@@ -6,7 +6,7 @@ from opspec.codegen.lower.dot_products import Dots, weighted
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import INT32, Node, NodeId, Op, Type
 
-_LONG_SUM = 3
+_FEWEST_TERMS = 3
 
 
 def regroup_sums(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
@@ -29,8 +29,8 @@ def regroup_sums(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
 
 
 def factor_sums(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
-    """In a long sum, such as a symmetric filter's, terms with equal weights share one multiplication."""
-    sums = {index: terms for index, terms in sums_in(graph, roots).items() if len(terms) >= _LONG_SUM}
+    """In a sum, such as a symmetric filter's, terms with equal weights share one multiplication."""
+    sums = {index: terms for index, terms in sums_in(graph, roots).items() if len(terms) >= _FEWEST_TERMS}
     made: dict[NodeId, Expr] = {}
 
     def rule(index: NodeId, node: Node) -> NodeId:

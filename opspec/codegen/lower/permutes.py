@@ -1,10 +1,17 @@
-"""A permute of realigned words as one permute of the words as they were loaded, by a selector that does the shift."""
+"""Selectors of permutes, and a permute of realigned words as one of the words as they were loaded."""
+
+from collections.abc import Iterable
 
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import Op
 
 _EVERY_PLACE = 0x1111
+
+
+def selector_of(places: Iterable[int]) -> int:
+    """Each byte of the result comes from its place, of which the second word has 4 to 7."""
+    return sum(place << 4 * position for position, place in enumerate(places))
 
 
 def permute_unshifted(low: Expr, high: Expr, selector: Expr) -> Expr | None:

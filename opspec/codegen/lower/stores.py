@@ -3,6 +3,7 @@
 from opspec.codegen.body import Effect
 from opspec.codegen.intrinsics import ANY_WORD, Intrinsic
 from opspec.codegen.lower import conversions
+from opspec.codegen.lower.permutes import selector_of
 from opspec.codegen.memory import Memory
 from opspec.dtypes import Dtype
 from opspec.ir.expr import Expr
@@ -86,14 +87,13 @@ def _permuted_word(bits: list[Expr], size: int) -> Expr:
     parts = [_source(value, size) for value in bits]
     words = list(dict.fromkeys(word for word, _ in parts))
     if size == 1 and len(words) <= 2:
-        selector = sum(4 * words.index(word) + byte << 4 * position for position, (word, byte) in enumerate(parts))
+        selector = selector_of(4 * words.index(word) + byte for word, byte in parts)
         return Intrinsic.PERMUTE.call(words[0].builder, words[0], words[-1], selector)
     while size < 4:
         joined = []
         for (low, low_byte), (high, high_byte) in zip(parts[::2], parts[1::2], strict=True):
             places = [*range(low_byte, low_byte + size), *range(4 + high_byte, 4 + high_byte + size)]
-            selector = sum(place << 4 * position for position, place in enumerate(places))
-            joined.append((Intrinsic.PERMUTE.call(low.builder, low, high, selector), 0))
+            joined.append((Intrinsic.PERMUTE.call(low.builder, low, high, selector_of(places)), 0))
         parts, size = joined, size * 2
     return parts[0][0]
 

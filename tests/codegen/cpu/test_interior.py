@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from opspec import ops
-from support import assert_same, image
+from support import assert_same, check_on_cpu, cpu_sources, image
 
 LIMIT = "params: {limit: {type: int, min: -999, max: 999}}"
 WIDTHS = (3, 8, 21, 70)
@@ -18,12 +18,8 @@ PATTERNED = {
 }
 
 
-def check(operator, source, **arguments):
-    assert_same(operator(source, backend="cpu", **arguments), operator(source, backend="numpy", **arguments))
-
-
 def text_of(operator, source, **arguments):
-    return "".join(kernel.source for kernel in operator.kernels(None, source, backend="cpu", **arguments))
+    return "".join(cpu_sources(operator, source, **arguments))
 
 
 @pytest.mark.parametrize(("name", "channels", "arguments"), PATTERNED.values(), ids=PATTERNED)
@@ -33,7 +29,7 @@ def test_no_gather_and_no_guess_at_where_guards_fail(name, channels, arguments):
     assert "gather" not in text
     assert "x + 512)" not in text
     for width in (4, 6, 18, 36, 70, 1100):
-        check(operator, image(4, width, channels), **arguments)
+        check_on_cpu(operator, image(4, width, channels), **arguments)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +39,7 @@ def test_a_run_never_hides_a_rectangle_between_its_ends(compile_spec, position):
     operator = compile_spec(f"out = src if limit <= {position} and {position} < limit + 7 else 7", LIMIT, channels=1)
     assert "run_1" in text_of(operator, image(1, 70, 1), limit=0)
     for limit in range(-45, 45):
-        check(operator, image(1, 70, 1), limit=limit)
+        check_on_cpu(operator, image(1, 70, 1), limit=limit)
 
 
 @pytest.mark.parametrize("border", ["reflect101", "constant"])
@@ -62,14 +58,14 @@ def test_a_loop_that_reaches_as_far_as_the_call_says(compile_spec, border, taps)
     assert "gather" not in text_of(operator, image(3, 70, 3), limit=0)
     for limit in (-31, -4, -1, 0, 2, 7, 19, 99):
         for width in WIDTHS:
-            check(operator, image(3, width, 3), limit=limit)
+            check_on_cpu(operator, image(3, width, 3), limit=limit)
 
 
 @pytest.mark.parametrize("turns", [4095, 4096, 4097, 5000])
 def test_a_loop_with_more_turns_than_the_prologue_takes(compile_spec, turns):
     semantics = "out = max(src[y, x + (9 if i == turns - 1 else 0)] for i in range(turns))"
     operator = compile_spec(semantics, "params: {turns: {type: int, min: 1}}", channels=1)
-    check(operator, image(2, 24, 1), turns=turns)
+    check_on_cpu(operator, image(2, 24, 1), turns=turns)
 
 
 def test_the_prologue_does_not_run_a_loop_that_the_call_leaves_out(compile_spec):
@@ -89,11 +85,11 @@ def test_a_loop_over_elements_reads_the_whole_row(compile_spec):
 
 def test_a_clamp_that_keeps_a_product_small_stays(compile_spec):
     semantics = "column = min(x * 60000, src.width - 1)\nout = src[y, column] + (column * column >> 50)"
-    check(compile_spec(semantics, channels=1), image(2, 70, 1))
+    check_on_cpu(compile_spec(semantics, channels=1), image(2, 70, 1))
 
 
 def test_a_choice_between_an_argument_and_a_byte_is_made_in_bytes():
     levels = np.arange(256, dtype=np.uint8).reshape(1, 256, 1)
     assert "vec::" not in text_of(ops.threshold, levels, threshold=9, mode="trunc")
     for threshold in (-1e9, -1, 0, 99.5, 255, 256, 1e9):
-        check(ops.threshold, levels, threshold=threshold, mode="trunc")
+        check_on_cpu(ops.threshold, levels, threshold=threshold, mode="trunc")

@@ -8,7 +8,7 @@ import pytest
 
 from opspec import ops
 from opspec.codegen.kernel import PRELUDE_NAME, prelude
-from support import assert_same, image
+from support import assert_same, check_on_cpu, cpu_sources, image
 
 TURN = {"matrix": [[0.9, 0.3, -4], [-0.3, 0.9, 5]], "height": 9, "width": 43}
 # An operator, its input's dtype and channels, its arguments, and a word that only the intended kind of loop has.
@@ -35,42 +35,36 @@ CALLS = {
 SIZES = [(1, 1), (2, 3), (3, 8), (7, 17), (6, 67)]
 
 
-def sources(operator, source, **arguments):
-    return [kernel.source for kernel in operator.kernels(None, source, backend="cpu", **arguments)]
-
-
-def check(operator, source, **arguments):
-    assert_same(operator(source, backend="cpu", **arguments), operator(source, backend="numpy", **arguments))
-
-
 @pytest.mark.parametrize(("name", "dtype", "channels", "arguments", "word"), CALLS.values(), ids=CALLS)
 def test_each_kind_of_loop_matches_the_evaluator(name, dtype, channels, arguments, word):
     operator, large = getattr(ops, name), image(9, 80, channels, dtype=dtype)
-    assert word in "".join(sources(operator, large, **arguments))
+    assert word in "".join(cpu_sources(operator, large, **arguments))
     for height, width in SIZES:
-        check(operator, image(height, width, channels, dtype=dtype, kind="wild" if width % 2 else "ties"), **arguments)
-    check(operator, large[::-1, 3:70], **arguments)
-    check(operator, image(channels, 5, 43, dtype=dtype), layout="CHW", **arguments)
+        check_on_cpu(
+            operator, image(height, width, channels, dtype=dtype, kind="wild" if width % 2 else "ties"), **arguments
+        )
+    check_on_cpu(operator, large[::-1, 3:70], **arguments)
+    check_on_cpu(operator, image(channels, 5, 43, dtype=dtype), layout="CHW", **arguments)
 
 
 @pytest.mark.parametrize("width", [2, 6, 8, 14, 70])
 def test_columns_shared_by_two_pixels_need_no_gather(width):
     frame = image(6, width, 1)
-    assert "gather" not in sources(ops.nv12_to_rgb, frame)[0]
-    check(ops.nv12_to_rgb, frame)
+    assert "gather" not in cpu_sources(ops.nv12_to_rgb, frame)[0]
+    check_on_cpu(ops.nv12_to_rgb, frame)
 
 
 def test_a_pattern_holds_in_a_run_that_starts_at_any_column(compile_spec):
     operator = compile_spec("out = src[y, x // 2] if x >= left else 7", "params: {left: {type: int}}", channels=3)
     for left in range(-1, 7):
-        check(operator, image(2, 45, 3), left=left)
+        check_on_cpu(operator, image(2, 45, 3), left=left)
 
 
 @pytest.mark.parametrize("comparison", ["src < limit", "src <= limit", "src > limit", "src >= limit"])
 def test_a_byte_compares_with_an_argument_beyond_its_range(compile_spec, comparison):
     operator = compile_spec(f"out = 9 if {comparison} else 0", "params: {limit: {type: int}}", channels=1)
     for limit in (-(2**31), -1, 0, 1, 254, 255, 256, 2**31 - 1):
-        check(operator, np.arange(256, dtype=np.uint8).reshape(1, 256, 1), limit=limit)
+        check_on_cpu(operator, np.arange(256, dtype=np.uint8).reshape(1, 256, 1), limit=limit)
 
 
 @pytest.mark.parametrize(
@@ -79,8 +73,8 @@ def test_a_byte_compares_with_an_argument_beyond_its_range(compile_spec, compari
 def test_lanes_take_different_numbers_of_turns(compile_spec, fold, dtype):
     semantics = f"out = {fold}(src[y, at] for at in range(x // 2, x // 2 + x % 5 + {int(fold != 'sum')}))"
     operator, source = compile_spec(semantics, dtypes=dtype, channels=3), image(3, 37, 3, dtype=dtype, kind="wild")
-    assert "vec::largest" in sources(operator, source)[0]
-    check(operator, source)
+    assert "vec::largest" in cpu_sources(operator, source)[0]
+    check_on_cpu(operator, source)
 
 
 @pytest.mark.parametrize("case", ["packed bytes", "shuffle alone", "bytes translated"])
@@ -96,7 +90,7 @@ def test_a_pointwise_loop_may_write_over_its_input(case):
 def test_the_portable_loops_give_the_same_bits(monkeypatch, case):
     monkeypatch.setenv("OPSPEC_CXXFLAGS", "-U__AVX2__ -O1")
     name, dtype, channels, arguments, _ = CALLS[case]
-    check(getattr(ops, name), image(5, 41, channels, dtype=dtype, kind="wild"), **arguments)
+    check_on_cpu(getattr(ops, name), image(5, 41, channels, dtype=dtype, kind="wild"), **arguments)
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
@@ -106,7 +100,7 @@ def test_kernels_compile_without_warnings(compiler, tuning):
         pytest.skip(f"needs {compiler}")
     parts = [prelude()]
     for name, dtype, channels, arguments, _ in CALLS.values():
-        for source in sources(getattr(ops, name), image(9, 80, channels, dtype=dtype), **arguments):
+        for source in cpu_sources(getattr(ops, name), image(9, 80, channels, dtype=dtype), **arguments):
             body = source.replace(f'#include "{PRELUDE_NAME}"', "").replace("ENTRY(", f"ENTRY(unit_{len(parts)}_")
             parts.append(f"namespace unit_{len(parts)} {{\n{body}}}")
     command = [compiler, "-std=c++17", "-Wall", "-Wextra", "-fsyntax-only", *tuning, "-x", "c++", "-"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from opspec import ops
-from support import assert_same, image
+from support import check_on_cpu, cpu_sources, image
 
 # The gather of `b` keeps the loop from being left to the compiler.
 OF_FLOATS = """
@@ -37,10 +37,10 @@ PARAMS = "params: {gain: {type: double, default: 0.3}, turns: {type: int, min: 1
 
 
 def check_in_vectors(operator, source, **arguments):
-    text = "".join(kernel.source for kernel in operator.kernels(None, source, backend="cpu", **arguments))
+    text = "".join(cpu_sources(operator, source, **arguments))
     assert "vec::store" in text
     assert "vec::lane_" not in text
-    assert_same(operator(source, backend="cpu", **arguments), operator(source, backend="numpy", **arguments))
+    check_on_cpu(operator, source, **arguments)
 
 
 def every_kind(dtype):
@@ -86,8 +86,8 @@ def test_what_has_no_vector_form_goes_lane_by_lane(compile_spec, line):
     lines = f"{line}, a * 3 >> 2, b * 5 >> 3, c * 7 >> 4"
     operator = compile_spec(OF_INTEGERS.format(lines), "output: {channels: 4}", dtypes="int32", channels=3)
     source = every_kind("int32")
-    assert "vec::lane_" in operator.kernels(None, source, backend="cpu")[0].source
-    assert_same(operator(source, backend="cpu"), operator(source, backend="numpy"))
+    assert "vec::lane_" in cpu_sources(operator, source)[0]
+    check_on_cpu(operator, source)
 
 
 @pytest.mark.parametrize("name", ["gaussian_noise", "salt_and_pepper"])

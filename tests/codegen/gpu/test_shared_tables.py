@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import CUDA, assert_same, image, run
+from support import ON_GPU_SCHEDULE, assert_same, image, run
 
 PARAMS = "params: {gain: {type: float, default: 0.01}}\noutput: {dtype: '\"float32\"'}"
 TABLES = {
@@ -23,7 +23,7 @@ def source_of(operator, frame):
     return operator.kernels(None, frame, backend="emulated")[-1].source
 
 
-@pytest.mark.parametrize("backend", ["emulated", CUDA])
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
 @pytest.mark.parametrize("name", TABLES)
 def test_each_sample_finds_its_own_table(compile_spec, name, backend):
     operator = compile_spec(TABLES[name], PARAMS)
@@ -33,7 +33,7 @@ def test_each_sample_finds_its_own_table(compile_spec, name, backend):
         assert_same(run(operator, backend, frames, gain=gain), operator(frames, gain=gain, backend="numpy"))
 
 
-@pytest.mark.parametrize("backend", ["emulated", CUDA])
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
 def test_blocks_that_take_several_turns_cover_the_image(compile_spec, backend):
     operator, frames = compile_spec(TABLES["of the record"], PARAMS), image(1500, 35, 203, 3)
     assert_same(run(operator, backend, frames), operator(frames, backend="cpu"))

@@ -5,9 +5,8 @@ import pytest
 
 from opspec import ops
 from opspec.codegen.schedules import ByLength
-from support import COMPILED, CUDA, assert_same, image, run
+from support import COMPILED, ON_GPU_SCHEDULE, assert_same, image, run
 
-ON_GPU_SCHEDULE = ["emulated", CUDA]
 DECLARATIONS = "params: {taps: {type: int, min: 0, max: 99}}\noutput: {dtype: '\"float32\"'}"
 WINDOW = """
 @table(100, src.width)

@@ -6,9 +6,8 @@ import pytest
 
 import opspec
 from opspec import ops
-from support import CUDA, assert_same, image, run
+from support import ON_GPU_SCHEDULE, assert_same, image, run
 
-ON_GPU = ["emulated", CUDA]
 BORDERS = {"reflect101": cv2.BORDER_REFLECT_101, "constant": cv2.BORDER_CONSTANT}
 SIZES = [(90, 128), (20, 24), (37, 51), (7, 300), (3, 9)]
 RESAMPLERS = {
@@ -18,7 +17,7 @@ RESAMPLERS = {
 }
 
 
-@pytest.mark.parametrize("backend", ON_GPU)
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
 @pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("uint8", 1), ("float32", 4)])
 def test_a_cubic_resize_has_the_evaluators_bits(backend, dtype, channels):
     source = image(37, 52, channels, dtype=dtype, kind="wild")
@@ -27,7 +26,7 @@ def test_a_cubic_resize_has_the_evaluators_bits(backend, dtype, channels):
         assert_same(run(ops.resize, backend, source, **arguments), ops.resize(source, **arguments, backend="numpy"))
 
 
-@pytest.mark.parametrize("backend", ON_GPU)
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
 @pytest.mark.parametrize("name", RESAMPLERS)
 def test_rows_may_be_wanted_in_any_order(compile_spec, backend, name):
     tap = RESAMPLERS[name]
@@ -37,7 +36,7 @@ def test_rows_may_be_wanted_in_any_order(compile_spec, backend, name):
         assert_same(run(operator, backend, source), operator(source, backend="numpy"))
 
 
-@pytest.mark.parametrize("backend", ON_GPU)
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
 def test_a_large_batch_takes_longer_strips(backend):
     batch, arguments = image(6, 150, 400, 1), {"height": 701, "width": 1000, "interpolation": "cubic"}
     assert np.array_equal(run(ops.resize, backend, batch, **arguments), ops.resize(batch, **arguments, backend="cpu"))
@@ -47,7 +46,7 @@ def test_two_rows_are_not_worth_keeping():
     assert "bool strip" not in ops.resize.kernels(None, image(8, 8, 3), height=9, width=9, backend="emulated")[0].source
 
 
-@pytest.mark.parametrize("backend", ON_GPU)
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
 @pytest.mark.parametrize("border", ["reflect101", "constant"])
 def test_a_window_of_nine_rows_is_one_kernel(backend, border):
     for source in (image(37, 64, 3), image(37, 65, 3)[:, 1:], image(3, 40, 3)):
@@ -56,7 +55,7 @@ def test_a_window_of_nine_rows_is_one_kernel(backend, border):
         assert_same(run(ops.gaussian_blur, backend, source, ksize=9, sigma=1.5, border=border), wanted)
 
 
-@pytest.mark.parametrize("backend", ON_GPU)
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
 @pytest.mark.parametrize("channels", [1, 3])
 def test_a_loop_along_a_row_takes_its_turns_in_groups_up_to_the_rows_ends(backend, channels):
     source = image(9, 96, channels)

@@ -7,9 +7,8 @@ import pytest
 
 from opspec import ops
 from opspec.toolchain import nvrtc
-from support import CUDA, assert_same, image, run
+from support import ON_GPU_SCHEDULE, assert_same, image, run
 
-ON_GPU_SCHEDULE = ["emulated", CUDA]
 VARIANCE = """
     window = [[src[y + j, x + i] for i in range(-3, 4)] for j in range(-3, 4)]
     level, energy = sum(sum(line) for line in window), sum(sum(tap * tap for tap in line) for line in window)

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from opspec import ops
-from support import CUDA, assert_same, image, run
+from support import ON_GPU_SCHEDULE, assert_same, image, run
 
-ON_GPU_SCHEDULE = ["emulated", CUDA]
 WEIGHTS = """
 @table(9, src.width)
 def weights(tap, column):

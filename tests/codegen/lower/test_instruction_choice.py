@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from opspec import ops
-from support import CUDA, assert_same, image, run
+from support import ON_GPU_SCHEDULE, assert_same, image, run
 
-ON_GPU_SCHEDULE = ["emulated", CUDA]
 # Semantics, and the function that its tiles must come to use.
 CHOICES = {
     "weights of both signs": ("out = 300 * src[y, x - 1] - 7 * src[y + 1, x] + 65535 * src[y, x + 2] >> 16", "dot_"),

@@ -5,9 +5,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from support import CUDA, assert_same, image, run
+from support import ON_GPU_SCHEDULE, assert_same, image, run
 
-ON_GPU_SCHEDULE = ["emulated", CUDA]
 TO_FLOATS = "output: {dtype: '\"float32\"'}"
 SPREAD = "a, b = src[0] * 0.37, src[1] * 0.11\nspread = max(a, b) - min(a, b)\n"
 QUOTIENTS = {

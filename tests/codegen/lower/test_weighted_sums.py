@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from support import COMPILED, CUDA, assert_same, image, run
+from support import COMPILED, ON_GPU_SCHEDULE, assert_same, image, run
 
 DECLARATIONS = """
 params:
@@ -46,7 +46,7 @@ def test_an_awkward_form(compile_spec, name, backend):
         assert_agrees(compile_spec(AWKWARD[name], DECLARATIONS), backend, channels)
 
 
-@pytest.mark.parametrize("backend", ["emulated", CUDA])
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
 @pytest.mark.parametrize("seed", range(8))
 def test_a_random_filter(compile_spec, seed, backend):
     rng = random.Random(seed)
