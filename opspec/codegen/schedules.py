@@ -140,6 +140,14 @@ class Scan:
 
 
 @dataclass(frozen=True)
+class RunningSums:
+    """The CPU adds up each row from left to right. For an integral it also adds the row above."""
+
+    def __str__(self) -> str:
+        return "running sums, in order"
+
+
+@dataclass(frozen=True)
 class Walk:
     """A thread takes one row of a recurrence."""
 
@@ -172,5 +180,6 @@ Schedule: TypeAlias = (
     | Reduction
     | Total
     | Scan
+    | RunningSums
     | Walk
 )

@@ -11,6 +11,7 @@ from opspec.ir.graph import NO_LOOPS, Graph
 from opspec.ir.nodes import FOLDS, Node, NodeId, Op
 from opspec.ir.program import Kind, Program, Role, Stage, Take, symbol_name
 
+_SUMMED_AXES = {Kind.SCAN: (1,), Kind.INTEGRAL: (1, 0)}
 _VALUES_IN_MEMORY = 2**23
 
 Watch = Callable[[Mapping[NodeId, Array], frozenset[NodeId]], None]
@@ -158,10 +159,10 @@ def _run_stage(program: Program, stage: Stage, evaluator: Evaluator) -> None:
             rows = slice(top, min(top + chunk_height, height))
             columns = slice(left, min(left + chunk_width, width))
             _run_chunk(program, stage, evaluator, rows, columns, depth)
-    if stage.kind is Kind.SCAN:
+    for axis in _SUMMED_AXES.get(stage.kind, ()):
         for name in stage.stores:
             table = evaluator.environment.images[name]
-            table[...] = np.cumsum(table, axis=1, dtype=np.int64)
+            table[...] = np.cumsum(table, axis=axis, dtype=np.int64)
 
 
 def _run_chunk(program: Program, stage: Stage, evaluator: Evaluator, rows: slice, columns: slice, depth: int) -> None:

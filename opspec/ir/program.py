@@ -119,6 +119,7 @@ class Check:
 class Kind(Enum):
     MAP = "map"  # writes each position's values there
     SCAN = "scan"  # writes running sums along each row
+    INTEGRAL = "integral"  # writes running sums along both axes
     RECURRENCE = "recurrence"  # as MAP, but a row goes in order, and may read what it has written
     SUM = "sum"  # adds each position's values to bins of its tile's row, which start at 0
     MAXIMUM = "maximum"  # likewise, keeping the largest

@@ -105,21 +105,17 @@ class Stages:
         return tuple(self.program.graph.substitute([value.id for value in values], by_index))
 
     def integral(self, sizes: list[Value], entry: Callable[[list[Value]], Value]) -> Table:
-        """Running sums along both axes: along the rows, and then along the rows of that table's transpose."""
         if len(sizes) != 2:
             raise LangError("an integral has two sizes", "write `@integral(rows, columns)`")
-        across = self.table(sizes, entry, cumulative=True)
-        (height, width), graph = across.shape, self.program.graph
-        self.program.checks.append(
-            Check((height * width <= _MAX_AREA).id, Code.BAD_SIZE, f"{self.owner}: a table is too large")
-        )
-        (source,) = (self.program.buffers[name] for name in self.program.stages[-1].stores)
-        each = hull([graph.ranges[value] for value in self.program.stages[-1].values])
-        held = self._summed([graph.symbol("term", int(each.low), int(each.high))], _MAX_AREA, "an integral")
-        buffer = self._workspace("int64", source.channels, (width, height), held)
-        column = tuple(value.id for value in across.read((self.program.x, self.program.y)))
-        self._add(Stage(Kind.SCAN, buffer.height, buffer.width, {buffer.name: column}))
-        return Table(across.shape, lambda at: self._read(buffer, (width, height), at[::-1]), across.holds_vectors)
+        shape, indices = self._axes(sizes)
+        result = plain(entry(list(indices)))
+        terms = self.program.graph.promote(self._channels(result), Type.INT)
+        bound = self._at_own_position(terms, indices, shape)
+        buffer = self._workspace("int64", len(terms), shape, self._summed(terms, _MAX_AREA, "an integral"))
+        is_modest = shape[0] * shape[1] <= _MAX_AREA
+        self.program.checks.append(Check(is_modest.id, Code.BAD_SIZE, f"{self.owner}: a table is too large"))
+        self._add(Stage(Kind.INTEGRAL, buffer.height, buffer.width, {buffer.name: bound}))
+        return Table(shape, lambda at: self._read(buffer, shape, at), isinstance(result, tuple))
 
     def histogram(self, value: Value, bins: Value, grid: Value = (), tile: Value = ()) -> Value:
         count = static_integer(bins, "the number of bins")

@@ -6,6 +6,7 @@ from itertools import accumulate
 from opspec.codegen.cpu.choice import choose_for_cpu
 from opspec.codegen.cpu.line_of_sums import write_line_of_sums
 from opspec.codegen.cpu.reduction import write_total
+from opspec.codegen.cpu.running_sums import write_running_sums
 from opspec.codegen.cpu.runs import write_runs
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.gpu.choice import choose_for_gpu
@@ -25,6 +26,7 @@ from opspec.codegen.schedules import (
     Parts,
     Pixels,
     Reduction,
+    RunningSums,
     Runs,
     Scan,
     Schedule,
@@ -122,6 +124,8 @@ def write(writer: KernelWriter, schedule: Schedule) -> Launch:
             return write_total(writer)
         case Scan():
             return write_scan(writer)
+        case RunningSums():
+            return write_running_sums(writer)
         case Walk():
             return write_walk(writer)
     raise CompilerBug(f"one stage cannot have {schedule}")

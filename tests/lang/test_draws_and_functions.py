@@ -162,18 +162,6 @@ def test_a_params_first_axis_may_have_any_length(compile_spec, backend):
     assert refusal(summed, source, pairs=[[1, 200]]).code == "param-range"
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_running_sums_along_both_axes(compile_spec, backend):
-    semantics = (
-        "@integral(src.height, src.width)\ndef sums(row, column):\n    return src[row, column]\nout = sums[y, x]"
-    )
-    source = image(13, 300, 3)
-    assert_same(
-        run(compile_spec(semantics, "output: {dtype: int64}"), backend, source),
-        source.astype(np.int64).cumsum(0).cumsum(1),
-    )
-
-
 def test_a_pipeline_spec_names_branches_and_takes(tmp_path):
     steps = """
         params: {which: {type: int}}

@@ -10,7 +10,7 @@ from opspec.codegen.cpu.lookup import as_lookup
 from opspec.codegen.cpu.loop import over_elements
 from opspec.codegen.cpu.plain import lower_scalars, plain_body
 from opspec.codegen.cpu.row_cases import RowCases
-from opspec.codegen.cpu.vector_body import VectorBody, vector_body
+from opspec.codegen.cpu.vector_body import LONG_TURN, VectorBody, vector_body
 from opspec.codegen.cpu.vectors import LANES
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.schedules import RunLoop, Runs
@@ -84,18 +84,32 @@ class _RunWriter:
         for number, run in enumerate(runs):
             if run.vectors:
                 self.writer.add_text("#ifdef OPSPEC_VECTORS")
-                self._add_run(number, run.guards, run.vectors.body, arrays)
+                self._add_vector_run(number, run.guards, run.vectors, arrays)
                 self.writer.add_text("#else")
             self._add_run(number, run.guards, run.portable, arrays)
             if run.vectors:
                 self.writer.add_text("#endif")
         return self._driver(runs, arrays)
 
-    def _add_run(self, number: int, guards: tuple[NodeId, ...], body: Body, arrays: _BlockArrays) -> None:
+    def _add_vector_run(self, number: int, guards: tuple[NodeId, ...], each: VectorBody, arrays: _BlockArrays) -> None:
+        if not each.long_turns:
+            self._add_run(number, guards, each.body, arrays)
+            return
+        self._add_run(number, guards, each.long_turns, arrays, "long")
+        self._add_run(number, guards, each.body, arrays, "short")
+        arguments = f"(args, buffers, {arrays.argument}y, begin, end)"
+        self.writer.add_text(f"""
+            OPSPEC_FN bool run_{number}({PARAMETERS}, {arrays.parameter}i32 y, i32 begin, i32 end) {{
+                return long_{number}{arguments} || short_{number}{arguments};
+            }}""")
+
+    def _add_run(
+        self, number: int, guards: tuple[NodeId, ...], body: Body, arrays: _BlockArrays, name: str = "run"
+    ) -> None:
         guarded, y = replace(body, guards=guards + body.guards), self.graph.nodes[self.writer.pixel.y].name
         parameters = f"{arrays.parameter}i32 {y}, i32 begin, i32 end"
         comment = f"A run of {self.row.height(number, self.height)} row(s)."
-        self.writer.add_body(f"run_{number}", parameters, guarded, comment, can_decline=True, inline=self.inline)
+        self.writer.add_body(f"{name}_{number}", parameters, guarded, comment, can_decline=True, inline=self.inline)
 
     def _block_arrays(self, runs: list[_Run]) -> _BlockArrays:
         if self.columns.arrays:
@@ -134,6 +148,8 @@ class _RunWriter:
         cuts = [self.writer.arg(cut, "cut") for cut in inner]
         if any(run.vectors and run.vectors.is_periodic for run in runs):
             cuts.append(f"x + (-x & {PERIOD - 1})")
+        if any(run.vectors and run.vectors.long_turns for run in runs):
+            cuts.append(f"end - (end - x) % {LONG_TURN}")
         if any(run.vectors for run in runs):
             cuts.append(f"end - (end - x) % {LANES}")
         longest = _GUARDED_RUN if self.row.may_decline_anywhere else _BLOCK_PIXELS

@@ -21,6 +21,8 @@ _MOST_LANE_BY_LANE = 48
 _LANE_BY_LANE_SHARE = 0.2
 _USUAL_TURNS = 8  # of a fold
 _MOST_REPEATED = 60  # nodes
+_MOST_FOLDS_IN_A_TURN = 12  # each takes a register
+LONG_TURN = 32  # pixels
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class VectorBody:
 
     body: Body
     is_periodic: bool
+    long_turns: Body | None = None  # for a run of whole `LONG_TURN`s
 
 
 def vector_body(columns: Columns, loop: Loop) -> VectorBody | None:
@@ -58,9 +61,15 @@ def vector_body(columns: Columns, loop: Loop) -> VectorBody | None:
     if loads.is_periodic:
         fits &= (begin & PERIOD - 1).equals(0)
     body = Body(tuple(effects), (fits.id, *loads.guards), loop.x.id, LANES)
-    if loop.x != columns.x and loop.folds and len(loop.work) <= _MOST_REPEATED:
-        body = _repeated(body, loop.x, writer.memory.buffers[loop.outputs[0]].channels)
-    return VectorBody(body, loads.is_periodic)
+    if not loop.folds or len(loop.work) > _MOST_REPEATED:
+        return VectorBody(body, loads.is_periodic)
+    elements = 1 if loop.x == columns.x else writer.memory.buffers[loop.outputs[0]].channels
+    body, repeats = _repeated(body, loop.x, elements), LONG_TURN // LANES
+    are_plain = all(fits_lane(fold) and not loop.moves(fold.node.operands[0]) for fold in loop.folds)
+    if not are_plain or len(loop.folds) * elements * repeats > _MOST_FOLDS_IN_A_TURN:
+        return VectorBody(body, loads.is_periodic)
+    guards = ((end - begin) & LONG_TURN - 1).equals(0).id, *body.guards
+    return VectorBody(body, loads.is_periodic, replace(_repeated(body, loop.x, repeats), guards=guards))
 
 
 def _better_left_to_compiler(loop: Loop) -> int:
@@ -71,9 +80,9 @@ def _better_left_to_compiler(loop: Loop) -> int:
     return sum(value.type is Type.INT and not fits_lane(value) for value in values)
 
 
-def _repeated(body: Body, element: Expr, count: int) -> Body:
-    """All the elements of eight pixels in one turn, so that they share a fold's weights and row addresses."""
-    graph, effects = element.builder, list(body.effects)
-    for first in range(LANES, count * LANES, LANES):
-        effects += body.with_operands(graph.substitute(body.operands, {element.id: (element + first).id})).effects
-    return replace(body, effects=tuple(effects), step=count * LANES)
+def _repeated(body: Body, counter: Expr, count: int) -> Body:
+    """Several turns in one, so that they share a fold's weights and row addresses."""
+    graph, effects = counter.builder, list(body.effects)
+    for first in range(body.step, count * body.step, body.step):
+        effects += body.with_operands(graph.substitute(body.operands, {counter.id: (counter + first).id})).effects
+    return replace(body, effects=tuple(effects), step=count * body.step)

@@ -5,11 +5,17 @@ from opspec.codegen.emit.c_types import C_TYPES
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.gpu.driver import THREADS_OF_A_SEQUENCE
 from opspec.codegen.gpu.reduction import table_row
-from opspec.codegen.kernel import Target
 from opspec.ir.expr import Expr
 
 _GROUP = 16  # threads
 _MOST_SHARED_TERMS = 2048
+
+
+def add_term(writer: KernelWriter) -> None:
+    def keep(y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
+        return [Effect(f"term[{channel}] = {{}};", (value.id,)) for channel, value in enumerate(pixels[0])]
+
+    writer.add_body("find_term", "i64* term, i32 y, i32 x", writer.pixel_body(keep), "One entry's term.")
 
 
 def write_scan(writer: KernelWriter) -> Launch:
@@ -17,16 +23,11 @@ def write_scan(writer: KernelWriter) -> Launch:
     (name,) = writer.stage.stores
     buffer = writer.memory.buffers[name]
     channels, element = buffer.channels, C_TYPES[buffer.dtype]
-    threads = THREADS_OF_A_SEQUENCE if writer.variant.target is Target.GPU else 1  # it may be a part of one
-    stretch = threads
+    threads = stretch = THREADS_OF_A_SEQUENCE  # it may be a part of one
     while stretch > 1 and stretch * channels > _MOST_SHARED_TERMS:
         stretch //= 2
     group = min(_GROUP, stretch)
-
-    def keep(y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
-        return [Effect(f"term[{channel}] = {{}};", (value.id,)) for channel, value in enumerate(pixels[0])]
-
-    writer.add_body("find_term", "i64* term, i32 y, i32 x", writer.pixel_body(keep), "One entry's term.")
+    add_term(writer)
     width, each_channel = writer.arg(writer.width, "width"), f"for (u32 i = 0; i < {channels}; ++i)"
     writer.add_text(f"""
         OPSPEC_FN void run_block({PARAMETERS}, i64 block) {{

@@ -15,11 +15,16 @@ class Costs:
     most_kept_values: int  # of a window's rows, for one column, that a kernel keeps without storing them
     most_slid_reads: int  # in a row that a sliding sum computes twice, as it enters and as it leaves
     repeats_arithmetic: bool  # whether a few operations for each read are cheaper than a stored image
+    sums_in_one_pass: bool  # whether one thread makes a whole integral
     follows_sizes: bool = True  # whether a program may hold two ways to one result, for a call to choose from
 
 
-GPU_COSTS = Costs(shortest_split_run=41, most_kept_values=27, most_slid_reads=31, repeats_arithmetic=True)
-CPU_COSTS = Costs(shortest_split_run=21, most_kept_values=0, most_slid_reads=0, repeats_arithmetic=False)
+GPU_COSTS = Costs(
+    shortest_split_run=41, most_kept_values=27, most_slid_reads=31, repeats_arithmetic=True, sums_in_one_pass=False
+)
+CPU_COSTS = Costs(
+    shortest_split_run=21, most_kept_values=0, most_slid_reads=0, repeats_arithmetic=False, sums_in_one_pass=True
+)
 
 
 def instructions(graph: Graph, index: NodeId) -> int:

@@ -104,7 +104,8 @@ def is_worth_inlining(
         # A window's pixels share their loads only where the consumer keeps them side by side.
         if not _is_a_window(program, producer.loads):
             return True
-        is_beside = is_in_place(program, producer, consumer, name) and consumer.stage.kind is not Kind.SCAN
+        is_running_sum = consumer.stage.kind in (Kind.SCAN, Kind.INTEGRAL)
+        is_beside = is_in_place(program, producer, consumer, name) and not is_running_sum
         return is_beside and _suits_window_before(program, consumer, len(producer.stage.values), costs)
     if _is_a_window(program, [load for load in consumer.loads if load.name == name]):
         return _is_almost_free(program, producer) and (costs.repeats_arithmetic or _keeps_channels(program, producer))

@@ -10,6 +10,7 @@ from opspec.ir.passes.device_params import read_params_on_device
 from opspec.ir.passes.fusion import fuse_stages
 from opspec.ir.passes.hoisting import hoist_loops
 from opspec.ir.passes.indices import normalise_indices
+from opspec.ir.passes.integrals import split_integrals
 from opspec.ir.passes.long_runs import split_long_runs
 from opspec.ir.passes.lookup_tables import tabulate_costly_functions
 from opspec.ir.passes.row_passes import store_row_passes
@@ -35,6 +36,7 @@ def run_passes(program: Program, intermediates: list[str], on_device: Mapping[st
     ]
     has_open_buffers = any(buffer.is_open for buffer in program.buffers.values())  # which are never tiled
     passes: list[Callable[[Program], None]] = [
+        *([] if costs.sums_in_one_pass else [split_integrals]),
         *([] if has_open_buffers else for_tiles),
         partial(fuse_stages, intermediates=intermediates, forced=in_memory, costs=costs),
         hoist_loops,

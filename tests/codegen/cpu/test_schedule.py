@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from itertools import product
 
 import numpy as np
 import pytest
@@ -45,6 +46,17 @@ def test_each_kind_of_loop_matches_the_evaluator(name, dtype, channels, argument
         )
     check_on_cpu(operator, large[::-1, 3:70], **arguments)
     check_on_cpu(operator, image(channels, 5, 43, dtype=dtype), layout="CHW", **arguments)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("term", ["src[y, x + i]", "src[y + i, x]", "src[y, x // 2 + i] * (x % 5)"])
+def test_long_and_short_turns_of_a_loop_meet_at_any_width(compile_spec, term, channels):
+    semantics = f"out = sum({term} * (0.1 + 0.01 * i) for i in range(n))"
+    extra = "inputs: {src: {border: reflect}}\nparams: {n: {type: int, min: 0, max: 999}}"
+    operator = compile_spec(semantics, extra, channels=channels)
+    assert "bool long_" in cpu_sources(operator, image(3, 90, channels), n=3)[-1]
+    for width, turns in product([31, 32, 35, 43, 64, 107, 555], [0, 1, 4]):
+        check_on_cpu(operator, image(3, width, channels), n=turns)
 
 
 @pytest.mark.parametrize("width", [2, 6, 8, 14, 70])
