@@ -31,6 +31,18 @@ def test_a_stencil_tile_shares_its_loads_and_shrinks_as_the_window_grows():
     assert np.prod(ops.box_blur.kernels(None, source, ksize=31, backend="emulated")[0].tile) < 32
 
 
+@pytest.mark.parametrize("backend", COMPILED)
+@pytest.mark.parametrize(
+    ("border", "mode"), [("replicate", "edge"), ("reflect", "symmetric"), ("reflect101", "reflect"), ("wrap", "wrap")]
+)
+def test_a_wide_border_has_a_tile_of_its_own(backend, border, mode):
+    source = image(9, 24, 3)
+    assert "bool tile_1" in tile_of(ops.pad, source, border=border, left=4)[1]
+    for left, right in [(4, 8), (61, 3), (2, 35)]:
+        padded = run(ops.pad, backend, source, border=border, top=11, left=left, right=right)
+        assert_same(padded, np.pad(source, ((11, 0), (left, right), (0, 0)), mode))
+
+
 def test_a_median_takes_two_pixels_to_a_register():
     assert "min_lanes" in tile_of(ops.median_blur, image(64, 64, 3))[1]
 

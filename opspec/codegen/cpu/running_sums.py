@@ -1,9 +1,8 @@
 """Lowers `RunningSums`: one pass, with the row's sums so far in registers."""
 
 from opspec.codegen.emit.c_types import C_TYPES
+from opspec.codegen.emit.tables import add_term, table_row
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
-from opspec.codegen.gpu.reduction import table_row
-from opspec.codegen.gpu.scan import add_term
 from opspec.ir.program import Kind
 
 

@@ -5,6 +5,7 @@ from functools import reduce
 
 from opspec.codegen.analysis.access import find_borders
 from opspec.codegen.body import Body, Effect
+from opspec.codegen.emit.tables import table_row
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch, Writes
 from opspec.codegen.kernel import Target
 from opspec.codegen.lower.tile import Tile
@@ -95,10 +96,6 @@ def _block_pixels(writer: KernelWriter) -> Expr:
     pixels = (writer.height * writer.width).minimum(2**31) * writer.samples
     fewest = (pixels // _PROCESSORS).clamp(_BLOCK_PIXELS // 16, _BLOCK_PIXELS // 4)
     return (pixels // _BLOCKS_TO_FILL_GPU).maximum(fewest).minimum(_BLOCK_PIXELS * 2)
-
-
-def table_row(writer: KernelWriter, name: str, row: str) -> str:
-    return f"buffers.{writer.memory.members[name]} + (i64){row} * {writer.arg(writer.memory.stride(name, 'row'), '')}"
 
 
 def _threads(writer: KernelWriter) -> int:

@@ -1,21 +1,12 @@
 """Lowers `Scan`. Its phases are explicit, so the host can run each as a loop."""
 
-from opspec.codegen.body import Effect
 from opspec.codegen.emit.c_types import C_TYPES
+from opspec.codegen.emit.tables import add_term, table_row
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
 from opspec.codegen.gpu.driver import THREADS_OF_A_SEQUENCE
-from opspec.codegen.gpu.reduction import table_row
-from opspec.ir.expr import Expr
 
 _GROUP = 16  # threads
 _MOST_SHARED_TERMS = 2048
-
-
-def add_term(writer: KernelWriter) -> None:
-    def keep(y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
-        return [Effect(f"term[{channel}] = {{}};", (value.id,)) for channel, value in enumerate(pixels[0])]
-
-    writer.add_body("find_term", "i64* term, i32 y, i32 x", writer.pixel_body(keep), "One entry's term.")
 
 
 def write_scan(writer: KernelWriter) -> Launch:

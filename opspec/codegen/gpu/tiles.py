@@ -3,9 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
-from opspec.codegen.analysis.access import Pixel, find_borders
+from opspec.codegen.analysis.access import Borders, Pixel, find_borders
 from opspec.codegen.analysis.cases import empty_case, outside_case, uniform_cases
-from opspec.codegen.analysis.read_patterns import reads_across_rows
+from opspec.codegen.analysis.read_patterns import only_shifts_pixels, reads_across_rows
 from opspec.codegen.body import Body
 from opspec.codegen.emit.writer import KernelWriter, Launch, Writes
 from opspec.codegen.gpu import tile_size
@@ -50,20 +50,29 @@ def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
         cases += filter(None, map(outside_case, warps))
     slack, x = writer.word_slack(), writer.graph.variable("x", writer.largest_side - 1, multiple=width)
     reach, can_decline = 0, False
-    for number, case in enumerate(cases):
-        borders = find_borders(case, gathers=True)
+    guarded = [(case, find_borders(case, gathers=True)) for case in cases]
+    if _has_wide_borders(writer, guarded):
+        guarded.append((largest, Borders(frozenset(), frozenset(), 0)))
+    for number, (case, borders) in enumerate(guarded):
         body = smallest_tile(writer, Tile(case, borders, slack), x, width, height, writer.store)
         if len(body.guards) > width + 1 and not case.after_loops:
             body = _with_one_guard(writer.graph, body)
         reach, can_decline = max(reach, borders.reach), bool(body.guards)
         comment = f"{width} x {height} pixels at once." + (" Declines where a guard fails." if body.guards else "")
         writer.add_body(f"tile_{number}", POSITION, body, comment, can_decline=True)
-    attempts = " || ".join(f"tile_{number}(args, buffers, y, x)" for number in range(len(cases)))
+    attempts = " || ".join(f"tile_{number}(args, buffers, y, x)" for number in range(len(guarded)))
     band_bits = tile_size.band_bits(largest, writer.memory, width, (writer.height // 2, writer.width // 2))
     grid = Grid(width, writer.graph.convert(height), margin_for(reach + slack, width), band_bits)
     is_alone_on_bytes = writer.memory.holds_only_bytes and not writer.stage.launch
     is_light = writer.is_pointwise and is_alone_on_bytes and largest.work <= _LIGHT_PIXEL
     return replace(write_driver(writer, grid, attempts, can_decline), is_light=is_light)
+
+
+def _has_wide_borders(writer: KernelWriter, guarded: list[tuple[Pixel, Borders]]) -> bool:
+    """As in a pad. Its border's pixels then get a tile too: one after another, each would wait for its load."""
+    (case, borders), *others = guarded
+    is_shifted_by_call = bool(borders.idle) and not borders.reach
+    return not others and is_shifted_by_call and only_shifts_pixels(case, writer.memory, list(writer.stage.stores))
 
 
 def smallest_tile(writer: KernelWriter, tile: Tile, x: Expr, width: int, height: int, writes: Writes) -> Body:
