@@ -6,6 +6,7 @@ On a GPU it needs what `scoreboard.py` needs. With `--cpu` it times one image, b
 import argparse
 import multiprocessing
 import re
+import statistics
 import sys
 from collections.abc import Callable
 from functools import cache, partial
@@ -24,7 +25,7 @@ from opspec.bench.timing import copy_speed, device_name, measure
 from opspec.cases.compare import mismatch
 from opspec.environment import usable_cores
 
-CALLS_PER_ROUND, TURNS_ON_CPU = 2, 15
+CALLS_PER_ROUND, TURNS_ON_CPU = 2, 61
 
 
 @cache
@@ -66,11 +67,11 @@ def is_right(job: Job, on_gpu: bool) -> bool | None:
 
 
 def milliseconds(works: list[Callable[[], object]], on_gpu: bool) -> list[float]:
-    """A shared processor's speed wanders, so there the sides take turns, and each one's best call counts."""
+    """A shared processor's speed wanders, so there the sides take turns, and each one's median counts."""
     if on_gpu:
         return [measure(work, on_gpu, CALLS_PER_ROUND).seconds * 1000 for work in works]
     turns = [[timeit(work, number=1) * 1000 for work in works] for _ in range(TURNS_ON_CPU)]
-    return list(map(min, zip(*turns, strict=True)))
+    return list(map(statistics.median, zip(*turns, strict=True)))
 
 
 def timed(job: Job, on_gpu: bool, copy: float) -> dict[str, Any]:
