@@ -70,6 +70,11 @@ def hull(ranges: Sequence[Range]) -> Range:
     return Range(min(r.low for r in ranges), max(r.high for r in ranges), any(r.nan for r in ranges))
 
 
+def sums_of(terms: Range, most: float) -> Range:
+    """Of up to so many terms."""
+    return Range(min(terms.low, 0) * most, max(terms.high, 0) * most)
+
+
 def to_f32(value: float) -> float:
     """Round once to float32, also from an integer that a double cannot hold."""
     if isinstance(value, int) and abs(value) > 2**53:

@@ -12,7 +12,7 @@ from opspec.ir.graph import IntegerOverflow
 from opspec.ir.nodes import Type
 from opspec.lang import folds, rolling
 from opspec.lang.expressions import Expressions
-from opspec.lang.stages import Stages
+from opspec.lang.stages import TABLE_KINDS, Stages
 from opspec.lang.syntax import assigned_names
 from opspec.lang.values import (
     Accumulator,
@@ -136,11 +136,9 @@ class Interpreter(Expressions):
             case [ast.Call(func=ast.Name(id="recurrence"), args=sizes, keywords=[ast.keyword("start", start)])]:
                 shape, first = [self.evaluate(size, scope) for size in sizes], self.evaluate(start, scope)
                 return self.stages.recurrence(shape, first, lambda at: self.call(function, at, {}))
-            case [ast.Call(func=ast.Name(id="table" | "cumulative" | "integral" as name), args=sizes, keywords=[])]:
+            case [ast.Call(func=ast.Name(id=name), args=sizes, keywords=[])] if name in TABLE_KINDS:
                 shape = [self.evaluate(size, scope) for size in sizes]
-                if name == "integral":
-                    return self.stages.integral(shape, lambda at: self.call(function, at, {}))
-                return self.stages.table(shape, lambda at: self.call(function, at, {}), name == "cumulative")
+                return self.stages.table(shape, lambda at: self.call(function, at, {}), TABLE_KINDS[name])
         raise LangError(
             "this decorator is not part of the language",
             "use one of `@table(...)`, `@cumulative(...)`, `@integral(...)`, `@recurrence(..., start=...)`",

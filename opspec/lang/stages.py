@@ -8,7 +8,7 @@ from opspec.errors import Code
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import COLUMNS, INT32, INT64, MAX_SIZE, ROWS, NodeId, Op, Range, Type
 from opspec.ir.program import Buffer, Check, Kind, Program, Role, Stage
-from opspec.ir.ranges import ANY_FLOAT, hull, table_dtype
+from opspec.ir.ranges import ANY_FLOAT, hull, sums_of, table_dtype
 from opspec.lang.values import (
     Channels,
     LangError,
@@ -24,7 +24,8 @@ from opspec.lang.values import (
 )
 from opspec.spec.fields import MAX_CHANNELS
 
-DECORATORS = ("table", "cumulative", "integral", "recurrence")
+TABLE_KINDS = {"table": Kind.MAP, "cumulative": Kind.SCAN, "integral": Kind.INTEGRAL}
+DECORATORS = (*TABLE_KINDS, "recurrence")
 REDUCTIONS = ("histogram", "minimum", "maximum", "total")
 _MAX_AREA = 2**38  # more pixels than any memory holds, and few enough that sums of 16-bit values fit
 _MAX_BINS = 65_536
@@ -57,17 +58,22 @@ class Stages:
     owner: str
     first_input: Buffer
 
-    def table(self, sizes: list[Value], entry: Callable[[list[Value]], Value], cumulative: bool) -> Table:
-        """Compute `entry` once for each index, in a kernel of its own."""
+    def table(self, sizes: list[Value], entry: Callable[[list[Value]], Value], kind: Kind) -> Table:
+        """Compute `entry` once for each index, in a kernel of its own, and keep it or its running sums."""
+        if kind is Kind.INTEGRAL and len(sizes) != 2:
+            raise LangError("an integral has two sizes", "write `@integral(rows, columns)`")
         shape, indices = self._axes(sizes)
         result = plain(entry(list(indices)))
         values = self.program.graph.promote(self._channels(result), Type.INT)
         bound = self._at_own_position(values, indices, shape)
-        held = hull([value.range for value in values])
-        if cumulative:
-            held = self._summed(values, shape[-1].range.high, "a running sum")
-        buffer = self._workspace(table_dtype(values[0].type, held, 4 if cumulative else 1), len(values), shape, held)
-        kind = Kind.SCAN if cumulative else Kind.MAP
+        held, least_bytes = hull([value.range for value in values]), 1
+        if kind is Kind.SCAN:
+            held, least_bytes = self._summed(values, shape[-1].range.high, "a running sum"), 4
+        elif kind is Kind.INTEGRAL:
+            held, least_bytes = self._summed(values, _MAX_AREA, "an integral"), 8
+            is_modest = shape[0] * shape[1] <= _MAX_AREA
+            self.program.checks.append(Check(is_modest.id, Code.BAD_SIZE, f"{self.owner}: a table is too large"))
+        buffer = self._workspace(table_dtype(values[0].type, held, least_bytes), len(values), shape, held)
         self._add(Stage(kind, buffer.height, buffer.width, {buffer.name: bound}))
         return Table(shape, lambda at: self._read(buffer, shape, at), isinstance(result, tuple))
 
@@ -103,19 +109,6 @@ class Stages:
         places = [*self._unravel(shape[:-1]), self.program.x.minimum(int(shape[-1].range.high) - 1)]
         by_index = {index.id: place.id for index, place in zip(indices, places, strict=True)}
         return tuple(self.program.graph.substitute([value.id for value in values], by_index))
-
-    def integral(self, sizes: list[Value], entry: Callable[[list[Value]], Value]) -> Table:
-        if len(sizes) != 2:
-            raise LangError("an integral has two sizes", "write `@integral(rows, columns)`")
-        shape, indices = self._axes(sizes)
-        result = plain(entry(list(indices)))
-        terms = self.program.graph.promote(self._channels(result), Type.INT)
-        bound = self._at_own_position(terms, indices, shape)
-        buffer = self._workspace("int64", len(terms), shape, self._summed(terms, _MAX_AREA, "an integral"))
-        is_modest = shape[0] * shape[1] <= _MAX_AREA
-        self.program.checks.append(Check(is_modest.id, Code.BAD_SIZE, f"{self.owner}: a table is too large"))
-        self._add(Stage(Kind.INTEGRAL, buffer.height, buffer.width, {buffer.name: bound}))
-        return Table(shape, lambda at: self._read(buffer, shape, at), isinstance(result, tuple))
 
     def histogram(self, value: Value, bins: Value, grid: Value = (), tile: Value = ()) -> Value:
         count = static_integer(bins, "the number of bins")
@@ -207,8 +200,7 @@ class Stages:
 
     def _summed(self, values: list[Expr], count: float, what: str) -> Range:
         integer(values[0], f"each term of {what}")
-        each = hull([value.range for value in values])
-        held = Range(min(each.low, 0) * count, max(each.high, 0) * count)
+        held = sums_of(hull([value.range for value in values]), count)
         if not held.within(*INT64):
             raise LangError(f"{what} may not fit 64 bits", "bound its terms with `clamp`", "E211")
         return held

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import COLUMNS, ROWS, Node, NodeId, Op, Range, Type
+from opspec.ir.nodes import COLUMNS, ROWS, Node, NodeId, Op, Type
 from opspec.ir.program import Kind, Program, Stage
-from opspec.ir.ranges import hull, table_dtype
+from opspec.ir.ranges import hull, sums_of, table_dtype
 
 
 def split_integrals(program: Program) -> None:
@@ -35,8 +35,7 @@ def _parts(program: Program, stage: Stage) -> list[Stage]:
         return [stage]
     graph, (name,) = program.graph, stage.stores
     table, terms = program.buffers[name], hull([graph.ranges[value] for value in stage.values])
-    longest = graph.ranges[table.width].high
-    held = Range(min(terms.low, 0) * longest, max(terms.high, 0) * longest)
+    held = sums_of(terms, graph.ranges[table.width].high)
     across = replace(table, name=f"<across{len(program.buffers)}>", dtype=table_dtype(Type.INT, held, 4), values=held)
     program.buffers[across.name] = across
     program.buffers[name] = replace(table, height=table.width, width=table.height)
