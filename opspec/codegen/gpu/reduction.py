@@ -106,36 +106,38 @@ def _sink(writer: KernelWriter) -> _Sink:
     (name,), threads = writer.stage.stores, _threads(writer)
     buffer = writer.memory.buffers[name]
     channels = buffer.channels
-    counters = int(writer.program.graph.constant(buffer.width) or 0) * channels
+    bins = int(writer.program.graph.constant(buffer.width) or 0)
+    counters = bins * channels
     gather = "gather(args, buffers, {}, region, chunk, thread);"
     each_counter = f"OPSPEC_THREADS({threads}) for (u32 i = thread; i < {counters}; i += {threads})"
     is_sum = writer.stage.kind is Kind.SUM
     atomic = "atomic_add" if is_sum else "atomic_max"
 
-    def scatter(function: str, spacing: int = 1) -> Writes:
+    def scatter(function: str, bin_step: int, channel_step: int) -> Writes:
         def writes(y: Expr, x: Expr, pixels: list[list[Expr]]) -> list[Effect]:
-            places = (
-                ((pixel[channels + c] * channels + c) * spacing, pixel[c]) for pixel in pixels for c in range(channels)
-            )
-            return [Effect(f"{function}(bins + {{}}, {{}});", (place.id, amount.id)) for place, amount in places]
+            return [
+                Effect(f"{function}(bins + {c * channel_step} + {{}}, {{}});", ((bin * bin_step).id, amount.id))
+                for pixel in pixels
+                for c, (amount, bin) in enumerate(zip(pixel[:channels], pixel[channels:], strict=True))
+            ]
 
         return writes
 
     if counters > _SHARED_COUNTERS:
-        return _Sink("i64*", scatter(atomic), "", gather.format("table"), "")
+        return _Sink("i64*", scatter(atomic, channels, 1), "", gather.format("table"), "")
     if counters > channels:
         # With a copy of each counter in every bank, the threads of a warp never wait for each other.
         copies = min(_SHARED_COUNTERS // counters, _BANKS, threads)
         return _Sink(
             pointer="u32*",
-            writes=scatter("shared_add", copies),
+            writes=scatter("shared_add", copies, bins * copies),
             prepare=f"""OPSPEC_SHARED u32 counts[{counters * copies}];
             OPSPEC_THREADS({threads}) clear<{counters * copies}, {threads}>(counts, thread);""",
             gather=gather.format(f"counts + opaque(thread % {copies})"),
             flush=f"""{each_counter} {{
                 u32 count = 0;
                 for (u32 copy = 0; copy < {copies}; ++copy) count += counts[i * {copies} + (copy + i) % {copies}];
-                if (count) atomic_add(table + i, count);
+                if (count) atomic_add(table + i % {bins} * {channels} + i / {bins}, count);
             }}""",
         )
 
