@@ -30,7 +30,7 @@ public:
 private:
     static constexpr size_t alignment = 16;
 
-    void* take(size_t bytes) {
+    [[gnu::always_inline]] void* take(size_t bytes) {
         const size_t rounded = (bytes + alignment - 1) / alignment * alignment;
         if (rounded >= room_) return take_from_new_block(bytes);
         room_ -= rounded;

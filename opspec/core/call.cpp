@@ -185,8 +185,8 @@ void Call::check_conditions() const {
     for (const Check& check : plan_.checks) {
         const Column holds = sizes_[check.condition];
         const int64_t count = holds.varies() ? samples_ : 1;
-        int64_t sample = 0;
-        while (sample < count && holds[sample]) ++sample;
+        const Word* const each = holds.varies() ? holds.each : &holds.value;
+        const int64_t sample = std::find(each, each + count, 0) - each;
         // Nobody can check a param in memory, so the kernel clamps it.
         if (sample < count && !first_in_memory(check.arguments)) fail_check(check, sample, holds.varies());
     }

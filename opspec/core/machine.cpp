@@ -95,6 +95,12 @@ private:
         return {(lanes.input ? lanes.input : lanes.computed) + (lanes.has_all ? first : 0)};
     }
 
+    bool varies(const Instruction& step) const {
+        const auto is_varying = [&](uint32_t operand) { return lanes_[operand].varies; };
+        if (step.operation) return is_varying(step.a) || is_varying(step.b) || is_varying(step.c);
+        return std::any_of(step.operands.begin(), step.operands.end(), is_varying);
+    }
+
     // Returns the instructions that are left.
     Span<const Instruction*> run_what_is_shared() {
         const auto left = arena_.uninitialised<const Instruction*>(code_.instructions_.size());
@@ -103,8 +109,7 @@ private:
         for (const uint32_t result : code_.results_) lanes_[result].has_all = true;
         for (size_t place = 0; place < left.size(); place += code_.instructions_[place].length()) {
             const Instruction& instruction = code_.instructions_[place];
-            const auto varies = [&](uint32_t operand) { return lanes_[operand].varies; };
-            if (std::none_of(instruction.operands.begin(), instruction.operands.end(), varies)) {
+            if (!varies(instruction)) {
                 words_[instruction.target] = compute(instruction);
                 continue;
             }
@@ -133,10 +138,8 @@ private:
                     run_sample_by_sample(*instruction, results, first, count);
                     continue;
                 }
-                std::array<Column, 3> operands;
-                for (size_t place = 0; place < instruction->operation->operands; ++place) {
-                    operands[place] = column(instruction->operands[place], first);
-                }
+                const std::array operands{column(instruction->a, first), column(instruction->b, first),
+                                          column(instruction->c, first)};
                 instruction->operation->on_columns(results, count, operands.data());
             }
         }

@@ -49,19 +49,25 @@ struct Dtype {
 // Null for a dtype that the core does not know.
 const Dtype* dtype_named(std::string_view name);
 
-// Writes a word as an integer dtype, a float32 or a float64.
-inline void store(void* address, const Dtype& dtype, Word word) {
-    const auto as = [address](auto value) { std::memcpy(address, &value, sizeof value); };
+// Gives `use` the function that makes a word an integer dtype's, a float32's or a float64's element.
+template <class Use> void with_element_of(const Dtype& dtype, Use use) {
     switch (dtype.size) {
         case 1:
-            return as(static_cast<uint8_t>(word));
+            return use([](Word word) { return static_cast<uint8_t>(word); });
         case 2:
-            return as(static_cast<uint16_t>(word));
+            return use([](Word word) { return static_cast<uint16_t>(word); });
         case 4:
-            return dtype.is_float ? as(static_cast<float>(to_real(word))) : as(static_cast<uint32_t>(word));
+            if (dtype.is_float) return use([](Word word) { return static_cast<float>(to_real(word)); });
+            return use([](Word word) { return static_cast<uint32_t>(word); });
         default:
-            return as(word);
+            return use([](Word word) { return word; });
     }
+}
+
+template <class T> void write_as(void* address, T value) { std::memcpy(address, &value, sizeof value); }
+
+inline void store(void* address, const Dtype& dtype, Word word) {
+    with_element_of(dtype, [&](auto element) { write_as(address, element(word)); });
 }
 
 // Each takes a float32's value, and rounds it to the nearest that the dtype holds.

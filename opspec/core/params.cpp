@@ -82,13 +82,13 @@ int64_t element_offset(const Param& param, const Array& array, int64_t element) 
 template <class T> bool read_wholes(const Param& param, const Array& array, Span<Word> words) {
     static const Dtype* const dtype = dtype_named(text("int", 8 * sizeof(T)));
     if (array.dtype != dtype || !param.takes_whole_numbers || !param.shape.empty()) return false;
-    bool are_in_range = true;
+    const Word low = param.low.whole, high = param.high.whole, stride = array.strides[0];
     const char* address = array.data;
     for (Word& word : words) {
-        word = read_as<T>(std::exchange(address, address + array.strides[0]));
-        are_in_range &= param.low.whole <= word && word <= param.high.whole;
+        word = read_as<T>(std::exchange(address, address + stride));
+        if (word < low || word > high) return false;
     }
-    return are_in_range;
+    return true;
 }
 
 ParamValues same_for_all(const Param& param, Number number, Arena& arena) {

@@ -49,13 +49,13 @@ Span<const Entry> fill_first(char* record, const Kernel& kernel, Span<const Colu
     return varying.part(0, count);
 }
 
-// The entry and its dtype are copies, so that the compiler can take the choice of a store out of the loop.
-void fill_entry(char* records, int64_t size, const Entry entry, int64_t first, int64_t end) {
-    const Dtype dtype = *entry.dtype;
+void fill_entry(char* records, int64_t size, const Entry& entry, int64_t first, int64_t end) {
+    char* const start = records + entry.offset;
+    const Word* const words = entry.column.each;
+    with_element_of(*entry.dtype, [=](auto element) {
 #pragma GCC unroll 4
-    for (int64_t sample = first; sample < end; ++sample) {
-        store(records + sample * size + entry.offset, dtype, entry.column.each[sample]);
-    }
+        for (int64_t sample = first; sample < end; ++sample) write_as(start + sample * size, element(words[sample]));
+    });
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ public:
     bool fill(PyObject* value, size_t depth) {
         if (depth == shape_.size()) return add(value);
         if (!is_plain_sequence(value)) return false;
+        if (depth + 1 == shape_.size() && add_plain_integers(value, shape_[depth])) return true;
         const Ref items = Ref::own(PySequence_Tuple(value));
         if (static_cast<int64_t>(length(items)) != shape_[depth]) return false;
         for (int64_t index = 0; index < shape_[depth]; ++index) {
@@ -26,6 +27,22 @@ public:
     }
 
 private:
+    // As boxes come. No Python code runs meanwhile, so a list needs no snapshot. False adds nothing.
+    bool add_plain_integers(PyObject* sequence, int64_t count) {
+        if (are_floats_ || PySequence_Size(sequence) != count) return false;
+        const auto item_of = PyList_CheckExact(sequence) ? PyList_GetItem : PyTuple_GetItem;
+        Word* const words = next_;
+        for (int64_t index = 0; index < count; ++index) {
+            PyObject* const each = item_of(sequence, index);
+            if (!PyLong_CheckExact(each)) return false;
+            int overflow = 0;
+            words[index] = PyLong_AsLongLongAndOverflow(each, &overflow);
+            if (overflow) return false;
+        }
+        next_ += count;
+        return true;
+    }
+
     bool add(PyObject* value) {
         if (PyLong_CheckExact(value) || PyBool_Check(value)) return add_integer(value);
         const Road road = PyFloat_CheckExact(value) ? Road::real : facts_of(value).road;
