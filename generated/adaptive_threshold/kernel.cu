@@ -158,8 +158,8 @@ struct Args {
     i64 across_magic_18;
     i64 src_step_21;
     i64 out_step_22;
-    i32 src_height_0;
-    i32 src_width_1;
+    i32 src_width_0;
+    i32 src_height_1;
     i32 src_row_stride_2;
     i32 value_3;
     i32 value_4;
@@ -184,87 +184,119 @@ struct Buffers {
     u8* out_1;
 };
 
+namespace column {
+
 // Declines near the sides.
-OPSPEC_FN bool column_fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+OPSPEC_FN bool fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+    return true;
+}
+
+struct Columns {
+    i32 v0;
+    i32 v1;
+    i32 v2;
+    i32 v3;
+    i32 v4;
+    i32 v5;
+    i32 v6;
+    i32 v7;
+    i32 v8;
+    i32 v9;
+    i32 v10;
+};
+
+// What all rows share. Declines where a guard fails.
+OPSPEC_FN bool prepare(const Args& args, [[maybe_unused]] const Buffers& buffers, Columns& columns, i32 x) {
+    const i32 v_1 = x + (-5);
+    const i32 v_2 = replicate<i32>(v_1, args.src_width_0);
+    const i32 v_3 = x + (-4);
+    const i32 v_4 = replicate<i32>(v_3, args.src_width_0);
+    const i32 v_5 = x + (-3);
+    const i32 v_6 = replicate<i32>(v_5, args.src_width_0);
+    const i32 v_7 = x + (-2);
+    const i32 v_8 = replicate<i32>(v_7, args.src_width_0);
+    const i32 v_9 = x + (-1);
+    const i32 v_10 = replicate<i32>(v_9, args.src_width_0);
+    const i32 v_11 = replicate<i32>(x, args.src_width_0);
+    const i32 v_12 = x + 1;
+    const i32 v_13 = replicate<i32>(v_12, args.src_width_0);
+    const i32 v_14 = x + 2;
+    const i32 v_15 = replicate<i32>(v_14, args.src_width_0);
+    const i32 v_16 = x + 3;
+    const i32 v_17 = replicate<i32>(v_16, args.src_width_0);
+    const i32 v_18 = x + 4;
+    const i32 v_19 = replicate<i32>(v_18, args.src_width_0);
+    const i32 v_20 = x + 5;
+    const i32 v_21 = replicate<i32>(v_20, args.src_width_0);
+    columns.v0 = v_2;
+    columns.v1 = v_4;
+    columns.v2 = v_6;
+    columns.v3 = v_8;
+    columns.v4 = v_10;
+    columns.v5 = v_11;
+    columns.v6 = v_13;
+    columns.v7 = v_15;
+    columns.v8 = v_17;
+    columns.v9 = v_19;
+    columns.v10 = v_21;
     return true;
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
+OPSPEC_FN void from_row(const Args& args, const Buffers& buffers, const Columns& columns, i32* kept, i32 row, [[maybe_unused]] i32 x) {
     const i32 v_1 = row + (-5);
-    const i32 v_2 = replicate<i32>(v_1, args.src_height_0);
-    const i32 v_3 = x + (-5);
-    const i32 v_4 = replicate<i32>(v_3, args.src_width_1);
-    const i32 v_5 = x + (-4);
-    const i32 v_6 = replicate<i32>(v_5, args.src_width_1);
-    const i32 v_7 = x + (-3);
-    const i32 v_8 = replicate<i32>(v_7, args.src_width_1);
-    const i32 v_9 = x + (-2);
-    const i32 v_10 = replicate<i32>(v_9, args.src_width_1);
-    const i32 v_11 = x + (-1);
-    const i32 v_12 = replicate<i32>(v_11, args.src_width_1);
-    const i32 v_13 = replicate<i32>(x, args.src_width_1);
-    const i32 v_14 = x + 1;
-    const i32 v_15 = replicate<i32>(v_14, args.src_width_1);
-    const i32 v_16 = x + 2;
-    const i32 v_17 = replicate<i32>(v_16, args.src_width_1);
-    const i32 v_18 = x + 3;
-    const i32 v_19 = replicate<i32>(v_18, args.src_width_1);
-    const i32 v_20 = x + 4;
-    const i32 v_21 = replicate<i32>(v_20, args.src_width_1);
-    const i32 v_22 = x + 5;
-    const i32 v_23 = replicate<i32>(v_22, args.src_width_1);
-    const i64 v_24 = (i64)v_2 * args.src_row_stride_2;
-    const i64 v_25 = v_24 + (i64)v_4;
+    const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
+    const i64 v_3 = (i64)v_2 * args.src_row_stride_2;
+    const i64 v_4 = v_3 + (i64)columns.v0;
+    const u32 v_5 = fetch<u8>(buffers.src_0 + v_4);
+    const i32 v_6 = uint8_of(v_5, 0);
+    const i64 v_7 = v_3 + (i64)columns.v1;
+    const u32 v_8 = fetch<u8>(buffers.src_0 + v_7);
+    const i32 v_9 = uint8_of(v_8, 0);
+    const i64 v_10 = v_3 + (i64)columns.v2;
+    const u32 v_11 = fetch<u8>(buffers.src_0 + v_10);
+    const i32 v_12 = uint8_of(v_11, 0);
+    const i64 v_13 = v_3 + (i64)columns.v3;
+    const u32 v_14 = fetch<u8>(buffers.src_0 + v_13);
+    const i32 v_15 = uint8_of(v_14, 0);
+    const i64 v_16 = v_3 + (i64)columns.v4;
+    const u32 v_17 = fetch<u8>(buffers.src_0 + v_16);
+    const i32 v_18 = uint8_of(v_17, 0);
+    const i64 v_19 = v_3 + (i64)columns.v5;
+    const u32 v_20 = fetch<u8>(buffers.src_0 + v_19);
+    const i32 v_21 = uint8_of(v_20, 0);
+    const i64 v_22 = v_3 + (i64)columns.v6;
+    const u32 v_23 = fetch<u8>(buffers.src_0 + v_22);
+    const i32 v_24 = uint8_of(v_23, 0);
+    const i64 v_25 = v_3 + (i64)columns.v7;
     const u32 v_26 = fetch<u8>(buffers.src_0 + v_25);
     const i32 v_27 = uint8_of(v_26, 0);
-    const i64 v_28 = v_24 + (i64)v_6;
+    const i64 v_28 = v_3 + (i64)columns.v8;
     const u32 v_29 = fetch<u8>(buffers.src_0 + v_28);
     const i32 v_30 = uint8_of(v_29, 0);
-    const i64 v_31 = v_24 + (i64)v_8;
+    const i64 v_31 = v_3 + (i64)columns.v9;
     const u32 v_32 = fetch<u8>(buffers.src_0 + v_31);
     const i32 v_33 = uint8_of(v_32, 0);
-    const i64 v_34 = v_24 + (i64)v_10;
+    const i64 v_34 = v_3 + (i64)columns.v10;
     const u32 v_35 = fetch<u8>(buffers.src_0 + v_34);
     const i32 v_36 = uint8_of(v_35, 0);
-    const i64 v_37 = v_24 + (i64)v_12;
-    const u32 v_38 = fetch<u8>(buffers.src_0 + v_37);
-    const i32 v_39 = uint8_of(v_38, 0);
-    const i64 v_40 = v_24 + (i64)v_13;
-    const u32 v_41 = fetch<u8>(buffers.src_0 + v_40);
-    const i32 v_42 = uint8_of(v_41, 0);
-    const i64 v_43 = v_24 + (i64)v_15;
-    const u32 v_44 = fetch<u8>(buffers.src_0 + v_43);
-    const i32 v_45 = uint8_of(v_44, 0);
-    const i64 v_46 = v_24 + (i64)v_17;
-    const u32 v_47 = fetch<u8>(buffers.src_0 + v_46);
-    const i32 v_48 = uint8_of(v_47, 0);
-    const i64 v_49 = v_24 + (i64)v_19;
-    const u32 v_50 = fetch<u8>(buffers.src_0 + v_49);
-    const i32 v_51 = uint8_of(v_50, 0);
-    const i64 v_52 = v_24 + (i64)v_21;
-    const u32 v_53 = fetch<u8>(buffers.src_0 + v_52);
-    const i32 v_54 = uint8_of(v_53, 0);
-    const i64 v_55 = v_24 + (i64)v_23;
-    const u32 v_56 = fetch<u8>(buffers.src_0 + v_55);
-    const i32 v_57 = uint8_of(v_56, 0);
-    const i32 v_58 = v_54 + v_57;
-    const i32 v_59 = v_51 + v_58;
-    const i32 v_60 = v_48 + v_59;
-    const i32 v_61 = v_45 + v_60;
-    const i32 v_62 = v_42 + v_61;
-    const i32 v_63 = v_39 + v_62;
-    const i32 v_64 = v_36 + v_63;
-    const i32 v_65 = v_33 + v_64;
-    const i32 v_66 = v_27 + v_65;
-    const i32 v_67 = v_30 + v_66;
-    kept[0] = v_67;
+    const i32 v_37 = v_33 + v_36;
+    const i32 v_38 = v_30 + v_37;
+    const i32 v_39 = v_27 + v_38;
+    const i32 v_40 = v_24 + v_39;
+    const i32 v_41 = v_21 + v_40;
+    const i32 v_42 = v_18 + v_41;
+    const i32 v_43 = v_15 + v_42;
+    const i32 v_44 = v_12 + v_43;
+    const i32 v_45 = v_6 + v_44;
+    const i32 v_46 = v_9 + v_45;
+    kept[0] = v_46;
 }
 
 // From the sums.
-OPSPEC_FN void column_finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
-    const i32 v_1 = replicate<i32>(y, args.src_height_0);
-    const i32 v_2 = replicate<i32>(x, args.src_width_1);
+OPSPEC_FN void finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
+    const i32 v_1 = replicate<i32>(y, args.src_height_1);
+    const i32 v_2 = replicate<i32>(x, args.src_width_0);
     const i64 v_3 = (i64)v_1 * args.src_row_stride_2;
     const i64 v_4 = v_3 + (i64)v_2;
     const u32 v_5 = fetch<u8>(buffers.src_0 + v_4);
@@ -280,25 +312,31 @@ OPSPEC_FN void column_finish(const Args& args, const Buffers& buffers, const i32
     store<u8>(buffers.out_1 + v_14, out_12);
 }
 
-OPSPEC_FN bool column(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
-    if (!column_fits(args, buffers, x)) return false;
+OPSPEC_FN bool walk(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
+    if (!fits(args, buffers, x)) return false;
+    Columns columns = {};
+    prepare(args, buffers, columns, x);
     i32 sums[1] = {}, entering[1], leaving[1];
     OPSPEC_LONG_LOOP(2) for (i32 row = top; row < top + 10; ++row) {
-        column_row(args, buffers, entering, row, x);
+        from_row(args, buffers, columns, entering, row, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] += entering[i];
     }
     OPSPEC_KEEP_LOOP for (i32 y = top; y < bottom; ++y) {
-        column_row(args, buffers, entering, y + 10, x);
-        column_row(args, buffers, leaving, y, x);
+        from_row(args, buffers, columns, entering, y + 10, x);
+        from_row(args, buffers, columns, leaving, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] += entering[i];
-        column_finish(args, buffers, sums, y, x);
+        finish(args, buffers, sums, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] -= leaving[i];
     }
     return true;
 }
 
+}  // namespace column
+
+namespace strip {
+
 // Declines near the sides.
-OPSPEC_FN bool strip_fits(const Args& args, [[maybe_unused]] const Buffers& buffers, i32 x) {
+OPSPEC_FN bool fits(const Args& args, [[maybe_unused]] const Buffers& buffers, i32 x) {
     const bool v_1 = in_interval(x, 5, args.value_6);
     if (!v_1) return false;
     const bool v_2 = x < args.value_7;
@@ -306,59 +344,69 @@ OPSPEC_FN bool strip_fits(const Args& args, [[maybe_unused]] const Buffers& buff
     return true;
 }
 
+struct Columns {
+    i64 v0;
+};
+
+// What all rows share. Declines where a guard fails.
+OPSPEC_FN bool prepare([[maybe_unused]] const Args& args, const Buffers& buffers, Columns& columns, i32 x) {
+    const i64 v_1 = (i64)x;
+    const i64 v_2 = address_of(buffers.src_0 + v_1);
+    columns.v0 = v_2;
+    return true;
+}
+
 // What one row adds to the sums.
-OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
+OPSPEC_FN void from_row(const Args& args, [[maybe_unused]] const Buffers& buffers, const Columns& columns, i32* kept, i32 row, [[maybe_unused]] i32 x) {
     const i32 v_1 = row + (-5);
-    const i32 v_2 = replicate<i32>(v_1, args.src_height_0);
-    const i64 v_3 = (i64)x;
-    const i64 v_4 = address_of(buffers.src_0 + v_3);
-    const i64 v_5 = wide_product(v_2, args.src_row_stride_2);
-    const i64 v_6 = v_4 + (i64)v_5;
-    const i64 v_7 = v_6 + (-8);
-    const Word2 v_8 = fetch<Word2>(pointer_to(v_7));
-    const u32 v_9 = word_of(v_8, 0);
-    const u32 v_10 = word_of(v_8, 1);
-    const Word2 v_11 = fetch<Word2>(pointer_to(v_6));
-    const u32 v_12 = word_of(v_11, 0);
-    const u32 v_13 = word_of(v_11, 1);
-    const i64 v_14 = v_6 + 8;
-    const Word2 v_15 = fetch<Word2>(pointer_to(v_14));
-    const u32 v_16 = word_of(v_15, 0);
-    const u32 v_17 = word_of(v_15, 1);
-    const i32 v_18 = dot_of_four(v_9, 16777216, 0);
-    const i32 v_19 = dot_of_four(v_10, 16843009, v_18);
-    const i32 v_20 = dot_of_four(v_12, 16843009, v_19);
-    const i32 v_21 = dot_of_four(v_13, 257, v_20);
-    const i32 v_22 = dot_of_four(v_9, 4278190080LL, v_21);
-    const i32 v_23 = dot_of_four(v_13, 65536, v_22);
-    const i32 v_24 = dot_of_four(v_10, 255, v_23);
-    const i32 v_25 = dot_of_four(v_13, 16777216, v_24);
-    const i32 v_26 = dot_of_four(v_10, 65280, v_25);
-    const i32 v_27 = dot_of_four(v_16, 1, v_26);
-    const i32 v_28 = dot_of_four(v_10, 16776960, v_25);
-    const i32 v_29 = dot_of_four(v_16, 257, v_28);
-    const i32 v_30 = dot_of_four(v_10, 4294967040LL, v_25);
-    const i32 v_31 = dot_of_four(v_16, 65793, v_30);
-    const i32 v_32 = dot_of_four(v_12, 255, v_31);
-    const i32 v_33 = dot_of_four(v_16, 16777216, v_32);
-    const i32 v_34 = dot_of_four(v_12, 65280, v_33);
-    const i32 v_35 = dot_of_four(v_17, 1, v_34);
-    const i64 v_36 = v_6 + (i64)2 * args.src_row_stride_2;
-    const i64 v_37 = v_36 + 8;
-    prefetch(v_37);
-    kept[0] = v_21;
-    kept[1] = v_23;
-    kept[2] = v_25;
-    kept[3] = v_27;
-    kept[4] = v_29;
-    kept[5] = v_31;
-    kept[6] = v_33;
-    kept[7] = v_35;
+    const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
+    const i64 v_3 = wide_product(v_2, args.src_row_stride_2);
+    const i64 v_4 = columns.v0 + (i64)v_3;
+    const i64 v_5 = v_4 + (-8);
+    const Word2 v_6 = fetch<Word2>(pointer_to(v_5));
+    const u32 v_7 = word_of(v_6, 0);
+    const u32 v_8 = word_of(v_6, 1);
+    const Word2 v_9 = fetch<Word2>(pointer_to(v_4));
+    const u32 v_10 = word_of(v_9, 0);
+    const u32 v_11 = word_of(v_9, 1);
+    const i64 v_12 = v_4 + 8;
+    const Word2 v_13 = fetch<Word2>(pointer_to(v_12));
+    const u32 v_14 = word_of(v_13, 0);
+    const u32 v_15 = word_of(v_13, 1);
+    const i32 v_16 = dot_of_four(v_7, 16777216, 0);
+    const i32 v_17 = dot_of_four(v_8, 16843009, v_16);
+    const i32 v_18 = dot_of_four(v_10, 16843009, v_17);
+    const i32 v_19 = dot_of_four(v_11, 257, v_18);
+    const i32 v_20 = dot_of_four(v_7, 4278190080LL, v_19);
+    const i32 v_21 = dot_of_four(v_11, 65536, v_20);
+    const i32 v_22 = dot_of_four(v_8, 255, v_21);
+    const i32 v_23 = dot_of_four(v_11, 16777216, v_22);
+    const i32 v_24 = dot_of_four(v_8, 65280, v_23);
+    const i32 v_25 = dot_of_four(v_14, 1, v_24);
+    const i32 v_26 = dot_of_four(v_8, 16776960, v_23);
+    const i32 v_27 = dot_of_four(v_14, 257, v_26);
+    const i32 v_28 = dot_of_four(v_8, 4294967040LL, v_23);
+    const i32 v_29 = dot_of_four(v_14, 65793, v_28);
+    const i32 v_30 = dot_of_four(v_10, 255, v_29);
+    const i32 v_31 = dot_of_four(v_14, 16777216, v_30);
+    const i32 v_32 = dot_of_four(v_10, 65280, v_31);
+    const i32 v_33 = dot_of_four(v_15, 1, v_32);
+    const i64 v_34 = v_4 + (i64)2 * args.src_row_stride_2;
+    const i64 v_35 = v_34 + 8;
+    prefetch(v_35);
+    kept[0] = v_19;
+    kept[1] = v_21;
+    kept[2] = v_23;
+    kept[3] = v_25;
+    kept[4] = v_27;
+    kept[5] = v_29;
+    kept[6] = v_31;
+    kept[7] = v_33;
 }
 
 // From the sums.
-OPSPEC_FN void strip_finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
-    const i32 v_1 = replicate<i32>(y, args.src_height_0);
+OPSPEC_FN void finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
+    const i32 v_1 = replicate<i32>(y, args.src_height_1);
     const i32 v_2 = sums[0] * 4333;
     const i32 v_3 = v_2 + 259980;
     const i32 mean_4 = v_3 >> 19;
@@ -433,22 +481,26 @@ OPSPEC_FN void strip_finish(const Args& args, const Buffers& buffers, const i32*
     store_words(buffers.out_1 + v_66, v_69, v_72);
 }
 
-OPSPEC_FN bool strip(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
-    if (!strip_fits(args, buffers, x)) return false;
+OPSPEC_FN bool walk(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
+    if (!fits(args, buffers, x)) return false;
+    Columns columns = {};
+    prepare(args, buffers, columns, x);
     i32 sums[8] = {}, entering[8], leaving[8];
     OPSPEC_LONG_LOOP(2) for (i32 row = top; row < top + 10; ++row) {
-        strip_row(args, buffers, entering, row, x);
+        from_row(args, buffers, columns, entering, row, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 8; ++i) sums[i] += entering[i];
     }
     OPSPEC_KEEP_LOOP for (i32 y = top; y < bottom; ++y) {
-        strip_row(args, buffers, entering, y + 10, x);
-        strip_row(args, buffers, leaving, y, x);
+        from_row(args, buffers, columns, entering, y + 10, x);
+        from_row(args, buffers, columns, leaving, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 8; ++i) sums[i] += entering[i];
-        strip_finish(args, buffers, sums, y, x);
+        finish(args, buffers, sums, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 8; ++i) sums[i] -= leaving[i];
     }
     return true;
 }
+
+}  // namespace strip
 
 OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
     i32 top, bottom, x, count = 1;
@@ -467,10 +519,10 @@ OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u
         top = band * args.rows_10;
         bottom = min_of<i32>(top + args.rows_10, args.height_9);
         x = 8 + (index - band * args.across_20) * 8;
-        if (strip(args, buffers, top, bottom, x)) return;
+        if (strip::walk(args, buffers, top, bottom, x)) return;
         count = 8;
     }
-    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, bottom, x + i);
+    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column::walk(args, buffers, top, bottom, x + i);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {

@@ -424,8 +424,8 @@ struct Args {
     i64 across_magic_15;
     i64 src_step_18;
     i64 table5_step_19;
-    i32 src_height_0;
-    i32 src_width_1;
+    i32 src_width_0;
+    i32 src_height_1;
     i32 src_row_stride_2;
     i32 table5_row_stride_3;
     i32 value_4;
@@ -447,109 +447,149 @@ struct Buffers {
     u8* table5_1;
 };
 
+namespace column {
+
 // Declines near the sides.
-OPSPEC_FN bool column_fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+OPSPEC_FN bool fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+    return true;
+}
+
+struct Columns {
+    i32 v0;
+    i32 v1;
+    i32 v2;
+    i32 v3;
+    i32 v4;
+    i32 v5;
+    i32 v6;
+    i32 v7;
+    i32 v8;
+    i32 v9;
+    i32 v10;
+    i32 v11;
+    i32 v12;
+    i32 v13;
+    i32 v14;
+};
+
+// What all rows share. Declines where a guard fails.
+OPSPEC_FN bool prepare(const Args& args, [[maybe_unused]] const Buffers& buffers, Columns& columns, i32 x) {
+    const i32 v_1 = x + (-7);
+    const i32 v_2 = reflect101<i32>(v_1, args.src_width_0);
+    const i32 v_3 = x + (-6);
+    const i32 v_4 = reflect101<i32>(v_3, args.src_width_0);
+    const i32 v_5 = x + (-5);
+    const i32 v_6 = reflect101<i32>(v_5, args.src_width_0);
+    const i32 v_7 = x + (-4);
+    const i32 v_8 = reflect101<i32>(v_7, args.src_width_0);
+    const i32 v_9 = x + (-3);
+    const i32 v_10 = reflect101<i32>(v_9, args.src_width_0);
+    const i32 v_11 = x + (-2);
+    const i32 v_12 = reflect101<i32>(v_11, args.src_width_0);
+    const i32 v_13 = x + (-1);
+    const i32 v_14 = reflect101<i32>(v_13, args.src_width_0);
+    const i32 v_15 = reflect101<i32>(x, args.src_width_0);
+    const i32 v_16 = x + 1;
+    const i32 v_17 = reflect101<i32>(v_16, args.src_width_0);
+    const i32 v_18 = x + 2;
+    const i32 v_19 = reflect101<i32>(v_18, args.src_width_0);
+    const i32 v_20 = x + 3;
+    const i32 v_21 = reflect101<i32>(v_20, args.src_width_0);
+    const i32 v_22 = x + 4;
+    const i32 v_23 = reflect101<i32>(v_22, args.src_width_0);
+    const i32 v_24 = x + 5;
+    const i32 v_25 = reflect101<i32>(v_24, args.src_width_0);
+    const i32 v_26 = x + 6;
+    const i32 v_27 = reflect101<i32>(v_26, args.src_width_0);
+    const i32 v_28 = x + 7;
+    const i32 v_29 = reflect101<i32>(v_28, args.src_width_0);
+    columns.v0 = v_2;
+    columns.v1 = v_4;
+    columns.v2 = v_6;
+    columns.v3 = v_8;
+    columns.v4 = v_10;
+    columns.v5 = v_12;
+    columns.v6 = v_14;
+    columns.v7 = v_15;
+    columns.v8 = v_17;
+    columns.v9 = v_19;
+    columns.v10 = v_21;
+    columns.v11 = v_23;
+    columns.v12 = v_25;
+    columns.v13 = v_27;
+    columns.v14 = v_29;
     return true;
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
+OPSPEC_FN void from_row(const Args& args, const Buffers& buffers, const Columns& columns, i32* kept, i32 row, [[maybe_unused]] i32 x) {
     const i32 v_1 = row + (-7);
-    const i32 v_2 = reflect101<i32>(v_1, args.src_height_0);
-    const i32 v_3 = x + (-7);
-    const i32 v_4 = reflect101<i32>(v_3, args.src_width_1);
-    const i32 v_5 = x + (-6);
-    const i32 v_6 = reflect101<i32>(v_5, args.src_width_1);
-    const i32 v_7 = x + (-5);
-    const i32 v_8 = reflect101<i32>(v_7, args.src_width_1);
-    const i32 v_9 = x + (-4);
-    const i32 v_10 = reflect101<i32>(v_9, args.src_width_1);
-    const i32 v_11 = x + (-3);
-    const i32 v_12 = reflect101<i32>(v_11, args.src_width_1);
-    const i32 v_13 = x + (-2);
-    const i32 v_14 = reflect101<i32>(v_13, args.src_width_1);
-    const i32 v_15 = x + (-1);
-    const i32 v_16 = reflect101<i32>(v_15, args.src_width_1);
-    const i32 v_17 = reflect101<i32>(x, args.src_width_1);
-    const i32 v_18 = x + 1;
-    const i32 v_19 = reflect101<i32>(v_18, args.src_width_1);
-    const i32 v_20 = x + 2;
-    const i32 v_21 = reflect101<i32>(v_20, args.src_width_1);
-    const i32 v_22 = x + 3;
-    const i32 v_23 = reflect101<i32>(v_22, args.src_width_1);
-    const i32 v_24 = x + 4;
-    const i32 v_25 = reflect101<i32>(v_24, args.src_width_1);
-    const i32 v_26 = x + 5;
-    const i32 v_27 = reflect101<i32>(v_26, args.src_width_1);
-    const i32 v_28 = x + 6;
-    const i32 v_29 = reflect101<i32>(v_28, args.src_width_1);
-    const i32 v_30 = x + 7;
-    const i32 v_31 = reflect101<i32>(v_30, args.src_width_1);
-    const i64 v_32 = (i64)v_2 * args.src_row_stride_2;
-    const i64 v_33 = v_32 + (i64)v_4;
-    const u32 v_34 = fetch<u8>(buffers.src_0 + v_33);
-    const i32 v_35 = uint8_of(v_34, 0);
-    const i64 v_36 = v_32 + (i64)v_6;
-    const u32 v_37 = fetch<u8>(buffers.src_0 + v_36);
-    const i32 v_38 = uint8_of(v_37, 0);
-    const i64 v_39 = v_32 + (i64)v_8;
-    const u32 v_40 = fetch<u8>(buffers.src_0 + v_39);
-    const i32 v_41 = uint8_of(v_40, 0);
-    const i64 v_42 = v_32 + (i64)v_10;
-    const u32 v_43 = fetch<u8>(buffers.src_0 + v_42);
-    const i32 v_44 = uint8_of(v_43, 0);
-    const i64 v_45 = v_32 + (i64)v_12;
-    const u32 v_46 = fetch<u8>(buffers.src_0 + v_45);
-    const i32 v_47 = uint8_of(v_46, 0);
-    const i64 v_48 = v_32 + (i64)v_14;
-    const u32 v_49 = fetch<u8>(buffers.src_0 + v_48);
-    const i32 v_50 = uint8_of(v_49, 0);
-    const i64 v_51 = v_32 + (i64)v_16;
-    const u32 v_52 = fetch<u8>(buffers.src_0 + v_51);
-    const i32 v_53 = uint8_of(v_52, 0);
-    const i64 v_54 = v_32 + (i64)v_17;
-    const u32 v_55 = fetch<u8>(buffers.src_0 + v_54);
-    const i32 v_56 = uint8_of(v_55, 0);
-    const i64 v_57 = v_32 + (i64)v_19;
-    const u32 v_58 = fetch<u8>(buffers.src_0 + v_57);
-    const i32 v_59 = uint8_of(v_58, 0);
-    const i64 v_60 = v_32 + (i64)v_21;
-    const u32 v_61 = fetch<u8>(buffers.src_0 + v_60);
-    const i32 v_62 = uint8_of(v_61, 0);
-    const i64 v_63 = v_32 + (i64)v_23;
-    const u32 v_64 = fetch<u8>(buffers.src_0 + v_63);
-    const i32 v_65 = uint8_of(v_64, 0);
-    const i64 v_66 = v_32 + (i64)v_25;
-    const u32 v_67 = fetch<u8>(buffers.src_0 + v_66);
-    const i32 v_68 = uint8_of(v_67, 0);
-    const i64 v_69 = v_32 + (i64)v_27;
-    const u32 v_70 = fetch<u8>(buffers.src_0 + v_69);
-    const i32 v_71 = uint8_of(v_70, 0);
-    const i64 v_72 = v_32 + (i64)v_29;
-    const u32 v_73 = fetch<u8>(buffers.src_0 + v_72);
-    const i32 v_74 = uint8_of(v_73, 0);
-    const i64 v_75 = v_32 + (i64)v_31;
-    const u32 v_76 = fetch<u8>(buffers.src_0 + v_75);
-    const i32 v_77 = uint8_of(v_76, 0);
-    const i32 v_78 = v_74 + v_77;
-    const i32 v_79 = v_71 + v_78;
-    const i32 v_80 = v_68 + v_79;
-    const i32 v_81 = v_65 + v_80;
-    const i32 v_82 = v_62 + v_81;
-    const i32 v_83 = v_59 + v_82;
-    const i32 v_84 = v_56 + v_83;
-    const i32 v_85 = v_53 + v_84;
-    const i32 v_86 = v_50 + v_85;
-    const i32 v_87 = v_47 + v_86;
-    const i32 v_88 = v_44 + v_87;
-    const i32 v_89 = v_41 + v_88;
-    const i32 v_90 = v_35 + v_89;
-    const i32 v_91 = v_38 + v_90;
-    kept[0] = v_91;
+    const i32 v_2 = reflect101<i32>(v_1, args.src_height_1);
+    const i64 v_3 = (i64)v_2 * args.src_row_stride_2;
+    const i64 v_4 = v_3 + (i64)columns.v0;
+    const u32 v_5 = fetch<u8>(buffers.src_0 + v_4);
+    const i32 v_6 = uint8_of(v_5, 0);
+    const i64 v_7 = v_3 + (i64)columns.v1;
+    const u32 v_8 = fetch<u8>(buffers.src_0 + v_7);
+    const i32 v_9 = uint8_of(v_8, 0);
+    const i64 v_10 = v_3 + (i64)columns.v2;
+    const u32 v_11 = fetch<u8>(buffers.src_0 + v_10);
+    const i32 v_12 = uint8_of(v_11, 0);
+    const i64 v_13 = v_3 + (i64)columns.v3;
+    const u32 v_14 = fetch<u8>(buffers.src_0 + v_13);
+    const i32 v_15 = uint8_of(v_14, 0);
+    const i64 v_16 = v_3 + (i64)columns.v4;
+    const u32 v_17 = fetch<u8>(buffers.src_0 + v_16);
+    const i32 v_18 = uint8_of(v_17, 0);
+    const i64 v_19 = v_3 + (i64)columns.v5;
+    const u32 v_20 = fetch<u8>(buffers.src_0 + v_19);
+    const i32 v_21 = uint8_of(v_20, 0);
+    const i64 v_22 = v_3 + (i64)columns.v6;
+    const u32 v_23 = fetch<u8>(buffers.src_0 + v_22);
+    const i32 v_24 = uint8_of(v_23, 0);
+    const i64 v_25 = v_3 + (i64)columns.v7;
+    const u32 v_26 = fetch<u8>(buffers.src_0 + v_25);
+    const i32 v_27 = uint8_of(v_26, 0);
+    const i64 v_28 = v_3 + (i64)columns.v8;
+    const u32 v_29 = fetch<u8>(buffers.src_0 + v_28);
+    const i32 v_30 = uint8_of(v_29, 0);
+    const i64 v_31 = v_3 + (i64)columns.v9;
+    const u32 v_32 = fetch<u8>(buffers.src_0 + v_31);
+    const i32 v_33 = uint8_of(v_32, 0);
+    const i64 v_34 = v_3 + (i64)columns.v10;
+    const u32 v_35 = fetch<u8>(buffers.src_0 + v_34);
+    const i32 v_36 = uint8_of(v_35, 0);
+    const i64 v_37 = v_3 + (i64)columns.v11;
+    const u32 v_38 = fetch<u8>(buffers.src_0 + v_37);
+    const i32 v_39 = uint8_of(v_38, 0);
+    const i64 v_40 = v_3 + (i64)columns.v12;
+    const u32 v_41 = fetch<u8>(buffers.src_0 + v_40);
+    const i32 v_42 = uint8_of(v_41, 0);
+    const i64 v_43 = v_3 + (i64)columns.v13;
+    const u32 v_44 = fetch<u8>(buffers.src_0 + v_43);
+    const i32 v_45 = uint8_of(v_44, 0);
+    const i64 v_46 = v_3 + (i64)columns.v14;
+    const u32 v_47 = fetch<u8>(buffers.src_0 + v_46);
+    const i32 v_48 = uint8_of(v_47, 0);
+    const i32 v_49 = v_45 + v_48;
+    const i32 v_50 = v_42 + v_49;
+    const i32 v_51 = v_39 + v_50;
+    const i32 v_52 = v_36 + v_51;
+    const i32 v_53 = v_33 + v_52;
+    const i32 v_54 = v_30 + v_53;
+    const i32 v_55 = v_27 + v_54;
+    const i32 v_56 = v_24 + v_55;
+    const i32 v_57 = v_21 + v_56;
+    const i32 v_58 = v_18 + v_57;
+    const i32 v_59 = v_15 + v_58;
+    const i32 v_60 = v_12 + v_59;
+    const i32 v_61 = v_6 + v_60;
+    const i32 v_62 = v_9 + v_61;
+    kept[0] = v_62;
 }
 
 // From the sums.
-OPSPEC_FN void column_finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
+OPSPEC_FN void finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
     const i32 v_1 = sums[0] * 37283;
     const i32 v_2 = v_1 + 4175696;
     const i32 v_3 = v_2 >> 23;
@@ -558,82 +598,98 @@ OPSPEC_FN void column_finish(const Args& args, const Buffers& buffers, const i32
     store<u8>(buffers.table5_1 + v_5, v_3);
 }
 
-OPSPEC_FN bool column(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
-    if (!column_fits(args, buffers, x)) return false;
+OPSPEC_FN bool walk(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
+    if (!fits(args, buffers, x)) return false;
+    Columns columns = {};
+    prepare(args, buffers, columns, x);
     i32 sums[1] = {}, entering[1], leaving[1];
     OPSPEC_LONG_LOOP(2) for (i32 row = top; row < top + 14; ++row) {
-        column_row(args, buffers, entering, row, x);
+        from_row(args, buffers, columns, entering, row, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] += entering[i];
     }
     OPSPEC_KEEP_LOOP for (i32 y = top; y < bottom; ++y) {
-        column_row(args, buffers, entering, y + 14, x);
-        column_row(args, buffers, leaving, y, x);
+        from_row(args, buffers, columns, entering, y + 14, x);
+        from_row(args, buffers, columns, leaving, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] += entering[i];
-        column_finish(args, buffers, sums, y, x);
+        finish(args, buffers, sums, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] -= leaving[i];
     }
     return true;
 }
 
+}  // namespace column
+
+namespace strip {
+
 // Declines near the sides.
-OPSPEC_FN bool strip_fits(const Args& args, [[maybe_unused]] const Buffers& buffers, i32 x) {
+OPSPEC_FN bool fits(const Args& args, [[maybe_unused]] const Buffers& buffers, i32 x) {
     const bool v_1 = in_interval(x, 7, args.value_4);
     if (!v_1) return false;
     return true;
 }
 
+struct Columns {
+    i64 v0;
+};
+
+// What all rows share. Declines where a guard fails.
+OPSPEC_FN bool prepare([[maybe_unused]] const Args& args, const Buffers& buffers, Columns& columns, i32 x) {
+    const i64 v_1 = (i64)x;
+    const i64 v_2 = address_of(buffers.src_0 + v_1);
+    columns.v0 = v_2;
+    return true;
+}
+
 // What one row adds to the sums.
-OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
+OPSPEC_FN void from_row(const Args& args, [[maybe_unused]] const Buffers& buffers, const Columns& columns, i32* kept, i32 row, [[maybe_unused]] i32 x) {
     const i32 v_1 = row + (-7);
-    const i32 v_2 = reflect101<i32>(v_1, args.src_height_0);
-    const i64 v_3 = (i64)x;
-    const i64 v_4 = address_of(buffers.src_0 + v_3);
-    const i64 v_5 = wide_product(v_2, args.src_row_stride_2);
-    const i64 v_6 = v_4 + (i64)v_5;
-    const i64 v_7 = v_6 + (-8);
-    const Word2 v_8 = fetch<Word2>(pointer_to(v_7));
-    const u32 v_9 = word_of(v_8, 0);
-    const u32 v_10 = word_of(v_8, 1);
-    const Word2 v_11 = fetch<Word2>(pointer_to(v_6));
-    const u32 v_12 = word_of(v_11, 0);
-    const u32 v_13 = word_of(v_11, 1);
-    const i64 v_14 = v_6 + 8;
-    const Word2 v_15 = fetch<Word2>(pointer_to(v_14));
-    const u32 v_16 = word_of(v_15, 0);
-    const u32 v_17 = word_of(v_15, 1);
-    const i32 v_18 = dot_of_four(v_9, 16843008, 0);
-    const i32 v_19 = dot_of_four(v_10, 16843009, v_18);
-    const i32 v_20 = dot_of_four(v_12, 16843009, v_19);
-    const i32 v_21 = dot_of_four(v_13, 16843009, v_20);
-    const i32 v_22 = dot_of_four(v_9, 65280, v_21);
-    const i32 v_23 = dot_of_four(v_16, 1, v_22);
-    const i32 v_24 = dot_of_four(v_9, 16776960, v_21);
-    const i32 v_25 = dot_of_four(v_16, 257, v_24);
-    const i32 v_26 = dot_of_four(v_9, 4294967040LL, v_21);
-    const i32 v_27 = dot_of_four(v_16, 65793, v_26);
-    const i32 v_28 = dot_of_four(v_10, 255, v_27);
-    const i32 v_29 = dot_of_four(v_16, 16777216, v_28);
-    const i32 v_30 = dot_of_four(v_10, 65280, v_29);
-    const i32 v_31 = dot_of_four(v_17, 1, v_30);
-    const i32 v_32 = dot_of_four(v_10, 16776960, v_29);
-    const i32 v_33 = dot_of_four(v_17, 257, v_32);
-    const i32 v_34 = dot_of_four(v_10, 4294967040LL, v_29);
-    const i32 v_35 = dot_of_four(v_17, 65793, v_34);
-    const i64 v_36 = v_6 + (i64)2 * args.src_row_stride_2;
-    const i64 v_37 = v_36 + 8;
-    prefetch(v_37);
-    kept[0] = v_21;
-    kept[1] = v_23;
-    kept[2] = v_25;
-    kept[3] = v_27;
-    kept[4] = v_29;
-    kept[5] = v_31;
-    kept[6] = v_33;
-    kept[7] = v_35;
+    const i32 v_2 = reflect101<i32>(v_1, args.src_height_1);
+    const i64 v_3 = wide_product(v_2, args.src_row_stride_2);
+    const i64 v_4 = columns.v0 + (i64)v_3;
+    const i64 v_5 = v_4 + (-8);
+    const Word2 v_6 = fetch<Word2>(pointer_to(v_5));
+    const u32 v_7 = word_of(v_6, 0);
+    const u32 v_8 = word_of(v_6, 1);
+    const Word2 v_9 = fetch<Word2>(pointer_to(v_4));
+    const u32 v_10 = word_of(v_9, 0);
+    const u32 v_11 = word_of(v_9, 1);
+    const i64 v_12 = v_4 + 8;
+    const Word2 v_13 = fetch<Word2>(pointer_to(v_12));
+    const u32 v_14 = word_of(v_13, 0);
+    const u32 v_15 = word_of(v_13, 1);
+    const i32 v_16 = dot_of_four(v_7, 16843008, 0);
+    const i32 v_17 = dot_of_four(v_8, 16843009, v_16);
+    const i32 v_18 = dot_of_four(v_10, 16843009, v_17);
+    const i32 v_19 = dot_of_four(v_11, 16843009, v_18);
+    const i32 v_20 = dot_of_four(v_7, 65280, v_19);
+    const i32 v_21 = dot_of_four(v_14, 1, v_20);
+    const i32 v_22 = dot_of_four(v_7, 16776960, v_19);
+    const i32 v_23 = dot_of_four(v_14, 257, v_22);
+    const i32 v_24 = dot_of_four(v_7, 4294967040LL, v_19);
+    const i32 v_25 = dot_of_four(v_14, 65793, v_24);
+    const i32 v_26 = dot_of_four(v_8, 255, v_25);
+    const i32 v_27 = dot_of_four(v_14, 16777216, v_26);
+    const i32 v_28 = dot_of_four(v_8, 65280, v_27);
+    const i32 v_29 = dot_of_four(v_15, 1, v_28);
+    const i32 v_30 = dot_of_four(v_8, 16776960, v_27);
+    const i32 v_31 = dot_of_four(v_15, 257, v_30);
+    const i32 v_32 = dot_of_four(v_8, 4294967040LL, v_27);
+    const i32 v_33 = dot_of_four(v_15, 65793, v_32);
+    const i64 v_34 = v_4 + (i64)2 * args.src_row_stride_2;
+    const i64 v_35 = v_34 + 8;
+    prefetch(v_35);
+    kept[0] = v_19;
+    kept[1] = v_21;
+    kept[2] = v_23;
+    kept[3] = v_25;
+    kept[4] = v_27;
+    kept[5] = v_29;
+    kept[6] = v_31;
+    kept[7] = v_33;
 }
 
 // From the sums.
-OPSPEC_FN void strip_finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
+OPSPEC_FN void finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
     const i32 v_1 = sums[0] * 37283;
     const i32 v_2 = v_1 + 4175696;
     const i32 v_3 = v_2 >> 23;
@@ -669,22 +725,26 @@ OPSPEC_FN void strip_finish(const Args& args, const Buffers& buffers, const i32*
     store_words(buffers.table5_1 + v_26, v_29, v_32);
 }
 
-OPSPEC_FN bool strip(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
-    if (!strip_fits(args, buffers, x)) return false;
+OPSPEC_FN bool walk(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
+    if (!fits(args, buffers, x)) return false;
+    Columns columns = {};
+    prepare(args, buffers, columns, x);
     i32 sums[8] = {}, entering[8], leaving[8];
     OPSPEC_LONG_LOOP(2) for (i32 row = top; row < top + 14; ++row) {
-        strip_row(args, buffers, entering, row, x);
+        from_row(args, buffers, columns, entering, row, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 8; ++i) sums[i] += entering[i];
     }
     OPSPEC_KEEP_LOOP for (i32 y = top; y < bottom; ++y) {
-        strip_row(args, buffers, entering, y + 14, x);
-        strip_row(args, buffers, leaving, y, x);
+        from_row(args, buffers, columns, entering, y + 14, x);
+        from_row(args, buffers, columns, leaving, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 8; ++i) sums[i] += entering[i];
-        strip_finish(args, buffers, sums, y, x);
+        finish(args, buffers, sums, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 8; ++i) sums[i] -= leaving[i];
     }
     return true;
 }
+
+}  // namespace strip
 
 OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
     i32 top, bottom, x, count = 1;
@@ -703,10 +763,10 @@ OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u
         top = band * args.rows_7;
         bottom = min_of<i32>(top + args.rows_7, args.height_6);
         x = 8 + (index - band * args.across_17) * 8;
-        if (strip(args, buffers, top, bottom, x)) return;
+        if (strip::walk(args, buffers, top, bottom, x)) return;
         count = 8;
     }
-    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, bottom, x + i);
+    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column::walk(args, buffers, top, bottom, x + i);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {

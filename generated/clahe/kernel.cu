@@ -40,7 +40,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, u32* bins, i32 y,
     const u32 v_5 = fetch<u8>(buffers.src_0 + v_4);
     const i32 v_6 = uint8_of(v_5, 0);
     const i32 v_7 = v_6 * 32;
-    shared_add(bins + v_7, 1);
+    shared_add(bins + 0 + v_7, 1);
 }
 
 OPSPEC_FN void gather(const Args& args, const Buffers& buffers, u32* bins, i64 region, i64 chunk, u32 thread) {
@@ -67,7 +67,7 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
     OPSPEC_THREADS(256) for (u32 i = thread; i < 256; i += 256) {
         u32 count = 0;
         for (u32 copy = 0; copy < 32; ++copy) count += counts[i * 32 + (copy + i) % 32];
-        if (count) atomic_add(table + i, count);
+        if (count) atomic_add(table + i % 256 * 1 + i / 256, count);
     }
     barrier();
 }
@@ -553,7 +553,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, u32* bins, i32 y,
     const u32 v_5 = fetch<u8>(buffers.src_0 + v_4);
     const i32 v_6 = uint8_of(v_5, 0);
     const i32 v_7 = v_6 * 32;
-    shared_add(bins + v_7, 1);
+    shared_add(bins + 0 + v_7, 1);
 }
 
 // 16 positions at once.
@@ -616,22 +616,22 @@ OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, 
     const i32 v_54 = v_38 * 32;
     const i32 v_55 = v_39 * 32;
     const i32 v_56 = v_40 * 32;
-    shared_add(bins + v_41, 1);
-    shared_add(bins + v_42, 1);
-    shared_add(bins + v_43, 1);
-    shared_add(bins + v_44, 1);
-    shared_add(bins + v_45, 1);
-    shared_add(bins + v_46, 1);
-    shared_add(bins + v_47, 1);
-    shared_add(bins + v_48, 1);
-    shared_add(bins + v_49, 1);
-    shared_add(bins + v_50, 1);
-    shared_add(bins + v_51, 1);
-    shared_add(bins + v_52, 1);
-    shared_add(bins + v_53, 1);
-    shared_add(bins + v_54, 1);
-    shared_add(bins + v_55, 1);
-    shared_add(bins + v_56, 1);
+    shared_add(bins + 0 + v_41, 1);
+    shared_add(bins + 0 + v_42, 1);
+    shared_add(bins + 0 + v_43, 1);
+    shared_add(bins + 0 + v_44, 1);
+    shared_add(bins + 0 + v_45, 1);
+    shared_add(bins + 0 + v_46, 1);
+    shared_add(bins + 0 + v_47, 1);
+    shared_add(bins + 0 + v_48, 1);
+    shared_add(bins + 0 + v_49, 1);
+    shared_add(bins + 0 + v_50, 1);
+    shared_add(bins + 0 + v_51, 1);
+    shared_add(bins + 0 + v_52, 1);
+    shared_add(bins + 0 + v_53, 1);
+    shared_add(bins + 0 + v_54, 1);
+    shared_add(bins + 0 + v_55, 1);
+    shared_add(bins + 0 + v_56, 1);
     return true;
 }
 
@@ -659,7 +659,7 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
     OPSPEC_THREADS(256) for (u32 i = thread; i < 256; i += 256) {
         u32 count = 0;
         for (u32 copy = 0; copy < 32; ++copy) count += counts[i * 32 + (copy + i) % 32];
-        if (count) atomic_add(table + i, count);
+        if (count) atomic_add(table + i % 256 * 1 + i / 256, count);
     }
     barrier();
 }

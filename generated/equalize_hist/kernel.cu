@@ -36,7 +36,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, u32* bins, i32 y,
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
     const i32 v_4 = uint8_of(v_3, 0);
     const i32 v_5 = v_4 * 32;
-    shared_add(bins + v_5, 1);
+    shared_add(bins + 0 + v_5, 1);
 }
 
 OPSPEC_FN void gather(const Args& args, const Buffers& buffers, u32* bins, i64 region, i64 chunk, u32 thread) {
@@ -63,7 +63,7 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
     OPSPEC_THREADS(256) for (u32 i = thread; i < 256; i += 256) {
         u32 count = 0;
         for (u32 copy = 0; copy < 32; ++copy) count += counts[i * 32 + (copy + i) % 32];
-        if (count) atomic_add(table + i, count);
+        if (count) atomic_add(table + i % 256 * 1 + i / 256, count);
     }
     barrier();
 }
@@ -374,7 +374,7 @@ OPSPEC_FN void pixel(const Args& args, const Buffers& buffers, u32* bins, i32 y,
     const u32 v_3 = fetch<u8>(buffers.src_0 + v_2);
     const i32 v_4 = uint8_of(v_3, 0);
     const i32 v_5 = v_4 * 32;
-    shared_add(bins + v_5, 1);
+    shared_add(bins + 0 + v_5, 1);
 }
 
 // 16 positions at once.
@@ -420,22 +420,22 @@ OPSPEC_FN bool tile(const Args& args, const Buffers& buffers, u32* bins, i32 y, 
     const i32 v_39 = v_23 * 32;
     const i32 v_40 = v_24 * 32;
     const i32 v_41 = v_25 * 32;
-    shared_add(bins + v_26, 1);
-    shared_add(bins + v_27, 1);
-    shared_add(bins + v_28, 1);
-    shared_add(bins + v_29, 1);
-    shared_add(bins + v_30, 1);
-    shared_add(bins + v_31, 1);
-    shared_add(bins + v_32, 1);
-    shared_add(bins + v_33, 1);
-    shared_add(bins + v_34, 1);
-    shared_add(bins + v_35, 1);
-    shared_add(bins + v_36, 1);
-    shared_add(bins + v_37, 1);
-    shared_add(bins + v_38, 1);
-    shared_add(bins + v_39, 1);
-    shared_add(bins + v_40, 1);
-    shared_add(bins + v_41, 1);
+    shared_add(bins + 0 + v_26, 1);
+    shared_add(bins + 0 + v_27, 1);
+    shared_add(bins + 0 + v_28, 1);
+    shared_add(bins + 0 + v_29, 1);
+    shared_add(bins + 0 + v_30, 1);
+    shared_add(bins + 0 + v_31, 1);
+    shared_add(bins + 0 + v_32, 1);
+    shared_add(bins + 0 + v_33, 1);
+    shared_add(bins + 0 + v_34, 1);
+    shared_add(bins + 0 + v_35, 1);
+    shared_add(bins + 0 + v_36, 1);
+    shared_add(bins + 0 + v_37, 1);
+    shared_add(bins + 0 + v_38, 1);
+    shared_add(bins + 0 + v_39, 1);
+    shared_add(bins + 0 + v_40, 1);
+    shared_add(bins + 0 + v_41, 1);
     return true;
 }
 
@@ -463,7 +463,7 @@ OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
     OPSPEC_THREADS(256) for (u32 i = thread; i < 256; i += 256) {
         u32 count = 0;
         for (u32 copy = 0; copy < 32; ++copy) count += counts[i * 32 + (copy + i) % 32];
-        if (count) atomic_add(table + i, count);
+        if (count) atomic_add(table + i % 256 * 1 + i / 256, count);
     }
     barrier();
 }

@@ -675,24 +675,36 @@ struct Buffers {
     u8* table5_1;
 };
 
+namespace column {
+
 // Declines near the sides.
-OPSPEC_FN bool column_fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+OPSPEC_FN bool fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+    return true;
+}
+
+struct Columns {
+    i32 v0;
+};
+
+// What all rows share. Declines where a guard fails.
+OPSPEC_FN bool prepare([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, Columns& columns, i32 x) {
+    columns.v0 = x;
     return true;
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
+OPSPEC_FN void from_row(const Args& args, const Buffers& buffers, const Columns& columns, i32* kept, i32 row, [[maybe_unused]] i32 x) {
     const i32 v_1 = args.offset_0 + row;
     const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
     const i64 v_3 = (i64)v_2 * args.table4_row_stride_2;
-    const i64 v_4 = v_3 + (i64)x;
+    const i64 v_4 = v_3 + (i64)columns.v0;
     const u32 v_5 = fetch<u8>(buffers.table4_0 + v_4);
     const i32 v_6 = uint8_of(v_5, 0);
     kept[0] = v_6;
 }
 
 // From the sums.
-OPSPEC_FN void column_finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
+OPSPEC_FN void finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
     const i32 v_1 = y + args.offset_0;
     const i32 v_2 = v_1 + (-1);
     const i32 v_3 = replicate<i32>(v_2, args.src_height_1);
@@ -719,49 +731,65 @@ OPSPEC_FN void column_finish(const Args& args, const Buffers& buffers, const i32
     store<u8>(buffers.table5_1 + v_23, v_21);
 }
 
-OPSPEC_FN bool column(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
-    if (!column_fits(args, buffers, x)) return false;
+OPSPEC_FN bool walk(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
+    if (!fits(args, buffers, x)) return false;
+    Columns columns = {};
+    prepare(args, buffers, columns, x);
     i32 sums[1] = {}, entering[1], leaving[1];
     OPSPEC_LONG_LOOP(2) for (i32 row = top; row < top + args.last_row_7; ++row) {
-        column_row(args, buffers, entering, row, x);
+        from_row(args, buffers, columns, entering, row, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] += entering[i];
     }
     OPSPEC_KEEP_LOOP for (i32 y = top; y < bottom; ++y) {
-        column_row(args, buffers, entering, y + args.last_row_7, x);
-        column_row(args, buffers, leaving, y, x);
+        from_row(args, buffers, columns, entering, y + args.last_row_7, x);
+        from_row(args, buffers, columns, leaving, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] += entering[i];
-        column_finish(args, buffers, sums, y, x);
+        finish(args, buffers, sums, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] -= leaving[i];
     }
     return true;
 }
 
+}  // namespace column
+
+namespace strip {
+
 // Declines near the sides.
-OPSPEC_FN bool strip_fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+OPSPEC_FN bool fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+    return true;
+}
+
+struct Columns {
+    i64 v0;
+};
+
+// What all rows share. Declines where a guard fails.
+OPSPEC_FN bool prepare([[maybe_unused]] const Args& args, const Buffers& buffers, Columns& columns, i32 x) {
+    const i64 v_1 = (i64)x;
+    const i64 v_2 = address_of(buffers.table4_0 + v_1);
+    columns.v0 = v_2;
     return true;
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
+OPSPEC_FN void from_row(const Args& args, [[maybe_unused]] const Buffers& buffers, const Columns& columns, i32* kept, i32 row, [[maybe_unused]] i32 x) {
     const i32 v_1 = args.offset_0 + row;
     const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
-    const i64 v_3 = (i64)x;
-    const i64 v_4 = address_of(buffers.table4_0 + v_3);
-    const i64 v_5 = wide_product(v_2, args.table4_row_stride_2);
-    const i64 v_6 = v_4 + (i64)v_5;
-    const u32 v_7 = fetch<u32>(pointer_to(v_6));
-    const i32 v_8 = uint8_of(v_7, 0);
-    const i32 v_9 = uint8_of(v_7, 1);
-    const i32 v_10 = uint8_of(v_7, 2);
-    const i32 v_11 = uint8_of(v_7, 3);
-    kept[0] = v_8;
-    kept[1] = v_9;
-    kept[2] = v_10;
-    kept[3] = v_11;
+    const i64 v_3 = wide_product(v_2, args.table4_row_stride_2);
+    const i64 v_4 = columns.v0 + (i64)v_3;
+    const u32 v_5 = fetch<u32>(pointer_to(v_4));
+    const i32 v_6 = uint8_of(v_5, 0);
+    const i32 v_7 = uint8_of(v_5, 1);
+    const i32 v_8 = uint8_of(v_5, 2);
+    const i32 v_9 = uint8_of(v_5, 3);
+    kept[0] = v_6;
+    kept[1] = v_7;
+    kept[2] = v_8;
+    kept[3] = v_9;
 }
 
 // From the sums.
-OPSPEC_FN void strip_finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
+OPSPEC_FN void finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
     const i32 v_1 = y + args.offset_0;
     const i32 v_2 = v_1 + (-1);
     const i32 v_3 = replicate<i32>(v_2, args.src_height_1);
@@ -814,22 +842,26 @@ OPSPEC_FN void strip_finish(const Args& args, const Buffers& buffers, const i32*
     store<u32>(buffers.table5_1 + v_48, v_49);
 }
 
-OPSPEC_FN bool strip(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
-    if (!strip_fits(args, buffers, x)) return false;
+OPSPEC_FN bool walk(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
+    if (!fits(args, buffers, x)) return false;
+    Columns columns = {};
+    prepare(args, buffers, columns, x);
     i32 sums[4] = {}, entering[4], leaving[4];
     OPSPEC_LONG_LOOP(2) for (i32 row = top; row < top + args.last_row_7; ++row) {
-        strip_row(args, buffers, entering, row, x);
+        from_row(args, buffers, columns, entering, row, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 4; ++i) sums[i] += entering[i];
     }
     OPSPEC_KEEP_LOOP for (i32 y = top; y < bottom; ++y) {
-        strip_row(args, buffers, entering, y + args.last_row_7, x);
-        strip_row(args, buffers, leaving, y, x);
+        from_row(args, buffers, columns, entering, y + args.last_row_7, x);
+        from_row(args, buffers, columns, leaving, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 4; ++i) sums[i] += entering[i];
-        strip_finish(args, buffers, sums, y, x);
+        finish(args, buffers, sums, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 4; ++i) sums[i] -= leaving[i];
     }
     return true;
 }
+
+}  // namespace strip
 
 OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
     i32 top, bottom, x, count = 1;
@@ -848,10 +880,10 @@ OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u
         top = band * args.rows_10;
         bottom = min_of<i32>(top + args.rows_10, args.height_9);
         x = 0 + (index - band * args.across_20) * 4;
-        if (strip(args, buffers, top, bottom, x)) return;
+        if (strip::walk(args, buffers, top, bottom, x)) return;
         count = 4;
     }
-    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, bottom, x + i);
+    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column::walk(args, buffers, top, bottom, x + i);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -914,24 +946,36 @@ struct Buffers {
     u8* table6_1;
 };
 
+namespace column {
+
 // Declines near the sides.
-OPSPEC_FN bool column_fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+OPSPEC_FN bool fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+    return true;
+}
+
+struct Columns {
+    i32 v0;
+};
+
+// What all rows share. Declines where a guard fails.
+OPSPEC_FN bool prepare([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, Columns& columns, i32 x) {
+    columns.v0 = x;
     return true;
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
+OPSPEC_FN void from_row(const Args& args, const Buffers& buffers, const Columns& columns, i32* kept, i32 row, [[maybe_unused]] i32 x) {
     const i32 v_1 = args.offset_0 + row;
     const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
     const i64 v_3 = (i64)v_2 * args.table5_row_stride_2;
-    const i64 v_4 = v_3 + (i64)x;
+    const i64 v_4 = v_3 + (i64)columns.v0;
     const u32 v_5 = fetch<u8>(buffers.table5_0 + v_4);
     const i32 v_6 = uint8_of(v_5, 0);
     kept[0] = v_6;
 }
 
 // From the sums.
-OPSPEC_FN void column_finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
+OPSPEC_FN void finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
     const i32 v_1 = y + args.offset_0;
     const i32 v_2 = v_1 + (-1);
     const i32 v_3 = replicate<i32>(v_2, args.src_height_1);
@@ -958,49 +1002,65 @@ OPSPEC_FN void column_finish(const Args& args, const Buffers& buffers, const i32
     store<u8>(buffers.table6_1 + v_23, v_21);
 }
 
-OPSPEC_FN bool column(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
-    if (!column_fits(args, buffers, x)) return false;
+OPSPEC_FN bool walk(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
+    if (!fits(args, buffers, x)) return false;
+    Columns columns = {};
+    prepare(args, buffers, columns, x);
     i32 sums[1] = {}, entering[1], leaving[1];
     OPSPEC_LONG_LOOP(2) for (i32 row = top; row < top + args.last_row_7; ++row) {
-        column_row(args, buffers, entering, row, x);
+        from_row(args, buffers, columns, entering, row, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] += entering[i];
     }
     OPSPEC_KEEP_LOOP for (i32 y = top; y < bottom; ++y) {
-        column_row(args, buffers, entering, y + args.last_row_7, x);
-        column_row(args, buffers, leaving, y, x);
+        from_row(args, buffers, columns, entering, y + args.last_row_7, x);
+        from_row(args, buffers, columns, leaving, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] += entering[i];
-        column_finish(args, buffers, sums, y, x);
+        finish(args, buffers, sums, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] -= leaving[i];
     }
     return true;
 }
 
+}  // namespace column
+
+namespace strip {
+
 // Declines near the sides.
-OPSPEC_FN bool strip_fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+OPSPEC_FN bool fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+    return true;
+}
+
+struct Columns {
+    i64 v0;
+};
+
+// What all rows share. Declines where a guard fails.
+OPSPEC_FN bool prepare([[maybe_unused]] const Args& args, const Buffers& buffers, Columns& columns, i32 x) {
+    const i64 v_1 = (i64)x;
+    const i64 v_2 = address_of(buffers.table5_0 + v_1);
+    columns.v0 = v_2;
     return true;
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
+OPSPEC_FN void from_row(const Args& args, [[maybe_unused]] const Buffers& buffers, const Columns& columns, i32* kept, i32 row, [[maybe_unused]] i32 x) {
     const i32 v_1 = args.offset_0 + row;
     const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
-    const i64 v_3 = (i64)x;
-    const i64 v_4 = address_of(buffers.table5_0 + v_3);
-    const i64 v_5 = wide_product(v_2, args.table5_row_stride_2);
-    const i64 v_6 = v_4 + (i64)v_5;
-    const u32 v_7 = fetch<u32>(pointer_to(v_6));
-    const i32 v_8 = uint8_of(v_7, 0);
-    const i32 v_9 = uint8_of(v_7, 1);
-    const i32 v_10 = uint8_of(v_7, 2);
-    const i32 v_11 = uint8_of(v_7, 3);
-    kept[0] = v_8;
-    kept[1] = v_9;
-    kept[2] = v_10;
-    kept[3] = v_11;
+    const i64 v_3 = wide_product(v_2, args.table5_row_stride_2);
+    const i64 v_4 = columns.v0 + (i64)v_3;
+    const u32 v_5 = fetch<u32>(pointer_to(v_4));
+    const i32 v_6 = uint8_of(v_5, 0);
+    const i32 v_7 = uint8_of(v_5, 1);
+    const i32 v_8 = uint8_of(v_5, 2);
+    const i32 v_9 = uint8_of(v_5, 3);
+    kept[0] = v_6;
+    kept[1] = v_7;
+    kept[2] = v_8;
+    kept[3] = v_9;
 }
 
 // From the sums.
-OPSPEC_FN void strip_finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
+OPSPEC_FN void finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
     const i32 v_1 = y + args.offset_0;
     const i32 v_2 = v_1 + (-1);
     const i32 v_3 = replicate<i32>(v_2, args.src_height_1);
@@ -1053,22 +1113,26 @@ OPSPEC_FN void strip_finish(const Args& args, const Buffers& buffers, const i32*
     store<u32>(buffers.table6_1 + v_48, v_49);
 }
 
-OPSPEC_FN bool strip(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
-    if (!strip_fits(args, buffers, x)) return false;
+OPSPEC_FN bool walk(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
+    if (!fits(args, buffers, x)) return false;
+    Columns columns = {};
+    prepare(args, buffers, columns, x);
     i32 sums[4] = {}, entering[4], leaving[4];
     OPSPEC_LONG_LOOP(2) for (i32 row = top; row < top + args.last_row_7; ++row) {
-        strip_row(args, buffers, entering, row, x);
+        from_row(args, buffers, columns, entering, row, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 4; ++i) sums[i] += entering[i];
     }
     OPSPEC_KEEP_LOOP for (i32 y = top; y < bottom; ++y) {
-        strip_row(args, buffers, entering, y + args.last_row_7, x);
-        strip_row(args, buffers, leaving, y, x);
+        from_row(args, buffers, columns, entering, y + args.last_row_7, x);
+        from_row(args, buffers, columns, leaving, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 4; ++i) sums[i] += entering[i];
-        strip_finish(args, buffers, sums, y, x);
+        finish(args, buffers, sums, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 4; ++i) sums[i] -= leaving[i];
     }
     return true;
 }
+
+}  // namespace strip
 
 OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
     i32 top, bottom, x, count = 1;
@@ -1087,10 +1151,10 @@ OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u
         top = band * args.rows_10;
         bottom = min_of<i32>(top + args.rows_10, args.height_9);
         x = 0 + (index - band * args.across_20) * 4;
-        if (strip(args, buffers, top, bottom, x)) return;
+        if (strip::walk(args, buffers, top, bottom, x)) return;
         count = 4;
     }
-    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, bottom, x + i);
+    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column::walk(args, buffers, top, bottom, x + i);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {
@@ -1153,24 +1217,36 @@ struct Buffers {
     u8* table7_1;
 };
 
+namespace column {
+
 // Declines near the sides.
-OPSPEC_FN bool column_fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+OPSPEC_FN bool fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+    return true;
+}
+
+struct Columns {
+    i32 v0;
+};
+
+// What all rows share. Declines where a guard fails.
+OPSPEC_FN bool prepare([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, Columns& columns, i32 x) {
+    columns.v0 = x;
     return true;
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void column_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
+OPSPEC_FN void from_row(const Args& args, const Buffers& buffers, const Columns& columns, i32* kept, i32 row, [[maybe_unused]] i32 x) {
     const i32 v_1 = args.offset_0 + row;
     const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
     const i64 v_3 = (i64)v_2 * args.table6_row_stride_2;
-    const i64 v_4 = v_3 + (i64)x;
+    const i64 v_4 = v_3 + (i64)columns.v0;
     const u32 v_5 = fetch<u8>(buffers.table6_0 + v_4);
     const i32 v_6 = uint8_of(v_5, 0);
     kept[0] = v_6;
 }
 
 // From the sums.
-OPSPEC_FN void column_finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
+OPSPEC_FN void finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
     const i32 v_1 = y + args.offset_0;
     const i32 v_2 = v_1 + (-1);
     const i32 v_3 = replicate<i32>(v_2, args.src_height_1);
@@ -1197,49 +1273,65 @@ OPSPEC_FN void column_finish(const Args& args, const Buffers& buffers, const i32
     store<u8>(buffers.table7_1 + v_23, v_21);
 }
 
-OPSPEC_FN bool column(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
-    if (!column_fits(args, buffers, x)) return false;
+OPSPEC_FN bool walk(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
+    if (!fits(args, buffers, x)) return false;
+    Columns columns = {};
+    prepare(args, buffers, columns, x);
     i32 sums[1] = {}, entering[1], leaving[1];
     OPSPEC_LONG_LOOP(2) for (i32 row = top; row < top + args.last_row_7; ++row) {
-        column_row(args, buffers, entering, row, x);
+        from_row(args, buffers, columns, entering, row, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] += entering[i];
     }
     OPSPEC_KEEP_LOOP for (i32 y = top; y < bottom; ++y) {
-        column_row(args, buffers, entering, y + args.last_row_7, x);
-        column_row(args, buffers, leaving, y, x);
+        from_row(args, buffers, columns, entering, y + args.last_row_7, x);
+        from_row(args, buffers, columns, leaving, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] += entering[i];
-        column_finish(args, buffers, sums, y, x);
+        finish(args, buffers, sums, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 1; ++i) sums[i] -= leaving[i];
     }
     return true;
 }
 
+}  // namespace column
+
+namespace strip {
+
 // Declines near the sides.
-OPSPEC_FN bool strip_fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+OPSPEC_FN bool fits([[maybe_unused]] const Args& args, [[maybe_unused]] const Buffers& buffers, [[maybe_unused]] i32 x) {
+    return true;
+}
+
+struct Columns {
+    i64 v0;
+};
+
+// What all rows share. Declines where a guard fails.
+OPSPEC_FN bool prepare([[maybe_unused]] const Args& args, const Buffers& buffers, Columns& columns, i32 x) {
+    const i64 v_1 = (i64)x;
+    const i64 v_2 = address_of(buffers.table6_0 + v_1);
+    columns.v0 = v_2;
     return true;
 }
 
 // What one row adds to the sums.
-OPSPEC_FN void strip_row(const Args& args, const Buffers& buffers, i32* kept, i32 row, i32 x) {
+OPSPEC_FN void from_row(const Args& args, [[maybe_unused]] const Buffers& buffers, const Columns& columns, i32* kept, i32 row, [[maybe_unused]] i32 x) {
     const i32 v_1 = args.offset_0 + row;
     const i32 v_2 = replicate<i32>(v_1, args.src_height_1);
-    const i64 v_3 = (i64)x;
-    const i64 v_4 = address_of(buffers.table6_0 + v_3);
-    const i64 v_5 = wide_product(v_2, args.table6_row_stride_2);
-    const i64 v_6 = v_4 + (i64)v_5;
-    const u32 v_7 = fetch<u32>(pointer_to(v_6));
-    const i32 v_8 = uint8_of(v_7, 0);
-    const i32 v_9 = uint8_of(v_7, 1);
-    const i32 v_10 = uint8_of(v_7, 2);
-    const i32 v_11 = uint8_of(v_7, 3);
-    kept[0] = v_8;
-    kept[1] = v_9;
-    kept[2] = v_10;
-    kept[3] = v_11;
+    const i64 v_3 = wide_product(v_2, args.table6_row_stride_2);
+    const i64 v_4 = columns.v0 + (i64)v_3;
+    const u32 v_5 = fetch<u32>(pointer_to(v_4));
+    const i32 v_6 = uint8_of(v_5, 0);
+    const i32 v_7 = uint8_of(v_5, 1);
+    const i32 v_8 = uint8_of(v_5, 2);
+    const i32 v_9 = uint8_of(v_5, 3);
+    kept[0] = v_6;
+    kept[1] = v_7;
+    kept[2] = v_8;
+    kept[3] = v_9;
 }
 
 // From the sums.
-OPSPEC_FN void strip_finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
+OPSPEC_FN void finish(const Args& args, const Buffers& buffers, const i32* sums, i32 y, i32 x) {
     const i32 v_1 = y + args.offset_0;
     const i32 v_2 = v_1 + (-1);
     const i32 v_3 = replicate<i32>(v_2, args.src_height_1);
@@ -1292,22 +1384,26 @@ OPSPEC_FN void strip_finish(const Args& args, const Buffers& buffers, const i32*
     store<u32>(buffers.table7_1 + v_48, v_49);
 }
 
-OPSPEC_FN bool strip(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
-    if (!strip_fits(args, buffers, x)) return false;
+OPSPEC_FN bool walk(const Args& args, const Buffers& buffers, i32 top, i32 bottom, i32 x) {
+    if (!fits(args, buffers, x)) return false;
+    Columns columns = {};
+    prepare(args, buffers, columns, x);
     i32 sums[4] = {}, entering[4], leaving[4];
     OPSPEC_LONG_LOOP(2) for (i32 row = top; row < top + args.last_row_7; ++row) {
-        strip_row(args, buffers, entering, row, x);
+        from_row(args, buffers, columns, entering, row, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 4; ++i) sums[i] += entering[i];
     }
     OPSPEC_KEEP_LOOP for (i32 y = top; y < bottom; ++y) {
-        strip_row(args, buffers, entering, y + args.last_row_7, x);
-        strip_row(args, buffers, leaving, y, x);
+        from_row(args, buffers, columns, entering, y + args.last_row_7, x);
+        from_row(args, buffers, columns, leaving, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 4; ++i) sums[i] += entering[i];
-        strip_finish(args, buffers, sums, y, x);
+        finish(args, buffers, sums, y, x);
         OPSPEC_UNROLL for (i32 i = 0; i < 4; ++i) sums[i] -= leaving[i];
     }
     return true;
 }
+
+}  // namespace strip
 
 OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u32 thread) {
     i32 top, bottom, x, count = 1;
@@ -1326,10 +1422,10 @@ OPSPEC_FN void run_thread(const Args& args, const Buffers& buffers, i32 block, u
         top = band * args.rows_10;
         bottom = min_of<i32>(top + args.rows_10, args.height_9);
         x = 0 + (index - band * args.across_20) * 4;
-        if (strip(args, buffers, top, bottom, x)) return;
+        if (strip::walk(args, buffers, top, bottom, x)) return;
         count = 4;
     }
-    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column(args, buffers, top, bottom, x + i);
+    OPSPEC_KEEP_LOOP for (i32 i = 0; i < count; ++i) column::walk(args, buffers, top, bottom, x + i);
 }
 
 OPSPEC_FN void run_block(const Args& args, const Buffers& buffers, i64 block) {

@@ -18,6 +18,10 @@ _PURPOSES = {
 def remarks(program: Program, stage: Stage) -> Iterator[str]:
     for name in stage.stores:
         yield from (words for prefix, words in _PURPOSES.items() if name.startswith(prefix))
+    if stage.band and stage.band.table in stage.stores:
+        yield "a block holds only the rows that its next step reads, in shared memory or the cache"
+        if stage.band.extreme:
+            yield "the minimum or maximum down them takes three comparisons, however tall the window"
     if stage.follows_sizes:
         yield "runs only at some sizes: a costly step is stored, unless the call is small or skips most of its pixels"
     if stage.kind is Kind.MAP and not all(program.buffers[name].is_table for name in stage.stores):

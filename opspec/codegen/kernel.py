@@ -16,6 +16,7 @@ from opspec.ir.nodes import NodeId
 PRELUDE_NAME = "opspec.h"
 STAGE = "<stage>"  # owns the symbols for the rectangle that a launch covers
 SHARED = "<shared>"  # owns those for the values that a call computes once for all its kernels
+BUILT_APART = "OPSPEC_APART void apart"  # ends a part of a kernel that the compiler optimises on its own
 MAX_TILED_SIDE = 2**30
 MAX_TILED_AREA = 2**31 - 1
 

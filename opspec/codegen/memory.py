@@ -30,6 +30,7 @@ class Memory:
     members: dict[str, str] = field(default_factory=dict)  # what the kernel calls each buffer
     shared: dict[str, str] = field(default_factory=dict)  # and its copy in shared memory, for a small table
     line: str = ""  # a buffer of the block's own, whose rows are all the same one
+    in_block: dict[str, int] = field(default_factory=dict)  # those in shared memory, each with the bytes of a row
 
     def __post_init__(self) -> None:
         self.members = self.members or {name: f"{identifier(name)}_{place}" for place, name in enumerate(self.buffers)}
@@ -39,6 +40,9 @@ class Memory:
 
     def dtype(self, name: str) -> Dtype:
         return dtype_named(self.buffers[name].dtype)
+
+    def has_aligned_rows(self, name: str) -> bool:
+        return self.is_aligned or name in self.in_block
 
     @property
     def holds_only_bytes(self) -> bool:
@@ -65,6 +69,8 @@ class Memory:
     def stride(self, name: str, axis: str) -> Expr:
         if name == self.line:
             return self.graph.convert(0)
+        if name in self.in_block and axis == "row":
+            return self.graph.convert(self.in_block[name])
         low, high = INT32 if self.is_packed(name) and axis == "row" else (-(2**62), 2**62)
         return self.graph.symbol(symbol_name(name, f"{axis}_stride"), low, high).named(f"{name}_{axis}_stride")
 
@@ -78,7 +84,13 @@ class Memory:
         return start if self.is_interleaved(name) else self.advance(start, channel, self.stride(name, "channel"))
 
     def address(self, name: str, row: Expr, channel: int, in_row: Expr) -> Expr:
-        """Where a byte of a packed row lies in memory. With the row added last, each row costs one instruction."""
+        """Where a byte of a packed row lies in memory. With the row added last, each row costs one instruction.
+
+        For a buffer in shared memory it is an offset, since the compiler must see which memory that is.
+        """
+        if name in self.in_block:
+            base, constant = self.graph.split_offset(in_row.id)
+            return self.advance(self.graph[base], row, self.stride(name, "row")) + constant
         base, constant = self.graph.split_offset(in_row.id)
         plane = 0 if self.is_interleaved(name) else channel
         top = self.advance(self.graph[base], plane, self.stride(name, "channel"))

@@ -52,16 +52,12 @@ class ByLength:
 
 @dataclass(frozen=True)
 class Strips:
-    """A GPU thread walks down a few columns, and keeps what it has made of the last few source rows.
-
-    Where each row of the result needs one new source row, it takes `step` rows at once.
-    """
+    """A GPU thread walks down a few columns of a resampler, and keeps what it has made of the last few source rows."""
 
     width: int
-    step: int = 1
 
     def __str__(self) -> str:
-        return f"strip {self.width} wide" + f", {self.step} rows at once" * (self.step > 1)
+        return f"strip {self.width} wide"
 
 
 @dataclass(frozen=True)
@@ -156,6 +152,19 @@ class Walk:
 
 
 @dataclass(frozen=True)
+class Bands:
+    """A block walks down some columns, about `rows` at a step. Of a table it keeps only the rows that a step reads."""
+
+    filler: "Schedule"
+    reader: "Schedule"
+    columns: int
+    rows: int
+
+    def __str__(self) -> str:
+        return f"bands {self.columns} wide ({self.filler}, then {self.reader})"
+
+
+@dataclass(frozen=True)
 class Parts:
     """Several stages in one launch."""
 
@@ -168,6 +177,7 @@ class Parts:
 
 Schedule: TypeAlias = (
     Parts
+    | Bands
     | Pixels
     | Tiles
     | Stacks

@@ -44,6 +44,7 @@ Driver functions_from(const std::function<void*(const char*)>& find) {
     bind(table.copy, "cuMemcpyDtoDAsync_v2");
     bind(table.fill, "cuMemsetD8Async");
     bind(table.launch, "cuLaunchKernel");
+    table.parameter_info = reinterpret_cast<decltype(table.parameter_info)>(find("cuFuncGetParamInfo"));
     bind(table.capture_info, "cuStreamGetCaptureInfo_v2");
     bind(table.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
     bind(table.create_user_object, "cuUserObjectCreate");

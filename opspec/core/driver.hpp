@@ -41,6 +41,7 @@ struct Driver {
     int (*launch)(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned threads_x,
                   unsigned threads_y, unsigned threads_z, unsigned shared_bytes, Stream stream, void** arguments,
                   void** extra);
+    int (*parameter_info)(Handle function, size_t index, size_t* offset, size_t* bytes);  // null before CUDA 12.4
     int (*capture_info)(Stream stream, int* status, uint64_t* id, Handle* graph, void* nodes, size_t* node_count);
     int (*exchange_capture_mode)(int* mode);
     int (*create_user_object)(Handle* object, void* data, void (*destroy)(void*), unsigned references, unsigned flags);

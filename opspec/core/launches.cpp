@@ -53,12 +53,13 @@ private:
         const Kernel& kernel = choose_kernel(plan_, number, target_, extent, kernels_, arena_);
         launches_.items = items_.part(0, launches_.items.size() + 1);
         Launch& launch =
-            launches_.items.back() = {&kernel, nullptr, {}, 0, 0, 0, 0, stage.is_settled_on_device, places};
+            launches_.items.back() = {&kernel, nullptr, {}, 0, 0, 0, 0, 0, stage.is_settled_on_device, places};
         const Scope scope = scope_of(stage, extent);
         if (!scope.samples) return;
         const Records records = fill_records(kernel, scope, arena_);
         launch.records =
             kernel.has_records_in_memory ? upload(records.bytes) : Place{Place::Kind::callers, records.bytes.data(), 0};
+        launch.record_bytes = static_cast<int64_t>(records.bytes.size());
         launch.samples = scope.samples;
         launch.blocks = records.blocks;
         launch.positions = positions * static_cast<double>(scope.samples) / static_cast<double>(extent.samples);
@@ -80,8 +81,7 @@ private:
         last_size_ = 0;
         for (size_t place = stage.buffers.size() - stage.written; place < stage.buffers.size(); ++place) {
             const size_t index = stage.buffers[place];
-            const Column is_needed = plan_.buffers[index].writers > 1 ? Column::of(1) : call_.size(stage.when);
-            if (!buffers_[index].dtype) last_size_ = lay_out(index, is_repeated, is_needed);
+            if (!buffers_[index].dtype) last_size_ = lay_out(index, is_repeated, needs_memory(index, stage));
         }
         Extent extent{call_.size(stage.size.height), call_.size(stage.size.width), is_repeated ? call_.samples() : 1,
                       is_irregular, arena_.uninitialised<Images>(stage.buffers.size())};
@@ -90,6 +90,12 @@ private:
             extent.per_sample |= extent.buffers[place].is_listed();
         }
         return extent;
+    }
+
+    Column needs_memory(size_t index, const Stage& writer) const {
+        const Buffer& buffer = plan_.buffers[index];
+        if (buffer.is_band && target_ == Target::gpu) return Column::of(0);
+        return buffer.writers > 1 ? Column::of(1) : call_.size(writer.when);
     }
 
     // Only the samples for which the stage runs have records.

@@ -48,6 +48,7 @@ struct Launch {
     const Kernel* kernel;
     void* function;
     Place records;
+    int64_t record_bytes;
     int64_t samples, blocks;  // the blocks are for each sample, of which there may be none
     double positions;         // in all
     int64_t cleared_bytes;    // how much of the last buffer must be zero beforehand

@@ -68,14 +68,9 @@ Take read_take(Reader& reader, const Plan& plan) {
 }
 
 Buffer read_buffer(Reader& reader, const Plan& plan) {
-    Buffer buffer{reader.text(),
-                  reader.dtype(),
-                  reader.within(0, most_channels),
-                  reader.flag(),
-                  reader.flag(),
-                  reader.flag(),
-                  reader.flag(),
-                  {}};
+    Buffer buffer{reader.text(), reader.dtype(), reader.within(0, most_channels),
+                  reader.flag(), reader.flag(),  reader.flag(),
+                  reader.flag(), reader.flag(),  {}};
     buffer.size = read_size(reader, plan.sizes);
     return buffer;
 }

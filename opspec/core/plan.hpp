@@ -29,6 +29,7 @@ struct Buffer {
     int64_t channels;  // 0 for as many as the first input has
     bool follows_layout, is_param;
     bool is_read, is_measured;  // an input that is only taken from has any number of images
+    bool is_band;               // a GPU's blocks keep it in shared memory
     Size size;
     size_t writers = 0;
 };

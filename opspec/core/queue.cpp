@@ -1,6 +1,9 @@
 #include "queue.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
+#include <utility>
 
 #include "gpu_memory.hpp"
 
@@ -8,6 +11,12 @@ namespace opspec_core {
 namespace {
 
 constexpr int64_t max_grid_rows = 65535;
+
+// A kernel's last argument, at its largest.
+struct Carried {
+    int64_t is_used;
+    std::array<char, (13 << 10) - sizeof is_used> records;
+};
 
 struct Capture {
     Handle graph = nullptr;
@@ -28,6 +37,28 @@ Capture capture_of(Stream stream) {
 
 // The default stream has two names.
 Stream canonical(Stream stream) { return reinterpret_cast<uintptr_t>(stream) == 1 ? nullptr : stream; }
+
+bool has_uploaded_records(const Launch& launch) { return launch.records.kind == Place::Kind::upload; }
+
+// How much room a kernel has for records, in its last argument, depends on the compiler that built it.
+bool has_room_for_records(const Launch& launch) {
+    const size_t needed = offsetof(Carried, records) + launch.record_bytes;
+    if (launch.is_settled_on_device || needed > sizeof(Carried)) return false;
+    size_t offset = 0, room = 0;
+    const auto ask = driver().parameter_info;
+    return ask && ask(launch.function, 2 + launch.buffers.size(), &offset, &room) == 0 && needed <= room;
+}
+
+// Whether all the uploads are records that can travel among their kernels' arguments, which saves a copy and an event.
+bool needs_no_upload(const Launches& launches) {
+    size_t carried = 0;
+    for (const Launch& launch : launches.items) {
+        if (!has_uploaded_records(launch)) continue;
+        if (!has_room_for_records(launch)) return false;
+        ++carried;
+    }
+    return carried == launches.uploads.size();
+}
 
 }  // namespace
 
@@ -83,19 +114,24 @@ void Queue::enqueue(const Launches& launches, char* workspace, Arena& arena) con
     }
     GpuMemory& memory = GpuMemory::of(device_);
     memory.free_after_dead_graphs(stream_);
-    if (!launches.upload_bytes) return launch_all(launches, workspace, nullptr, arena);
+    if (needs_no_upload(launches)) return launch_all(launches, workspace, nullptr, arena);
     std::unique_ptr<GpuMemory::Slot> slot = memory.upload(launches, stream_);
     ensuring([&] { launch_all(launches, workspace, slot->on_gpu, arena); },
              [&] { memory.give_back(std::move(slot), stream_); });
 }
 
 void Queue::launch_all(const Launches& launches, char* workspace, char* uploads, Arena& arena) const {
+    Carried carried;
     for (Launch& launch : launches.items) {
         if (!launch.samples) continue;
         // A kernel takes its record or the address of its records, the number of samples, and its buffers.
+        // One that takes an address also has room for the records themselves.
         const Span<char*> buffers = arena.uninitialised<char*>(launch.buffers.size());
-        const Span<void*> arguments = arena.uninitialised<void*>(2 + buffers.size());
+        const Span<void*> arguments = arena.uninitialised<void*>(3 + buffers.size());
         char* records = launch.records.resolved(workspace, uploads);
+        carried.is_used = has_uploaded_records(launch) && !uploads;
+        if (carried.is_used) std::copy_n(std::exchange(records, nullptr), launch.record_bytes, carried.records.begin());
+        arguments.back() = &carried;
         arguments[0] = launch.kernel->has_records_in_memory ? static_cast<void*>(&records) : records;
         arguments[1] = &launch.samples;
         for (size_t place = 0; place < buffers.size(); ++place) {

@@ -126,6 +126,18 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
+class Band:
+    """The first of two stages fills the table, of which the second reads its own position and `extra` rows below it.
+
+    If all that it wants of those is each channel's minimum, or each one's maximum, that is the `extreme`.
+    """
+
+    table: str
+    extra: NodeId
+    extreme: Op | None
+
+
+@dataclass(frozen=True)
 class SharedLaunch:
     """As large as the largest of its stages, which write these buffers. In a sequence, each may read earlier ones."""
 
@@ -133,6 +145,7 @@ class SharedLaunch:
     width: NodeId
     written: tuple[str, ...]
     is_sequence: bool = False
+    band: Band | None = None
 
 
 @dataclass(frozen=True)
@@ -156,6 +169,10 @@ class Stage:
     def values(self) -> list[NodeId]:
         """Everything that is computed per position."""
         return [*(value for values in self.stores.values() for value in values), *self.bins]
+
+    @property
+    def band(self) -> Band | None:
+        return self.launch.band if self.launch else None
 
     @property
     def sizes(self) -> list[NodeId]:

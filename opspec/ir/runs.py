@@ -6,7 +6,7 @@ from opspec.ir.expr import Builder, Expr
 from opspec.ir.graph import IntegerOverflow
 from opspec.ir.nodes import NodeId, Op, Type
 
-FEWEST_SLID_ROWS, _MOST_SLID_ROWS = 9, 2**20
+FEWEST_SLID_ROWS, _MOST_SLID_ROWS = 7, 2**20
 
 
 def runs_along(position: Expr, terms: list[NodeId], shortest: int) -> list[tuple[NodeId, ...]]:

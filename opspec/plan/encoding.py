@@ -88,10 +88,12 @@ class _PlanWriter:
             self._take(take)
         self._codes()
         read, measured = self._uses()
+        bands = {stage.band.table for stage in program.stages if stage.band}
         for name in writer.listing(self.buffers):
             buffer = program.buffers[name]
             writer.texts(name, buffer.dtype)
             writer.words(buffer.channels, buffer.follows_layout, name in program.params, name in read, name in measured)
+            writer.words(name in bands)
             self._size(buffer.height, buffer.width)
         for check in writer.listing(program.checks):
             writer.words(self.sizes.result(check.condition))

@@ -3,13 +3,16 @@
 from dataclasses import replace
 from itertools import accumulate
 
-from opspec.codegen.cpu.choice import choose_for_cpu
+from opspec.codegen.cpu.bands import write_band_of_runs
+from opspec.codegen.cpu.choice import band_of_runs, choose_for_cpu
 from opspec.codegen.cpu.line_of_sums import write_line_of_sums
 from opspec.codegen.cpu.reduction import write_total
 from opspec.codegen.cpu.running_sums import write_running_sums
 from opspec.codegen.cpu.runs import write_runs
+from opspec.codegen.emit.bands import BandParts, band_parts
 from opspec.codegen.emit.writer import PARAMETERS, KernelWriter, Launch
-from opspec.codegen.gpu.choice import choose_for_gpu
+from opspec.codegen.gpu.bands import write_band_of_tiles
+from opspec.codegen.gpu.choice import band_of_tiles, choose_for_gpu
 from opspec.codegen.gpu.driver import THREADS_OF_A_SEQUENCE, is_in_sequence, write_pixels
 from opspec.codegen.gpu.reduction import write_reduction
 from opspec.codegen.gpu.scan import write_scan
@@ -20,6 +23,7 @@ from opspec.codegen.gpu.tiles import write_tiles
 from opspec.codegen.gpu.walk import write_walk
 from opspec.codegen.kernel import Target
 from opspec.codegen.schedules import (
+    Bands,
     ByLength,
     ByScale,
     LineOfSums,
@@ -49,6 +53,8 @@ def write_parts(writer: KernelWriter, parts: tuple[Stage, ...]) -> tuple[Schedul
     if len(parts) == 1:
         schedule = choose(writer)
         return schedule, write(writer, schedule)
+    if writer.stage.band:
+        return _write_bands(writer, band_parts(writer, parts))
     schedules, launches = [], []
     for number, stage in enumerate(parts):
         part = writer.beside(stage)
@@ -58,6 +64,15 @@ def write_parts(writer: KernelWriter, parts: tuple[Stage, ...]) -> tuple[Schedul
     if is_in_sequence(writer):
         return Parts(tuple(schedules), is_sequence=True), _in_sequence(writer, launches)
     return Parts(tuple(schedules)), _in_turn(writer, launches)
+
+
+def _write_bands(writer: KernelWriter, parts: BandParts) -> tuple[Bands, Launch]:
+    filler, reader = choose(parts.filler), choose(parts.reader)
+    if writer.variant.target is Target.CPU:
+        bands = band_of_runs(filler, reader)
+        return bands, write_band_of_runs(writer, parts, bands)
+    bands = band_of_tiles(parts, filler, reader)
+    return bands, write_band_of_tiles(writer, parts, bands)
 
 
 def _in_sequence(writer: KernelWriter, launches: list[Launch]) -> Launch:

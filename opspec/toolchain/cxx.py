@@ -17,7 +17,7 @@ from subprocess import DEVNULL, PIPE, STDOUT, Popen
 from threading import RLock
 
 from opspec import forks
-from opspec.codegen.kernel import Kernel, Target, prelude
+from opspec.codegen.kernel import BUILT_APART, Kernel, Target, prelude
 from opspec.environment import usable_cores
 from opspec.errors import BackendUnavailable, CompilerBug
 from opspec.toolchain import cache, counters
@@ -76,7 +76,7 @@ def build(kernels: Iterable[Kernel]) -> None:
 def _command(kernel: Kernel) -> tuple[str, ...]:
     lines = kernel.source.count("\n")
     if kernel.target is Target.CPU:
-        tuning = ["-O3" if _is_worth_vectorising(kernel.source) else "-O1"]
+        tuning = ["-O3" if all(map(_is_worth_vectorising, kernel.source.split(BUILT_APART))) else "-O1"]
         tuning.append("-march=native" if platform.machine() == "x86_64" else "-mcpu=native")
     else:
         tuning = ["-O1" if lines < _LINES_WORTH_OPTIMISING else "-O0"]

@@ -98,6 +98,15 @@ def test_the_records_of_calls_in_flight_stay_apart_and_the_host_does_not_wait(cu
             assert_same(result.get(), ops.crop(SOURCE, **box))
 
 
+def test_records_are_whole_on_both_sides_of_what_a_kernels_arguments_hold(cupy):
+    source = cupy.asarray(SOURCE)
+    (kernel,) = ops.crop.kernels(None, source, top=[0], left=0, height=1, width=1)
+    for room in (3 * 1024, 13 * 1024):
+        for count in range(room // kernel.record_dtype.itemsize - 1, room // kernel.record_dtype.itemsize + 2):
+            box = {"top": np.arange(count) % 61, "left": np.arange(count) % 7, "height": 1, "width": 1}
+            assert_same(ops.crop(source, **box).get(), ops.crop(SOURCE, **box))
+
+
 def test_a_call_reads_the_device_param_that_it_is_given(cupy):
     source = cupy.asarray(SOURCE)
     for level in (1.0, 2.0, 3.0, 4.0):

@@ -33,7 +33,12 @@ from opspec.toolchain import warm_start
 from support import CUDA, ROOT, assert_same, run
 
 SPECS = sorted((ROOT / "specs").glob("*.yaml"))
-OTHER_OPTIONS = {"resize": {"interpolation": "cubic"}, "box_blur": {"ksize": 9}}  # for strips and sliding sums
+OTHER_OPTIONS = {  # for strips, sliding sums and bands
+    "resize": {"interpolation": "cubic"},
+    "box_blur": {"ksize": 9},
+    "gaussian_blur": {"ksize": 9},
+    "erode": {"ksize": 21},
+}
 CHOOSE = scheduling.choose
 
 
@@ -42,7 +47,7 @@ def on_gpu(writer, chosen):
         return [Reduction(1 if chosen.width > 1 else 2)]
     if not isinstance(chosen, Tiles | Stacks | Strips | ByLength | ByScale | Slides):
         return []
-    strips = [Strips(1), Strips(2)] if writer.once(window_of) else []
+    strips = [Strips(1), Strips(2)] if writer.once(window_of) and not writer.stage.band else []
     slides = [Slides(1), Slides(2)] if isinstance(chosen, Slides) else []
     stacks = [Stacks(2, 1, (5,))] if isinstance(chosen, Stacks | ByLength) else []
     return [Pixels(), Tiles(2, 2) if chosen != Tiles(2, 2) else Tiles(4, 1), *stacks, *strips, *slides]

@@ -1,11 +1,12 @@
 """An integer sum down a tall window costs two rows for each pixel, however tall it is."""
 
+import cv2
 import pytest
 
 import opspec
 from opspec import ops
 from opspec.codegen.schedules import LineOfSums, Slides
-from support import COMPILED, assert_same, image, run
+from support import COMPILED, ON_GPU_SCHEDULE, assert_same, image, run
 
 RADIUS = "params: {r: {type: int, min: 0, max: 20, default: 6}}\noutput: {dtype: int32}"
 SLIDING = {
@@ -35,6 +36,14 @@ def test_it_slides_and_has_the_evaluators_bits(compile_spec, backend, name):
 def test_rows_that_differ_do_not_slide(compile_spec, term):
     operator = compile_spec(f"out = sum({term} for j in range(-r, r + 1))", RADIUS)
     assert not slides(operator, "emulated", image(8, 8, 1))
+
+
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
+@pytest.mark.parametrize("ksize", [41, 99])
+def test_a_wide_box_slides_over_a_few_stored_pieces_of_each_row(backend, ksize):
+    for source in (image(130, 256, 3), image(7, 31, 3)):
+        assert len(ops.box_blur.kernels(None, source, ksize=ksize, backend="emulated")) == 2
+        assert_same(run(ops.box_blur, backend, source, ksize=ksize), cv2.blur(source, (ksize, ksize)))
 
 
 def test_a_flip_that_follows_does_not_undo_it():

@@ -15,9 +15,9 @@ import numpy as np
 from opspec.toolchain import cxx
 
 DEVICES = 2
-OUT_OF_MEMORY, NO_CONTEXT, NOT_READY, WOULD_JOIN_CAPTURE, FAULT = 2, 201, 600, 906, 999
+INVALID_VALUE, OUT_OF_MEMORY, NO_CONTEXT, NOT_READY, WOULD_JOIN_CAPTURE, FAULT = 1, 2, 201, 600, 906, 999
 RELAXED = 2
-LARGEST_ALLOCATION, LARGEST_INLINE_COPY = 2**32, 2**16
+LARGEST_ALLOCATION, LARGEST_INLINE_COPY, CARRIED_BYTES = 2**32, 2**16, 3072
 HOST_FUNCTION = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 6)
 
 faults = []
@@ -153,6 +153,10 @@ def put(address, value, kind=ctypes.c_int64):
     kind.from_address(address).value = value
 
 
+def bytes_at(address, count):
+    return np.frombuffer(ctypes.string_at(address, count), np.uint8).copy()
+
+
 def word_at(address):
     return ctypes.c_int64.from_address(address).value
 
@@ -282,6 +286,17 @@ def _write(to, what, size, stream, writer):
     stream.submit(act)
 
 
+def carries_records(kernel):
+    return "Carried carried" in kernel.source
+
+
+def parameter_info(function, index, offset, size):
+    kernel, _ = handles[function]
+    if index != 2 + len(kernel.buffers) or not carries_records(kernel):
+        return INVALID_VALUE
+    return put(size, CARRIED_BYTES)
+
+
 def launch(function, columns, rows, layers, threads, threads_y, threads_z, shared, stream, arguments, extra):
     (kernel, place), stream = handles[function], stream_of(stream)
     columns, rows, layers, threads = (each % 2**32 for each in (columns, rows, layers, threads))
@@ -291,12 +306,16 @@ def launch(function, columns, rows, layers, threads, threads_y, threads_z, share
     settles = samples < 0
     is_covered = -samples <= columns * threads if settles else samples <= rows * layers
     assert threads == kernel.threads and rows <= 65_535 and is_covered, "the grid is wrong"
-    if kernel.records_in_memory:
-        records, by_value = word_at(first), None
+    if not kernel.records_in_memory:
+        by_value = bytes_at(first, kernel.record_dtype.itemsize)
+    elif carries_records(kernel) and word_at(carried := word_at(arguments + 8 * (2 + len(kernel.buffers)))):
+        assert not word_at(first), "a kernel is given its records twice"
+        by_value = bytes_at(carried + 8, CARRIED_BYTES - 8)
     else:
-        by_value = np.frombuffer(ctypes.string_at(first, kernel.record_dtype.itemsize), np.uint8).copy()
-        records = by_value.ctypes.data
-    used = [block_at(address) for address in [*addresses, *[records] * kernel.records_in_memory]]
+        by_value = None
+    records = word_at(first) if by_value is None else by_value.ctypes.data
+    in_memory = [*filter(None, addresses), *[records] * (by_value is None)]  # a band has no memory
+    used = list(map(block_at, in_memory))
     pointers, run = np.array(addresses), HOST_FUNCTION(cxx.load(kernel))
 
     def act(kept=by_value):
@@ -362,6 +381,7 @@ FUNCTIONS = {
     "cuMemcpyDtoDAsync_v2": copy,
     "cuMemsetD8Async": fill,
     "cuLaunchKernel": launch,
+    "cuFuncGetParamInfo": parameter_info,
     "cuStreamGetCaptureInfo_v2": capture_info,
     "cuThreadExchangeStreamCaptureMode": exchange_capture_mode,
     "cuUserObjectCreate": create_user_object,

@@ -20,7 +20,6 @@ class RowWindow:
     rows: int
     reduced: Pixel
     uses: dict[NodeId, tuple[int, int]]
-    is_scaled: bool  # or else each row of the result starts one source row further down
 
 
 def row_window(pixel: Pixel) -> RowWindow | None:
@@ -39,20 +38,18 @@ def row_window(pixel: Pixel) -> RowWindow | None:
     if not is_shared or any(graph.nodes[each].op is Op.LOAD for each in graph.cone(pixel.values, set(forms))):
         return None
     uses = {index: (offsets[index] - top, reduced.index(form)) for index, form in forms.items()}
-    return RowWindow(
-        (graph[base] + top).id, bottom - top + 1, Pixel(graph, reduced, row.id, pixel.x), uses, base != pixel.y
-    )
+    return RowWindow((graph[base] + top).id, bottom - top + 1, Pixel(graph, reduced, row.id, pixel.x), uses)
 
 
 def _base_row(pixel: Pixel) -> NodeId | None:
-    """The row that all reads lie around, if it is `y` or a scaled `y`."""
+    """The row that all reads lie around, if it is a scaled `y`."""
     graph = pixel.graph
     bases = {graph.split_position(load.operands[0])[0] for load in pixel.loads()}
     if len(bases) != 1:
         return None
     (base,) = bases
     follows_y_alone = base in pixel.dependents(pixel.y) - pixel.dependents(pixel.x) and not graph.reads[base]
-    is_regular = base == pixel.y or graph.find([base], *ROUNDINGS, Op.FLOOR_DIV, Op.SHIFT_RIGHT)
+    is_regular = graph.find([base], *ROUNDINGS, Op.FLOOR_DIV, Op.SHIFT_RIGHT)
     return base if follows_y_alone and is_regular and graph.ranges[base].within(-(2**40), 2**40) else None
 
 

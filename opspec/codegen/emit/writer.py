@@ -17,6 +17,7 @@ from opspec.codegen.emit.shared_tables import repaying_copies
 from opspec.codegen.kernel import MAX_TILED_SIDE, PRELUDE_NAME, SHARED, STAGE, Kernel, Target, Variant
 from opspec.codegen.lower.cheaper_instructions import magic_divisor, reduce_strength
 from opspec.codegen.lower.loads import lower_loads
+from opspec.codegen.lower.running_windows import with_running_windows
 from opspec.codegen.lower.sorting_networks import expand_ranks
 from opspec.codegen.lower.stores import store_row
 from opspec.codegen.lower.tile import Tile
@@ -106,8 +107,11 @@ class KernelWriter:
         copied = graph.copy(program.graph, roots, lambda index, _: known.get(index))
         return [graph[copied[root]] for root in roots]
 
+    def copy_of(self, index: NodeId) -> Expr:
+        return self._copied([index])[0]
+
     def width_of(self, name: str) -> Expr:
-        return self._copied([self.program.buffers[name].width])[0]
+        return self.copy_of(self.program.buffers[name].width)
 
     def beside(self, stage: Stage) -> "KernelWriter":
         """A writer for one of the stages that share this kernel."""
@@ -166,7 +170,7 @@ class KernelWriter:
         rows = tile.rows(y, x, width, height)
         guards = tile.guards()
         roots = [*guards, *(value for row in rows for values in row for value in values)]
-        roots = lower_loads(self.memory, roots, {x.id, *tile.guarded_columns})
+        roots = lower_loads(self.memory, with_running_windows(graph, roots), {x.id, *tile.guarded_columns})
         lowered = iter(reduce_strength(graph, roots, self.variant.target))
         body = Body((), tuple(next(lowered) for _ in guards))
         effects: list[Effect] = []
@@ -203,7 +207,7 @@ class KernelWriter:
         memory = self.memory
         if memory.is_aligned or not memory.is_wide:
             return 0
-        read = {load.name for load in self.pixel.loads() if memory.is_packed(load.name)}
+        read = {load.name for load in self.pixel.loads() if memory.is_packed(load.name)} - memory.in_block.keys()
         return max((-(-3 // memory.pixel_bytes(name)) for name in read if memory.dtype(name).size < 4), default=0)
 
     def size(self, body: Body) -> int:
@@ -322,7 +326,7 @@ class KernelWriter:
         lines, per_sample = [], self.variant.per_sample
         if self.variant.target is Target.CPU:
             lines.append("const Args args = shared_args;  // a copy that no store can alias")
-        lines += map(self._moved, self.memory.members)
+        lines += (self._moved(name) for name in self.memory.members if name not in self.memory.in_block)
         lines += self.record.shared.filling(threads)
         takes_turns = per_sample or bool(self.record.shared)
         if takes_turns:
@@ -341,7 +345,10 @@ class KernelWriter:
         if self.variant.target is Target.CPU:
             return host
         record = "const Args* __restrict__ records" if in_memory else "const __grid_constant__ Args args"
-        chosen = f"records[{'sample' if self.variant.per_sample else 0}]" if in_memory else "args"
+        can_carry = in_memory and not is_settled
+        records = "records_in(records, carried)" if can_carry else "records"
+        chosen = f"{records}[{'sample' if self.variant.per_sample else 0}]" if in_memory else "args"
+        parameters = ", ".join([*self._pointers(), *["const __grid_constant__ Carried carried"] * can_carry])
         buffers, threads = ", ".join(self.memory.members.values()), launch.threads
         bounds = "OPSPEC_LIGHT_BLOCK" if launch.is_light and not in_memory else "OPSPEC_BLOCK"
         settling = f"""
@@ -350,7 +357,7 @@ class KernelWriter:
         return dedent(f"""\
             #ifdef __CUDACC__
             extern "C" __global__ void {bounds}({threads})
-            {entry}({record}, i64 samples, {", ".join(self._pointers())}) {{{settling * is_settled}
+            {entry}({record}, i64 samples, {parameters}) {{{settling * is_settled}
                 const i64 sample = grid_sample();
                 if (sample < samples) run({chosen}, {{{buffers}}}, sample, blockIdx.x, gridDim.x);
             }}

@@ -1,8 +1,10 @@
 """Which schedule a stage gets on a GPU."""
 
+from dataclasses import replace
 from itertools import accumulate
 
 from opspec.codegen.analysis.read_patterns import counters_along_row, image_loads, loops_down_bytes
+from opspec.codegen.emit.bands import BandParts
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.codegen.gpu.reduction import single_position
 from opspec.codegen.gpu.slides import sums_of
@@ -10,6 +12,7 @@ from opspec.codegen.gpu.strips import window_of
 from opspec.codegen.gpu.tile_size import choose_tile
 from opspec.codegen.gpu.tiles import tile_cases
 from opspec.codegen.schedules import (
+    Bands,
     ByLength,
     ByScale,
     Pixels,
@@ -24,14 +27,17 @@ from opspec.codegen.schedules import (
 )
 from opspec.ir.program import Kind
 
-_MOST_KEPT_IN_STRIP, _MOST_KEPT_OF_WINDOW = 64, 108  # registers
+_MOST_KEPT_IN_STRIP = 64  # registers
 _FEWEST_ROWS_KEPT = 3  # two are read again more cheaply, unless the image grows
-_FEWEST_ROWS_OF_WINDOW = 9  # a tile shares the rows of a shorter one well enough
+_TALLEST_FOR_WIDE_SLIDES = 40  # rows: narrower strips can be longer, which repays adding up the first window
 _MOST_SLID_SUMS = 32
 _MOST_UNROLLED_NODES = 3000  # past that, a stack takes too long to compile
 _MOST_STRIP_NODES, _MOST_SLID_NODES = 1500, 2400
 _MOST_BINNED_VALUES, _MOST_REDUCED_VALUES = 32, 96
 _MOST_REDUCTION_NODES = 800
+_BAND_BYTES, _LONGEST_BAND_ROW = 32 * 1024, 512
+_FEWEST_BAND_ROWS, _USUAL_BAND_ROWS = 32, 64
+_TALLEST_IN_A_BAND = 4  # reading shared memory again costs less than the registers of a taller tile
 
 
 def choose_for_gpu(writer: KernelWriter) -> Schedule:
@@ -43,7 +49,20 @@ def choose_for_gpu(writer: KernelWriter) -> Schedule:
         return _reduction(writer)
     if not writer.variant.addressing.is_tiled:
         return Pixels()
+    if writer.stage.band:
+        tiles = _tiles(writer)
+        return replace(tiles, height=min(tiles.height, _TALLEST_IN_A_BAND))
     return _slides(writer) or _strips(writer) or _by_scale(writer) or _stacks(writer) or _tiles(writer)
+
+
+def band_of_tiles(parts: BandParts, filler: Schedule, reader: Schedule) -> Bands:
+    """The widest that leaves room for a step of some rows, or of a whole window if that is slid."""
+    extra = int(parts.extra.range.high)
+    fewest = extra + 1 if parts.extreme else _FEWEST_BAND_ROWS
+    longest_row = min(_LONGEST_BAND_ROW, _BAND_BYTES // (extra + fewest))
+    columns = next((each for each in (512, 256, 128, 64, 32) if each * parts.pixel_bytes <= longest_row), 16)
+    rows = min(_BAND_BYTES // (columns * parts.pixel_bytes) - extra, max(_USUAL_BAND_ROWS, fewest))
+    return Bands(filler, reader, columns, rows if parts.extreme else rows // 16 * 16)
 
 
 def _reduction(writer: KernelWriter) -> Reduction:
@@ -63,7 +82,8 @@ def _reduction(writer: KernelWriter) -> Reduction:
 def _slides(writer: KernelWriter) -> Slides | None:
     if not (sliding := writer.once(sums_of)):
         return None
-    widths = (8, 4, 2) if sliding.has_wide_rows else (4, 2)
+    is_short = sliding.rows.range.high <= _TALLEST_FOR_WIDE_SLIDES
+    widths = (8, 4, 2) if sliding.has_wide_rows and is_short else (4, 2)
     light = (each for each in widths if each * (sliding.term.work + sliding.rest.work) <= _MOST_SLID_NODES)
     return Slides(next((each for each in light if each * len(sliding.loads) <= _MOST_SLID_SUMS), 1))
 
@@ -73,10 +93,6 @@ def _strips(writer: KernelWriter) -> Strips | None:
     if not window or window.rows < _FEWEST_ROWS_KEPT:
         return None
     kept = window.rows * len(window.reduced.values)
-    if not window.is_scaled:
-        has_wide_rows = len(window.reduced.loads()) > len(window.reduced.values)
-        is_worth_it = window.rows >= _FEWEST_ROWS_OF_WINDOW and has_wide_rows and 4 * kept <= _MOST_KEPT_OF_WINDOW
-        return Strips(4, 1 + window.rows % 2) if is_worth_it else None
     for width in (4, 2, 1):
         if width * kept <= _MOST_KEPT_IN_STRIP and width * window.reduced.work <= _MOST_STRIP_NODES:
             return Strips(width)
@@ -86,7 +102,7 @@ def _strips(writer: KernelWriter) -> Strips | None:
 def _by_scale(writer: KernelWriter) -> ByScale | None:
     """Only where arithmetic is the limit, since the kernel then takes longer to compile."""
     window, variant = writer.once(window_of), writer.variant
-    if not window or not window.is_scaled or window.rows >= _FEWEST_ROWS_KEPT:
+    if not window or window.rows >= _FEWEST_ROWS_KEPT:
         return None
     is_light = 4 * window.reduced.work <= _MOST_STRIP_NODES and len(window.reduced.values) <= 4
     is_usual = writer.memory.is_aligned and not variant.per_sample and not variant.planar

@@ -13,9 +13,11 @@ _THREADS_TO_FILL_GPU = 200_000
 _ROWS_AHEAD = 2
 
 
-def strip_height(writer: KernelWriter, width: int, shortest: int, longest: int) -> Expr:
+def strip_height(
+    writer: KernelWriter, width: int, shortest: int, longest: int, threads: int = _THREADS_TO_FILL_GPU
+) -> Expr:
     """As many rows as leave enough threads."""
-    to_fill = (writer.height * writer.width).minimum(2**31) * writer.samples // (width * _THREADS_TO_FILL_GPU)
+    to_fill = (writer.height * writer.width).minimum(2**31) * writer.samples // (width * threads)
     return to_fill.minimum(writer.height).clamp(shortest, longest)
 
 

@@ -52,60 +52,31 @@ def write_strips(writer: KernelWriter, strips: Strips) -> Launch:
     writer.add_body("find_first", f"{position}& first, i32 y", first, "The first source row that a row needs.")
     combined, comment = _combined(writer, window, width, x), f"{width} pixels, from their source rows."
     writer.add_body("combine", f"const {element} (*window)[{count}], i32 y, i32 x", combined, comment)
-    height = strip_height(writer, width, _SHORTEST, _LONGEST).ceil_div(strips.step) * strips.step
-    if window.is_scaled:
-        with writer.by_elements():
-            writer.add_body(
-                "any_row", parameters, writer.tile_body(Tile(reduced), x, width, 1, keep), "Any source row."
-            )
-        walk = _scaled_walk(window.rows, count, writer.arg(height, "rows"))
-    else:
-        walk = _even_walk(window.rows, count, writer.arg(height, "rows"), strips.step)
+    with writer.by_elements():
+        writer.add_body("any_row", parameters, writer.tile_body(Tile(reduced), x, width, 1, keep), "Any source row.")
+    height, rows = strip_height(writer, width, _SHORTEST, _LONGEST), window.rows
+    moved_up = f"window[i / {count}][i % {count}] = window[i / {count} + 1][i % {count}];"
     writer.add_text(f"""
         OPSPEC_FN bool strip({PARAMETERS}, i32 top, i32 x) {{
-            {element} window[{window.rows + strips.step - 1}][{count}] = {{}};
+            {element} window[{rows}][{count}] = {{}};
             {position} first = 0;
             Columns columns = {{}};
-            const bool is_inner = prepare(args, buffers, columns, x);{walk}
-            return true;
-        }}""")
-    grid = Grid(width, height, margin_for(borders.reach + slack, width), graph.convert(0))
-    return write_driver(writer, grid, "strip(args, buffers, y, x)", can_decline=not window.is_scaled)
-
-
-def _shifted(rows: int, count: int, step: int) -> str:
-    moved = f"window[i / {count}][i % {count}] = window[i / {count} + {step}][i % {count}];"
-    return f"OPSPEC_UNROLL for (i32 i = 0; i < {(rows - 1) * count}; ++i) {moved}"
-
-
-def _scaled_walk(rows: int, count: int, height: str) -> str:
-    return f"""
-            OPSPEC_KEEP_LOOP for (i32 y = top; y < top + {height}; ++y) {{
+            const bool is_inner = prepare(args, buffers, columns, x);
+            OPSPEC_KEEP_LOOP for (i32 y = top; y < top + {writer.arg(height, "rows")}; ++y) {{
                 const i64 before = first;
                 find_first(args, buffers, first, y);
                 const i32 missing = y > top && (u64)(first - before) < {rows} ? first - before : {rows};
                 OPSPEC_KEEP_LOOP for (i32 place = {rows} - missing; place < {rows}; ++place) {{
-                    {_shifted(rows, count, 1)}
+                    OPSPEC_UNROLL for (i32 i = 0; i < {(rows - 1) * count}; ++i) {moved_up}
                     if (is_inner && inner_row(args, buffers, columns, window[{rows - 1}], first + place, x)) continue;
                     any_row(args, buffers, window[{rows - 1}], first + place, x);
                 }}
                 combine(args, buffers, window, y, x);
-            }}"""
-
-
-def _even_walk(rows: int, count: int, height: str, step: int) -> str:
-    """The first turns only fill the window, so `step` must divide `rows - 1`."""
-    return f"""
-            if (!is_inner) return false;
-            find_first(args, buffers, first, top);
-            OPSPEC_KEEP_LOOP for (i32 y = top - {rows - 1}; y < top + {height}; y += {step}, first += {step}) {{
-                {_shifted(rows, count, step)}
-                OPSPEC_UNROLL for (i32 i = 0; i < {step}; ++i) {{
-                    if (!inner_row(args, buffers, columns, window[{rows - 1} + i], first + i, x)) return false;
-                }}
-                if (y < top) continue;
-                OPSPEC_UNROLL for (i32 i = 0; i < {step}; ++i) combine(args, buffers, window + i, y + i, x);
-            }}"""
+            }}
+            return true;
+        }}""")
+    grid = Grid(width, height, margin_for(borders.reach + slack, width), graph.convert(0))
+    return write_driver(writer, grid, "strip(args, buffers, y, x)", can_decline=False)
 
 
 def _combined(writer: KernelWriter, window: RowWindow, width: int, x: Expr) -> Body:

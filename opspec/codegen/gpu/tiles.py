@@ -40,6 +40,17 @@ def tile_cases(writer: KernelWriter, unrolled_turns: tuple[int, ...] = ()) -> li
 
 def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
     add_pixel(writer)
+    attempts, margin, can_decline = add_tiles(writer, tiles)
+    largest = max(writer.once(tile_cases), key=lambda case: case.work)
+    band_bits = tile_size.band_bits(largest, writer.memory, tiles.width, (writer.height // 2, writer.width // 2))
+    grid = Grid(tiles.width, writer.graph.convert(tiles.height), margin, band_bits)
+    is_alone_on_bytes = writer.memory.holds_only_bytes and not writer.stage.launch
+    is_light = writer.is_pointwise and is_alone_on_bytes and largest.work <= _LIGHT_PIXEL
+    return replace(write_driver(writer, grid, attempts, can_decline), is_light=is_light)
+
+
+def add_tiles(writer: KernelWriter, tiles: Tiles) -> tuple[str, int, bool]:
+    """The text that tries each case, the columns at each side that they are not for, and whether all may decline."""
     width, height = tiles.width, tiles.height
     cases = list(writer.once(tile_cases))
     largest = max(cases, key=lambda case: case.work)
@@ -61,11 +72,7 @@ def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
         comment = f"{width} x {height} pixels at once." + (" Declines where a guard fails." if body.guards else "")
         writer.add_body(f"tile_{number}", POSITION, body, comment, can_decline=True)
     attempts = " || ".join(f"tile_{number}(args, buffers, y, x)" for number in range(len(guarded)))
-    band_bits = tile_size.band_bits(largest, writer.memory, width, (writer.height // 2, writer.width // 2))
-    grid = Grid(width, writer.graph.convert(height), margin_for(reach + slack, width), band_bits)
-    is_alone_on_bytes = writer.memory.holds_only_bytes and not writer.stage.launch
-    is_light = writer.is_pointwise and is_alone_on_bytes and largest.work <= _LIGHT_PIXEL
-    return replace(write_driver(writer, grid, attempts, can_decline), is_light=is_light)
+    return attempts, margin_for(reach + slack, width), can_decline
 
 
 def _has_wide_borders(writer: KernelWriter, guarded: list[tuple[Pixel, Borders]]) -> bool:

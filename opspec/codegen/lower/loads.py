@@ -49,7 +49,12 @@ def _element(memory: Memory, load: Node, row: Expr, column: Expr) -> Expr:
         channel = memory.graph[load.operands[2]] if load.operands[2:] else load.number
         return _fetch(memory.element_offset(name, row, column, channel), size, name=name)
     in_row = memory.advance(0, column, memory.pixel_bytes(name)) + load.number * size * memory.is_interleaved(name)
-    return _fetch(memory.address(name, row, load.number, in_row), size)
+    return _fetch(memory.address(name, row, load.number, in_row), size, name=_origin(memory, name))
+
+
+def _origin(memory: Memory, name: str) -> str:
+    """What `Memory.address` counts from."""
+    return name if name in memory.in_block else ""
 
 
 def _place(memory: Memory, load: Node) -> int:
@@ -84,13 +89,14 @@ def _merged(memory: Memory, run: _Run, load: Node, row: Expr, column: Expr) -> t
     size = memory.dtype(run.name).size
     base = column - memory.graph.split_offset(load.operands[1])[1]
     address = partial(memory.address, run.name, row, load.number)
-    known = memory.known_alignment(run.name, base) if memory.is_aligned else 1
+    is_aligned = memory.has_aligned_rows(run.name)
+    known = memory.known_alignment(run.name, base) if is_aligned else 1
     ways: list[tuple[int, Callable[[], tuple[Expr, int]] | None]] = [(len(run.places), None)]
     place = _place(memory, load)
     if known > size:
         chunks = len({each // known for each in run.places})
         ways.append((chunks, lambda: _from_chunk(memory, run, address, base, place, known)))
-    if size < 4 and known < 4 and (memory.is_aligned or run.is_guarded):
+    if size < 4 and known < 4 and (is_aligned or run.is_guarded):
         words = (run.places[-1] - run.places[0] + 7) // 4
         ways.append((words, lambda: _from_shifted_words(memory, run, address, base, place)))
     best = min(ways, key=lambda way: way[0])[1]
@@ -107,7 +113,7 @@ def _from_chunk(memory: Memory, run: _Run, address: _Address, base: Expr, place:
     start = place // width * width
     passes_last_pixel = start + width > (run.places[-1] // pixel_bytes + 1) * pixel_bytes
     memory.require(run.name, width, whole_rows=passes_last_pixel)
-    chunk = _fetch(address(memory.advance(0, base, pixel_bytes) + start), width)
+    chunk = _fetch(address(memory.advance(0, base, pixel_bytes) + start), width, name=_origin(memory, run.name))
     word = Intrinsic.WORD_OF.call(memory.graph, chunk, (place - start) // 4) if width > 4 else chunk
     return word, (place - start) % 4
 
@@ -117,7 +123,7 @@ def _from_shifted_words(memory: Memory, run: _Run, address: _Address, base: Expr
     graph, first = memory.graph, run.places[0]
     length = run.places[-1] + memory.dtype(run.name).size - first
     in_row = memory.advance(0, base, memory.pixel_bytes(run.name)) + first
-    if memory.is_aligned:  # then every row of the tile has the same misalignment
+    if memory.has_aligned_rows(run.name):  # then every row of the tile has the same misalignment
         memory.require(run.name, 4, whole_rows=True)
         misalignment = in_row & 3
         start = address(in_row & -4)
@@ -127,7 +133,9 @@ def _from_shifted_words(memory: Memory, run: _Run, address: _Address, base: Expr
 
     def word(number: int) -> Expr:
         is_needed = misalignment > 4 * number - length
-        return _fetch(start + 4 * number, 4, is_needed) if is_needed.range.high else graph.convert(0)
+        if not is_needed.range.high:
+            return graph.convert(0)
+        return _fetch(start + 4 * number, 4, is_needed, _origin(memory, run.name))
 
     number, byte = divmod(place - first, 4)
     return Intrinsic.FUNNEL.call(graph, word(number), word(number + 1), misalignment * 8), byte

@@ -33,8 +33,9 @@ def _store_run(memory: Memory, name: str, start: Expr, column: Expr, bits: list[
     size = memory.dtype(name).size
     address = f"buffers.{memory.members[name]} + {{}}"
     can_widen = memory.is_wide and size <= 4 and len(bits) * size % 4 == 0
-    width = memory.known_alignment(name, column) if can_widen and memory.is_aligned else 1
-    if can_widen and not memory.is_aligned and (size < 4 or len(bits) % 2 == 0):
+    is_aligned = memory.has_aligned_rows(name)
+    width = memory.known_alignment(name, column) if can_widen and is_aligned else 1
+    if can_widen and not is_aligned and (size < 4 or len(bits) % 2 == 0):
         words, function = _words(bits, memory.dtype(name)), "store_realigned" if size < 4 else "store_elements"
         return [Effect(f"{function}({address}{', {}' * len(words)});", (start.id, *(word.id for word in words)))]
     if width >= 4:

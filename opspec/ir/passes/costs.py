@@ -12,18 +12,29 @@ _OF_A_LONG_DIVISION = 20
 @dataclass(frozen=True)
 class Costs:
     shortest_split_run: int  # a shorter run of neighbours costs less than another trip through memory
-    most_kept_values: int  # of a window's rows, for one column, that a kernel keeps without storing them
     most_slid_reads: int  # in a row that a sliding sum computes twice, as it enters and as it leaves
+    most_unrolled_turns: int  # of a row or a column, unless a later pass can shorten it
+    has_shared_memory: bool  # whether bands lie in that, and not in a cache
     repeats_arithmetic: bool  # whether a few operations for each read are cheaper than a stored image
     sums_in_one_pass: bool  # whether one thread makes a whole integral
     follows_sizes: bool = True  # whether a program may hold two ways to one result, for a call to choose from
 
 
 GPU_COSTS = Costs(
-    shortest_split_run=41, most_kept_values=27, most_slid_reads=31, repeats_arithmetic=True, sums_in_one_pass=False
+    shortest_split_run=41,
+    most_slid_reads=31,
+    most_unrolled_turns=49,
+    has_shared_memory=True,
+    repeats_arithmetic=True,
+    sums_in_one_pass=False,
 )
 CPU_COSTS = Costs(
-    shortest_split_run=21, most_kept_values=0, most_slid_reads=0, repeats_arithmetic=False, sums_in_one_pass=True
+    shortest_split_run=21,
+    most_slid_reads=0,
+    most_unrolled_turns=63,
+    has_shared_memory=False,
+    repeats_arithmetic=False,
+    sums_in_one_pass=True,
 )
 
 

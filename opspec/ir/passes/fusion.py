@@ -29,8 +29,8 @@ class _Dataflow:
         for place, stage in enumerate(program.stages):
             self.put(place, stage)
 
-    def put(self, place: int, stage: Stage, inlined: Survey | None = None) -> None:
-        self.surveys[place] = Survey.of(self.program, stage, inlined)
+    def put(self, place: int, stage: Stage, within: Survey | None = None) -> None:
+        self.surveys[place] = Survey.of(self.program, stage, within)
         self.writers.update(dict.fromkeys(stage.stores, place))
         for load in self.surveys[place].loads:
             self.readers[load.name].add(place)
@@ -66,7 +66,7 @@ def fuse_stages(program: Program, intermediates: list[str], forced: frozenset[st
             continue
         flow.remove(flow.writers[name])
         for place, consumer in consumers.items():
-            fused = _inline(program, stores[name], consumer.stage, name)
+            fused = inlined(program, stores[name], consumer.stage, name)
             # Each stage has lost its idle borders already, and only a move makes new ones.
             if not is_in_place(program, producer, consumer, name):
                 fused = program.without_idle_borders(fused)
@@ -89,7 +89,7 @@ def _left_to_calls(flow: _Dataflow, names: list[str], forced: frozenset[str], co
         if is_plain and has_known_size and is_worth_inlining(program, producer, consumer, name, False, costs):
             always = program.graph.convert(True) if reader.when is None else program.graph[reader.when]
             is_fused = is_cheaper_fused(program, producer, consumer, name)
-            fused = program.without_idle_borders(_inline(program, writer.stores[name], reader, name))
+            fused = program.without_idle_borders(inlined(program, writer.stores[name], reader, name))
             stages[places[0]] = _if_ever(writer, always & ~is_fused)
             stages[places[1]] = _if_ever(reader, always & ~is_fused) + _if_ever(fused, always & is_fused)
     return stages
@@ -100,7 +100,8 @@ def _if_ever(stage: Stage, condition: Expr) -> list[Stage]:
     return [replace(stage, when=when, follows_sizes=when is not None)] if condition.range.high else []
 
 
-def _inline(program: Program, pixel: tuple[NodeId, ...], consumer: Stage, name: str) -> Stage:
+def inlined(program: Program, pixel: tuple[NodeId, ...], consumer: Stage, name: str) -> Stage:
+    """The consumer, computing the pixel wherever it read that buffer."""
     pixels: dict[tuple[NodeId, ...], list[NodeId]] = {}
 
     def rule(_: NodeId, node: Node) -> NodeId | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from opspec.ir.passes.bands import keep_rows_in_bands
 from opspec.ir.passes.blocks import store_blocks
 from opspec.ir.passes.borders import recognise_borders
 from opspec.ir.passes.costs import Costs
@@ -41,6 +42,7 @@ def run_passes(program: Program, intermediates: list[str], on_device: Mapping[st
         partial(fuse_stages, intermediates=intermediates, forced=in_memory, costs=costs),
         hoist_loops,
         partial(read_params_on_device, dtypes=dict(on_device)),
+        partial(keep_rows_in_bands, costs=costs),
         share_launches,
     ]
     for each in passes:

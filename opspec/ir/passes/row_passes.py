@@ -8,18 +8,17 @@ from opspec.ir.expr import Expr
 from opspec.ir.graph import IntegerOverflow
 from opspec.ir.nodes import FOLDS, ROWS, Node, NodeId, Op
 from opspec.ir.passes.costs import Costs
-from opspec.ir.passes.stored import can_be_stored, stored, stored_dtype
+from opspec.ir.passes.stored import ROW_PASS, can_be_stored, stored, stored_dtype
 from opspec.ir.program import Kind, Program, Stage
 from opspec.ir.rows import MANY, Row, rows_of
 from opspec.ir.runs import sliding_sums
 from opspec.ir.trees import is_exact_in_any_order
 
-_FEWEST_ROWS, _MOST_ROWS = 9, 1024  # a tile shares the rows of a shorter window well enough
+_FEWEST_ROWS, _MOST_ROWS = 9, 1024  # a tile shares the rows of a shorter window well enough,
+_FEWEST_ROWS_OF_BYTES = 7  # except on a GPU, for a few channels of bytes
 _FEWEST_READS = 5
-_CHEAP_BYTES = 4  # for each position of a stored row
 _NARROWING = (Op.MIN, Op.MAX, Op.SHIFT_RIGHT, Op.FLOOR_DIV)  # their results take less room than their operands
 _MOST_UNROLLED = 2400  # nodes
-_MOST_UNROLLED_TURNS = 63  # unless a later pass can shorten them
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def store_row_passes(program: Program, on_device: frozenset[str], costs: Costs) 
 def _split(program: Program, stage: Stage, costs: Costs) -> list[Stage]:
     uses = _uses(program, stage)
     low, high = min((use.low for use in uses), default=0), max((use.high for use in uses), default=0)
-    if not _FEWEST_ROWS <= high - low + 1 <= _MOST_ROWS:
+    if not _FEWEST_ROWS_OF_BYTES <= high - low + 1 <= _MOST_ROWS:
         return [stage]
     alike: dict[NodeId, list[_Use]] = defaultdict(list)
     for use in uses:
@@ -58,31 +57,23 @@ def _split(program: Program, stage: Stage, costs: Costs) -> list[Stage]:
         return [stage]
     if _is_better_kept(program, stage, list(kept), high - low + 1, costs):
         return [stage]
-    table, first = stored(program, stage, list(kept), ROWS, high - low, "rows")
+    table, first = stored(program, stage, list(kept), ROWS, high - low, ROW_PASS)
     loads = {}
     for channel, group in enumerate(kept.values()):
         for use in group:
             row = graph.border("replicate", graph[use.row.base] + (use.row.offset - low), graph[table.height], ROWS)
             loads[use.index] = program.load(table, row, program.x)[channel].id
-    return [_unrolled(program, first), _unrolled(program, stage.with_values(graph.substitute(stage.values, loads)))]
+    second = stage.with_values(graph.substitute(stage.values, loads))
+    return [_unrolled(program, each, costs) for each in (first, second)]
 
 
 def _is_better_kept(program: Program, stage: Stage, values: list[NodeId], rows: int, costs: Costs) -> bool:
-    """Whether one kernel can walk down the image, and remember or compute again what it needs of each row."""
+    """Whether a tile can share the rows, or a sliding sum compute each twice."""
     graph = program.graph
-    if graph.find(values, *FOLDS):
-        return False
-    if sliding_sums(program.y, stage.values):
+    if sliding_sums(program.y, stage.values) and not graph.find(values, *FOLDS):
         return max(len(graph.find([value], Op.LOAD)) for value in values) <= costs.most_slid_reads
-    is_only_rows = not graph.find(stage.values, *FOLDS) and not _reads_beside_rows(program, stage)
-    is_cheap_to_store = dtype_named(stored_dtype(program, values)).size * len(values) <= _CHEAP_BYTES
-    return is_only_rows and not is_cheap_to_store and rows * len(values) <= costs.most_kept_values
-
-
-def _reads_beside_rows(program: Program, stage: Stage) -> bool:
-    graph = program.graph
-    row_values = {use.index for use in _uses(program, stage) if graph.nodes[use.index].op is not Op.LOAD}
-    return any(graph.nodes[index].op is Op.LOAD for index in graph.cone(stage.values, row_values))
+    are_bytes = dtype_named(stored_dtype(program, values)).size == 1
+    return rows < _FEWEST_ROWS and not (costs.has_shared_memory and are_bytes and len(values) > 1)
 
 
 def _uses(program: Program, stage: Stage) -> list[_Use]:
@@ -113,12 +104,12 @@ def _from_row(program: Program, use: _Use, first: int) -> NodeId:
 def _is_worth_storing(program: Program, value: NodeId, uses: list[_Use], span: tuple[int, int]) -> bool:
     graph = program.graph
     rows = {row for use in uses for row in range(use.low, use.high + 1)}
-    if graph.open_loops[value] or (min(rows), max(rows)) != span or len(rows) < _FEWEST_ROWS:
+    if graph.open_loops[value] or (min(rows), max(rows)) != span or len(rows) < _FEWEST_ROWS_OF_BYTES:
         return False
     return bool(graph.find([value], *FOLDS)) or len(graph.find([value], Op.LOAD)) >= _FEWEST_READS
 
 
-def _unrolled(program: Program, stage: Stage) -> Stage:
+def _unrolled(program: Program, stage: Stage, costs: Costs) -> Stage:
     """What was rolled up as a square is short as a line, and a tile shares loads only between unrolled turns."""
     graph = program.graph
 
@@ -144,6 +135,6 @@ def _unrolled(program: Program, stage: Stage) -> Stage:
     is_plain = not any(graph.find(fold.operands, Op.PICK, Op.PARAM) for fold in folds if fold.op is Op.FOLD_ADD)
     can_be_split = is_plain and all(is_exact_in_any_order(FOLDS[fold.op], fold.type) for fold in folds)
     work = longest * sum(graph.reads[each] and bool(graph.open_loops[each]) for each in graph.cone(stage.values))
-    if work > _MOST_UNROLLED or (longest > _MOST_UNROLLED_TURNS and not can_be_split):
+    if work > _MOST_UNROLLED or (longest > costs.most_unrolled_turns and not can_be_split):
         return stage
     return stage.with_values(graph.rewrite(stage.values, rule))

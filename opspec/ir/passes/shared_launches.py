@@ -27,7 +27,7 @@ def _share_among_tables(program: Program) -> None:
         read = program.sources(stage)
         is_table = all(program.buffers[name].is_table for name in stage.stores)
         is_table &= program.graph.constant(stage.width) is None  # one of a fixed size may serve every sample
-        if is_table and stage.kind is Kind.MAP and stage.when is None and read <= depths.keys():
+        if is_table and _is_plain(stage) and read <= depths.keys():
             depth = 1 + max((depths[name] for name in read), default=-1)
             depths |= dict.fromkeys(stage.stores, depth)
             rounds[depth].append(stage)
@@ -79,8 +79,11 @@ def _is_small_table(program: Program, stage: Stage) -> bool:
 
 def _is_last(program: Program, stage: Stage) -> bool:
     only_outputs = all(program.buffers[name].role is Role.OUTPUT for name in stage.stores)
-    is_plain = stage.kind is Kind.MAP and stage.when is None and not program.is_open(stage)
-    return only_outputs and is_plain
+    return only_outputs and _is_plain(stage) and not program.is_open(stage)
+
+
+def _is_plain(stage: Stage) -> bool:
+    return stage.kind is Kind.MAP and stage.when is None and not stage.band
 
 
 def _can_merge(program: Program, first: Stage, second: Stage) -> bool:

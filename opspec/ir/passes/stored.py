@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from opspec.errors import Code
+from opspec.ir.expr import Expr
 from opspec.ir.nodes import MAX_SIZE, NodeId
 from opspec.ir.program import Buffer, Check, Kind, Program, Role, Stage
 from opspec.ir.ranges import hull, table_dtype
 
 MOST_CHANNELS = 16
+ROW_PASS, RUNS = "rows", "runs"  # what a table is for
 
 
 def can_be_stored(program: Program, values: Sequence[NodeId]) -> bool:
@@ -23,13 +25,21 @@ def stored(
     program: Program, stage: Stage, values: Sequence[NodeId], axis: int, extra: int, purpose: str
 ) -> tuple[Buffer, Stage]:
     """A table over the stage's own rectangle, but longer along one axis."""
-    graph, sides = program.graph, [stage.height, stage.width]
-    longer = graph[sides[axis]] + extra
-    if longer.range.high > MAX_SIZE:
-        message = f"a side must be at most {MAX_SIZE - extra:,} for so wide a window"
-        program.checks.append(Check((longer <= MAX_SIZE).id, Code.BAD_SIZE, message, essential=True))
-    sides[axis] = longer.minimum(MAX_SIZE).id
+    sides = [stage.height, stage.width]
+    sides[axis] = longer_side(program, sides[axis], program.graph.convert(extra))
     return new_table(program, stage, values, sides[0], sides[1], purpose)
+
+
+def longer_side(program: Program, side: NodeId, extra: Expr) -> NodeId:
+    longer = program.graph[side] + extra
+    if longer.range.high > MAX_SIZE:
+        message = f"a side must be at most {MAX_SIZE - int(extra.range.high):,} for so wide a window"
+        program.checks.append(Check((longer <= MAX_SIZE).id, Code.BAD_SIZE, message, essential=True))
+    return longer.minimum(MAX_SIZE).id
+
+
+def is_for(purpose: str, name: str) -> bool:
+    return name.startswith(f"<{purpose}")
 
 
 def new_table(

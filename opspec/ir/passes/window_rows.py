@@ -40,8 +40,11 @@ def _regrouped(program: Program, stage: Stage) -> Stage:
         if index not in trees:
             made[index] = graph[graph.make(node)]
             return made[index].id
-        combine = partial(graph.arithmetic, FOLDS.get(node.op, node.op))
-        grouped = [reduce(combine, map(made.__getitem__, terms)) for terms in _by_row(program, trees[index], rows)]
+        op = FOLDS.get(node.op, node.op)
+        combine = partial(graph.arithmetic, op)
+        # A minimum often starts from the window's centre, whose row would then be unlike the others.
+        terms = trees[index] if op is Op.ADD else list(dict.fromkeys(trees[index]))
+        grouped = [reduce(combine, map(made.__getitem__, row)) for row in _by_row(program, terms, rows)]
         if node.op in FOLDS:
             made[index] = graph[graph.make(node.with_operands((*node.operands[:2], *(each.id for each in grouped))))]
         else:
@@ -58,6 +61,8 @@ def _has_loose_rows(program: Program, index: NodeId, terms: list[NodeId], rows: 
     full = [row for row, count in counts.items() if count >= _FEWEST_IN_A_ROW]
     if graph.nodes[index].op in FOLDS:
         return bool(full) and rows.get(index) == MANY
+    if graph.nodes[index].op is not Op.ADD and any(term not in rows for term in terms):
+        return len(full) > 1  # one of them may have taken in a term that is of no row
     leaves, pending, parts = set(terms), [index], 0
     while pending:
         part = pending.pop()

@@ -1,6 +1,5 @@
-"""A resampler or a short window walks down a strip, and reduces each source row once."""
+"""A resampler walks down a strip, and reduces each source row once."""
 
-import cv2
 import numpy as np
 import pytest
 
@@ -8,7 +7,6 @@ import opspec
 from opspec import ops
 from support import ON_GPU_SCHEDULE, assert_same, image, run
 
-BORDERS = {"reflect101": cv2.BORDER_REFLECT_101, "constant": cv2.BORDER_CONSTANT}
 SIZES = [(90, 128), (20, 24), (37, 51), (7, 300), (3, 9)]
 RESAMPLERS = {
     "upside down": "src[floor((src.height - y) * 0.4) + j, x // 2 + i]",
@@ -44,15 +42,6 @@ def test_a_large_batch_takes_longer_strips(backend):
 
 def test_two_rows_are_not_worth_keeping():
     assert "bool strip" not in ops.resize.kernels(None, image(8, 8, 3), height=9, width=9, backend="emulated")[0].source
-
-
-@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
-@pytest.mark.parametrize("border", ["reflect101", "constant"])
-def test_a_window_of_nine_rows_is_one_kernel(backend, border):
-    for source in (image(37, 64, 3), image(37, 65, 3)[:, 1:], image(3, 40, 3)):
-        assert len(ops.gaussian_blur.kernels(None, source, ksize=9, border=border, backend="emulated")) == 1
-        wanted = cv2.GaussianBlur(source, (9, 9), 1.5, borderType=BORDERS[border])
-        assert_same(run(ops.gaussian_blur, backend, source, ksize=9, sigma=1.5, border=border), wanted)
 
 
 @pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)

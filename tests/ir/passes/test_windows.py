@@ -69,9 +69,10 @@ def test_a_flat_sum_with_its_own_border_is_scheduled_as_a_sum_of_rows(compile_sp
 
 
 @pytest.mark.parametrize("operator", [ops.box_blur, ops.erode], ids=["box_blur", "erode"])
-def test_reads_grow_as_the_root_of_a_wide_windows_side(operator):
+def test_reads_grow_at_most_as_the_root_of_a_wide_windows_side(operator):
     program = operator.check(image(8, 8, 1), ksize=99).plan.program
-    assert sum(len(program.loads(stage)) for stage in program.stages) <= 4 * 10
+    slid = {stage.band.table for stage in program.stages if stage.band and stage.band.extreme}
+    assert sum(load.name not in slid for stage in program.stages for load in program.loads(stage)) <= 4 * 10
 
 
 def test_a_flat_sum_of_floats_is_not_regrouped(compile_spec):

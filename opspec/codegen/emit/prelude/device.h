@@ -24,6 +24,19 @@
 #define OPSPEC_LIGHT_BLOCK(threads) __launch_bounds__(threads, 1536 / threads)
 #endif
 
+// Records that fit travel among a kernel's arguments: 64 usual ones. Every launch pays for all the room, and some
+// drivers for CUDA 12 allow only 4 KB of those.
+struct Carried {
+    i64 is_used;
+    u8 records[(__CUDACC_VER_MAJOR__ >= 13 ? 13 : 3) * 1024 - 8];
+};
+
+// Arguments lie in global memory too. If they are used, `uploaded` is null, and only tells the compiler that no store
+// changes a record. A choice between two pointers, or a test for null, has it load each field again after every store.
+template <class Record> OPSPEC_FN const Record* records_in(const Record* uploaded, const Carried& carried) {
+    return (const Record*)((const u8*)uploaded + (carried.is_used ? (i64)carried.records : 0));
+}
+
 OPSPEC_FN void barrier() { __syncthreads(); }
 OPSPEC_FN void prefetch(i64 address) { asm volatile("prefetch.global.L1 [%0];" : : "l"(address)); }  // it never faults
 OPSPEC_FN bool in_whole_warp(bool holds) { return __all_sync(__activemask(), holds); }

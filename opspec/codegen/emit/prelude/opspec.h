@@ -22,6 +22,7 @@ typedef double f64;
 
 #include "elementary.inc"
 #include "common.h"
+#include "bands.h"
 
 #ifndef __CUDACC__
 #include "vectors.h"
