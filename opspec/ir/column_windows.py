@@ -29,8 +29,7 @@ def column_window(program: Program, reader: Stage, name: str) -> ColumnWindow | 
     graph, table = program.graph, program.buffers[name]
     loads = [load for load in program.loads(reader) if load.name == name]
     rows = [graph.nodes[row] for row in dict.fromkeys(load.operands[0] for load in loads)]
-    columns = {graph.split_position(load.operands[1]) for load in loads}
-    if columns != {(program.x.id, 0)} or table.width != reader.width:
+    if table.width != reader.width or not all(_is_own_column(program, reader, load.operands[1]) for load in loads):
         return None
     if {(row.op, row.name, row.operands[1:]) for row in rows} != {(Op.BORDER, rows[0].name, (table.height,))}:
         return None
@@ -42,6 +41,11 @@ def column_window(program: Program, reader: Stage, name: str) -> ColumnWindow | 
     if not (first.range.within(-MOST_ROWS, MOST_ROWS) and last.range.within(-MOST_ROWS, MOST_ROWS)):
         return None
     return ColumnWindow(first, (last - first).maximum(0), rows[0].name, _extreme(program, reader, name, last - first))
+
+
+def _is_own_column(program: Program, reader: Stage, column: NodeId) -> bool:
+    node, x = program.graph.nodes[column], program.x.id
+    return column == x or (node.op is Op.BORDER and node.operands == (x, reader.width))
 
 
 def _span(program: Program, position: NodeId) -> tuple[Expr, Expr] | None:

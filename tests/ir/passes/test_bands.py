@@ -113,3 +113,10 @@ def test_steps_before_and_after_keep_the_band(backend):
     for step in steps:
         wanted = run(opspec.fuse(step), "numpy", wanted)
     assert_same(run(chain, backend, source), wanted)
+
+
+def test_the_border_of_a_narrower_step_between_still_holds(compile_spec):
+    table = "@table(src.height, 64)\ndef rows(row, column):\n    return src[row, column + 1] * 0.25\n"
+    narrow = compile_spec(f"{table}out = rows[y - 1, x] + rows[y + 1, x]", "output: {width: 32}")
+    wide, source = compile_spec("out = src", "output: {width: 64}", name="Wide"), image(20, 72, 1)
+    assert_same(opspec.fuse(narrow.step(), wide.step())(source, backend="numpy"), wide(narrow(source)))
