@@ -27,7 +27,7 @@ def under_sanitizers(command):
 @pytest.mark.parametrize("backend", ["emulated", "cpu"])
 def test_host_kernels_are_clean_under_asan_and_ubsan(backend):
     result = under_sanitizers([*SCRIPT, backend])
-    assert (result.returncode, result.stdout) == (0, "64 calls\n"), result.stderr[:3000]
+    assert (result.returncode, result.stdout) == (0, "76 calls\n"), result.stderr[:3000]
 
 
 def test_the_sanitizer_sees_a_read_one_byte_too_far():
@@ -54,4 +54,4 @@ def test_gpu_kernels_are_clean_under_compute_sanitizer(tool):
     if "Device not supported" in result.stdout:
         pytest.skip("compute-sanitizer cannot attach to this device")
     assert result.returncode == 0, result.stdout[:3000] + result.stderr[-2000:]
-    assert "64 calls" in result.stdout
+    assert "76 calls" in result.stdout
