@@ -1,5 +1,6 @@
 """torch tensors in and out, and operators as custom ops."""
 
+import gc
 import runpy
 
 import numpy as np
@@ -209,12 +210,17 @@ def test_work_follows_torchs_current_stream(named):
         assert_same(result.cpu().numpy(), ~SOURCE)
 
 
+def capturing(graph):
+    gc.collect()  # an earlier test's graph, collected during the capture, would spoil it
+    return torch.cuda.graph(graph)
+
+
 @pytest.mark.gpu
 def test_a_torch_graph_replays_a_call_with_a_workspace():
     source = torch.zeros(SOURCE.shape, dtype=torch.uint8, device="cuda")
     ops.equalize_hist(source)
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    with capturing(graph):
         result = ops.equalize_hist(source)
     source.copy_(torch.from_numpy(SOURCE.copy()))
     graph.replay()
@@ -226,7 +232,7 @@ def test_a_torch_graph_replays_a_call_with_a_workspace():
 def test_a_torch_graph_owns_the_workspace_of_a_call_on_another_stream():
     source, other = torch.from_numpy(SOURCE.copy()).cuda(), torch.cuda.Stream()
     dst, graph = torch.zeros_like(source), torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    with capturing(graph):
         ops.equalize_hist_into(dst, source, stream=other)
     bystanders = [torch.full((size,), 7, device="cuda") for size in (128, 1024, 4096) * 4]
     graph.replay()
