@@ -19,6 +19,7 @@ _FEWEST_ROWS_OF_BYTES = 7  # except on a GPU, for a few channels of bytes
 _FEWEST_READS = 5
 _NARROWING = (Op.MIN, Op.MAX, Op.SHIFT_RIGHT, Op.FLOOR_DIV)  # their results take less room than their operands
 _MOST_UNROLLED = 2400  # nodes
+_MOST_UNROLLED_TURNS = 49  # unless a later pass can shorten them
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def _split(program: Program, stage: Stage, costs: Costs) -> list[Stage]:
             row = graph.border("replicate", graph[use.row.base] + (use.row.offset - low), graph[table.height], ROWS)
             loads[use.index] = program.load(table, row, program.x)[channel].id
     second = stage.with_values(graph.substitute(stage.values, loads))
-    return [_unrolled(program, each, costs) for each in (first, second)]
+    return [_unrolled(program, each) for each in (first, second)]
 
 
 def _is_better_kept(program: Program, stage: Stage, values: list[NodeId], rows: int, costs: Costs) -> bool:
@@ -109,7 +110,7 @@ def _is_worth_storing(program: Program, value: NodeId, uses: list[_Use], span: t
     return bool(graph.find([value], *FOLDS)) or len(graph.find([value], Op.LOAD)) >= _FEWEST_READS
 
 
-def _unrolled(program: Program, stage: Stage, costs: Costs) -> Stage:
+def _unrolled(program: Program, stage: Stage) -> Stage:
     """What was rolled up as a square is short as a line, and a tile shares loads only between unrolled turns."""
     graph = program.graph
 
@@ -135,6 +136,6 @@ def _unrolled(program: Program, stage: Stage, costs: Costs) -> Stage:
     is_plain = not any(graph.find(fold.operands, Op.PICK, Op.PARAM) for fold in folds if fold.op is Op.FOLD_ADD)
     can_be_split = is_plain and all(is_exact_in_any_order(FOLDS[fold.op], fold.type) for fold in folds)
     work = longest * sum(graph.reads[each] and bool(graph.open_loops[each]) for each in graph.cone(stage.values))
-    if work > _MOST_UNROLLED or (longest > costs.most_unrolled_turns and not can_be_split):
+    if work > _MOST_UNROLLED or (longest > _MOST_UNROLLED_TURNS and not can_be_split):
         return stage
     return stage.with_values(graph.rewrite(stage.values, rule))
