@@ -107,3 +107,14 @@ def test_clahe_on_a_list_equals_one_by_one_calls(backend):
     sources = [image(17, 23, 1), image(64, 64, 1, kind="narrow"), image(1, 1, 1), image(130, 301, 1)]
     for got, source in zip(run(ops.clahe, backend, sources), sources, strict=True):
         assert_same(got, ops.clahe(source, backend="numpy"))
+
+
+@pytest.mark.parametrize("tops", [[2, 1, 0], (2, 1, 0), [2, True, 0], [2, 1, 0.0], [2.0, 1, 0], [2, np.int8(1), 0]])
+def test_a_list_of_integers_may_turn_to_other_numbers_part_way(tops):
+    source = image(4, 3, 1)
+    assert_same(ops.crop(source, top=tops, left=0, height=1, width=3), source[2::-1, None])
+
+
+@pytest.mark.parametrize(("tops", "code"), [([1, 2**70], "param-range"), ([1, [1]], "param-shape")])
+def test_a_list_that_starts_as_integers_is_still_checked_to_its_end(tops, code):
+    assert refusal(ops.crop, image(4, 3, 1), top=tops, left=0, height=1, width=3).code == code
