@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 
 from opspec.ir.nodes import FOLDS, NodeId, Op, Type
+from opspec.ir.passes.stored import ROW_PASS, RUNS, is_for
 from opspec.ir.program import Kind, Program, Stage
 from opspec.ir.runs import sliding_sums
 
 _WIDE_WINDOW = 49  # reads of one channel
 _PURPOSES = {
-    "<rows": "stores each row of a window, for all the pixels above and below to share",
-    "<runs": "stores short runs, of which a long sum, minimum or maximum is made",
-    "<blocks": "computes once what is the same for a block of pixels",
-    "<shared": "computes once a loop that is the same for every pixel",
+    ROW_PASS: "stores each row of a window, for all the pixels above and below to share",
+    RUNS: "stores short runs, of which a long sum, minimum or maximum is made",
+    "blocks": "computes once what is the same for a block of pixels",
+    "shared": "computes once a loop that is the same for every pixel",
 }
 
 
 def remarks(program: Program, stage: Stage) -> Iterator[str]:
     for name in stage.stores:
-        yield from (words for prefix, words in _PURPOSES.items() if name.startswith(prefix))
+        yield from (words for purpose, words in _PURPOSES.items() if is_for(purpose, name))
     if stage.band and stage.band.table in stage.stores:
         yield "a block holds only the rows that its next step reads, in shared memory or the cache"
         if stage.band.extreme:

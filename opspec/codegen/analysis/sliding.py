@@ -6,7 +6,7 @@ from functools import reduce
 from opspec.codegen.analysis.access import Pixel
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import Node, NodeId, Op, Range, Type
-from opspec.ir.ranges import hull
+from opspec.ir.ranges import hull, sums_of
 from opspec.ir.runs import sliding_sums
 
 SUMS = "<sums>"
@@ -42,8 +42,7 @@ def sliding_of(pixel: Pixel) -> Sliding | None:
     row = graph.variable("row", int(y.range.high + rows.range.high))
     terms = [reduce(Expr.__add__, map(graph.__getitem__, fold.node.operands[2:])) for fold in folds]
     first = graph.substitute([term.id for term in terms], {counter: begin.id, y.id: row.id})
-    each = hull([Range(0, 0), *(term.range for term in terms)])
-    values = Range(each.low * rows.range.high, each.high * rows.range.high)
+    values = sums_of(hull([term.range for term in terms]), rows.range.high)
     if not values.within(-(2**61), 2**61):
         return None
     loads = {

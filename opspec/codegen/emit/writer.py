@@ -78,7 +78,7 @@ class KernelWriter:
         self.pixel = Pixel(graph, expand_ranks(graph, [each.id for each in values[: len(stage.values)]]), y.id, x.id)
         self.region = values[len(stage.values) :]
         self.height, self.width = (
-            self._copied([side])[0].minimum(launched) if stage.launch or side in self.program.rooms else launched
+            self.copy_of(side).minimum(launched) if stage.launch or side in self.program.rooms else launched
             for side, launched in zip(stage.sizes[:2], self._launched, strict=True)
         )
         self._facts: dict[object, Any] = {}
@@ -229,7 +229,7 @@ class KernelWriter:
     def finish(self, title: str, entry: str, schedule: Schedule, launch: Launch) -> Kernel:
         """Wrap the functions, the last of which is `run_block`."""
         blocks, grid = launch.blocks, launch.blocks
-        if self.stage.when is not None and self._is_settled(when := self._copied([self.stage.when])[0]):
+        if self.stage.when is not None and self._is_settled(when := self.copy_of(self.stage.when)):
             blocks = when.select(blocks, 0)
         if self._is_settled(grid):  # any grid will do, since a sample's blocks take turns
             sides = self.height, self.width, *self._copied(self.stage.sizes[:2])
@@ -314,7 +314,7 @@ class KernelWriter:
     def _moved(self, name: str) -> str:
         """The statement that points a buffer at the sample's own image."""
         member, take = self.memory.members[name], self.program.takes.get(name)
-        if take and self._is_settled(index := self._copied([take.index])[0]):
+        if take and self._is_settled(index := self.copy_of(take.index)):
             offset = f"(i64){self.arg(index, 'index')} * {self._symbol(name, 'step')}"
         elif self.variant.per_sample:
             offset = self._symbol(name, "offset")

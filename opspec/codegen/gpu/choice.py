@@ -10,7 +10,7 @@ from opspec.codegen.gpu.reduction import single_position
 from opspec.codegen.gpu.slides import sums_of
 from opspec.codegen.gpu.strips import window_of
 from opspec.codegen.gpu.tile_size import choose_tile
-from opspec.codegen.gpu.tiles import tile_cases
+from opspec.codegen.gpu.tiles import largest_case, tile_cases
 from opspec.codegen.schedules import (
     Bands,
     ByLength,
@@ -129,7 +129,7 @@ def _stacks(writer: KernelWriter) -> Stacks | ByLength | None:
 
 def _tiles(writer: KernelWriter) -> Tiles:
     cases = writer.once(tile_cases)
-    largest = max(cases, key=lambda case: case.work)
+    largest = writer.once(largest_case)
     usual = cases if not writer.variant.per_sample else [largest]  # among mixed sizes, the others are taken too
     if any(loops_down_bytes(case, writer.memory) for case in usual):
         return Tiles(8, 1)

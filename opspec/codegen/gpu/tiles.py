@@ -38,10 +38,14 @@ def tile_cases(writer: KernelWriter, unrolled_turns: tuple[int, ...] = ()) -> li
     return list(map(with_narrow_sums, cases))
 
 
+def largest_case(writer: KernelWriter) -> Pixel:
+    return max(writer.once(tile_cases), key=lambda case: case.work)
+
+
 def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
     add_pixel(writer)
     attempts, margin, can_decline = add_tiles(writer, tiles)
-    largest = max(writer.once(tile_cases), key=lambda case: case.work)
+    largest = writer.once(largest_case)
     band_bits = tile_size.band_bits(largest, writer.memory, tiles.width, (writer.height // 2, writer.width // 2))
     grid = Grid(tiles.width, writer.graph.convert(tiles.height), margin, band_bits)
     is_alone_on_bytes = writer.memory.holds_only_bytes and not writer.stage.launch
@@ -53,7 +57,6 @@ def add_tiles(writer: KernelWriter, tiles: Tiles) -> tuple[str, int, bool]:
     """The text that tries each case, the columns at each side that they are not for, and whether all may decline."""
     width, height = tiles.width, tiles.height
     cases = list(writer.once(tile_cases))
-    largest = max(cases, key=lambda case: case.work)
     if not writer.is_pointwise and (empty := empty_case(writer.pixel)):
         cases.insert(0, empty)
     else:  # after the others, so that only a tile which they have declined pays for the test
@@ -63,7 +66,7 @@ def add_tiles(writer: KernelWriter, tiles: Tiles) -> tuple[str, int, bool]:
     reach, can_decline = 0, False
     guarded = [(case, find_borders(case, gathers=True)) for case in cases]
     if _has_wide_borders(writer, guarded):
-        guarded.append((largest, Borders(frozenset(), frozenset(), 0)))
+        guarded.append((writer.once(largest_case), Borders(frozenset(), frozenset(), 0)))
     for number, (case, borders) in enumerate(guarded):
         body = smallest_tile(writer, Tile(case, borders, slack), x, width, height, writer.store)
         if len(body.guards) > width + 1 and not case.after_loops:
