@@ -67,6 +67,11 @@ def bilateral_filter(dst: np.ndarray, src: np.ndarray, given: dict[str, Any]) ->
     cv2.bilateralFilter(src, given["ksize"], given["sigma_color"], given["sigma_space"], dst)
 
 
+def disk_dilate(dst: np.ndarray, src: np.ndarray, given: dict[str, Any]) -> None:
+    rows, columns = np.ogrid[-7:8, -7:8]
+    cv2.dilate(src, np.uint8(rows**2 + columns**2 <= 49), dst, borderType=cv2.BORDER_REPLICATE)
+
+
 def filter2d(dst: np.ndarray, src: np.ndarray, given: dict[str, Any]) -> None:
     cv2.filter2D(src, -1, np.float32(given["weights"]), dst, borderType=border(given))
 
@@ -123,6 +128,7 @@ FORMS: dict[str, Callable[..., object]] = {
     "box_blur": lambda dst, src, given: cv2.blur(src, window(given), dst, borderType=border(given)),
     "demosaic": converted("Bayer{pattern}2RGB"),
     "dilate": morphology(cv2.dilate),
+    "disk_dilate": disk_dilate,
     "equalize_hist": lambda dst, src, given: cv2.equalizeHist(src, dst),
     "erode": morphology(cv2.erode),
     "filter2d": filter2d,
@@ -156,6 +162,7 @@ FORMS: dict[str, Callable[..., object]] = {
     "unpremultiply": converted("mRGBA2RGBA"),
     "warp_affine": warp(cv2.warpAffine),
     "warp_perspective": warp(cv2.warpPerspective),
+    "wide_median": lambda dst, src, given: cv2.medianBlur(src, 7, dst),
     "yuv_to_rgb": converted("YUV2RGB_{format}"),
 }
 

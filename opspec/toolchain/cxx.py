@@ -25,8 +25,15 @@ from opspec.toolchain import cache, counters
 INSTALL_HINT = "install g++ 11 or later or clang++, or set CXX"
 
 EXACT_FLAGS = ("-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math")
+_FOR_LONG_KERNELS = (
+    "-O1",
+    "-ftree-vectorize",
+    "-fno-tree-slp-vectorize",  # the function for one pixel stays scalar
+    "--param=max-combine-insns=2",  # or GCC's combiner can take most of the build, and gain nothing
+    "-Wno-unused-command-line-argument",  # clang has no such param
+)
 _LINES_PER_UNIT = 12_000
-_LINES_WORTH_VECTORISING = 1400  # GCC takes 19 s to vectorise 4,000 lines, and 1 s not to
+_LINES_WORTH_ALL_PASSES = 1400  # with all of them, GCC can take 19 s over 4,000 lines
 _SHORT_LOOP_LINES, _LINES_AROUND_A_SHORT_LOOP = 700, 2000
 _LINES_WORTH_OPTIMISING = 140  # an emulated kernel is for checking, and builds five times as fast unoptimised
 
@@ -76,7 +83,7 @@ def build(kernels: Iterable[Kernel]) -> None:
 def _command(kernel: Kernel) -> tuple[str, ...]:
     lines = kernel.source.count("\n")
     if kernel.target is Target.CPU:
-        tuning = ["-O3" if all(map(_is_worth_vectorising, kernel.source.split(BUILT_APART))) else "-O1"]
+        tuning = ["-O3"] if all(map(_is_short, kernel.source.split(BUILT_APART))) else list(_FOR_LONG_KERNELS)
         tuning.append("-march=native" if platform.machine() == "x86_64" else "-mcpu=native")
     else:
         tuning = ["-O1" if lines < _LINES_WORTH_OPTIMISING else "-O0"]
@@ -91,11 +98,11 @@ def _with_flags(tuning: list[str]) -> tuple[str, ...]:
     return (*compiler, "-std=c++17", "-shared", "-fPIC", *EXACT_FLAGS, *tuning, *extra)
 
 
-def _is_worth_vectorising(source: str) -> bool:
+def _is_short(source: str) -> bool:
     """Where the loop is short, most of the kernel is the function for one pixel, which stays scalar."""
     lines = source.count("\n")
     loop_lines = source.count("\n", max(source.find("OPSPEC_VECTORISE"), 0))
-    return lines < _LINES_WORTH_VECTORISING or (lines < _LINES_AROUND_A_SHORT_LOOP and loop_lines < _SHORT_LOOP_LINES)
+    return lines < _LINES_WORTH_ALL_PASSES or (lines < _LINES_AROUND_A_SHORT_LOOP and loop_lines < _SHORT_LOOP_LINES)
 
 
 def _key(kernel: Kernel) -> str:
