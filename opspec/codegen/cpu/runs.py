@@ -8,6 +8,7 @@ from opspec.codegen.cpu.columns import BLOCK_COLUMNS, Columns
 from opspec.codegen.cpu.loads import PERIOD
 from opspec.codegen.cpu.lookup import as_lookup
 from opspec.codegen.cpu.loop import over_elements
+from opspec.codegen.cpu.pieces import CARRIED_LANES, Pieces
 from opspec.codegen.cpu.plain import lower_scalars, plain_body
 from opspec.codegen.cpu.row_cases import RowCases
 from opspec.codegen.cpu.vector_body import LONG_TURN, VectorBody, vector_body
@@ -92,6 +93,10 @@ class _RunWriter:
         return self._driver(runs, arrays)
 
     def _add_vector_run(self, number: int, guards: tuple[NodeId, ...], each: VectorBody, arrays: _BlockArrays) -> None:
+        if each.pieces:
+            self._add_run(number, guards, Body((), each.body.guards), arrays, "suits")
+            self._add_pieces(number, each.pieces, arrays)
+            return
         if not each.long_turns:
             self._add_run(number, guards, each.body, arrays)
             return
@@ -101,6 +106,23 @@ class _RunWriter:
         self.writer.add_text(f"""
             OPSPEC_FN bool run_{number}({PARAMETERS}, {arrays.parameter}i32 y, i32 begin, i32 end) {{
                 return long_{number}{arguments} || short_{number}{arguments};
+            }}""")
+
+    def _add_pieces(self, number: int, pieces: Pieces, arrays: _BlockArrays) -> None:
+        y, calls = self.graph.nodes[self.writer.pixel.y].name, []
+        parameters = f"{arrays.parameter}Carried* carried, i32 {y}, i32 begin, i32 end"
+        self.writer.add_text(f"typedef i32 Carried[{CARRIED_LANES}];")
+        for place, loop in enumerate(pieces.loops):
+            self.writer.add_body(f"piece_{number}_{place}", parameters, loop, "A piece of a long loop.", inline=False)
+            calls.append(f"piece_{number}_{place}(args, buffers, {arrays.argument}carried, y, begin, stop);")
+        self.writer.add_text(f"""
+            OPSPEC_FN bool run_{number}({PARAMETERS}, {arrays.parameter}i32 y, i32 begin, i32 end) {{
+                if (!suits_{number}(args, buffers, {arrays.argument}y, begin, end)) return false;
+                alignas(32) Carried carried[{pieces.rows}];
+                for (i32 stop; begin < end; begin = stop) {{
+                    stop = begin + min_of<i32>(end - begin, {pieces.stretch});{_lines(calls, 20)}
+                }}
+                return true;
             }}""")
 
     def _add_run(

@@ -7,6 +7,7 @@ from opspec.codegen.cpu.columns import Columns
 from opspec.codegen.cpu.loads import PERIOD, VectorLoads
 from opspec.codegen.cpu.loop import Loop
 from opspec.codegen.cpu.narrow import fits_lane
+from opspec.codegen.cpu.pieces import Pieces, in_pieces
 from opspec.codegen.cpu.plain import lower_scalars
 from opspec.codegen.cpu.stores import store_vectors
 from opspec.codegen.cpu.vector_functions import Vec
@@ -32,6 +33,7 @@ class VectorBody:
     body: Body
     is_periodic: bool
     long_turns: Body | None = None  # for a run of whole `LONG_TURN`s
+    pieces: Pieces | None = None  # they run in the body's place, under its guards
 
 
 def vector_body(columns: Columns, loop: Loop) -> VectorBody | None:
@@ -61,9 +63,11 @@ def vector_body(columns: Columns, loop: Loop) -> VectorBody | None:
     if loads.is_periodic:
         fits &= (begin & PERIOD - 1).equals(0)
     body = Body(tuple(effects), (fits.id, *loads.guards), loop.x.id, LANES)
-    if not loop.folds or len(loop.work) > _MOST_REPEATED:
-        return VectorBody(body, loads.is_periodic)
     elements = 1 if loop.x == columns.x else writer.memory.buffers[loop.outputs[0]].channels
+    if not loop.folds:
+        return VectorBody(body, loads.is_periodic, pieces=in_pieces(loop, body, elements))
+    if len(loop.work) > _MOST_REPEATED:
+        return VectorBody(body, loads.is_periodic)
     body, repeats = _repeated(body, loop.x, elements), LONG_TURN // LANES
     are_plain = all(fits_lane(fold) and not loop.moves(fold.node.operands[0]) for fold in loop.folds)
     if not are_plain or len(loop.folds) * elements * repeats > _MOST_FOLDS_IN_A_TURN:
