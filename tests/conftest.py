@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, settings
 import opspec
 from opspec.api import gpu
 from opspec.cli import main
-from support import ROOT, spec_text
+from opspec.toolchain import warm_start
+from support import ROOT, forget_plans, spec_text
 
 os.environ["OPENCV_IPP"] = "disabled"
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
@@ -40,6 +41,13 @@ def compile_spec(tmp_path_factory):
         return opspec.load(path)
 
     return load
+
+
+@pytest.fixture
+def fresh_plans():
+    with warm_start.bypassed():
+        yield
+    forget_plans()
 
 
 @pytest.fixture

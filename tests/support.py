@@ -10,9 +10,11 @@ import pytest
 
 import opspec
 from opspec.api import gpu
+from opspec.api.chain import chain_of
 from opspec.cases.compare import mismatch
 from opspec.cases.pixels import draw_image
 from opspec.dtypes import dtype_named
+from opspec.toolchain import warm_start
 
 ROOT = Path(__file__).resolve().parent.parent
 CUDA = pytest.param("cuda", marks=pytest.mark.gpu)
@@ -68,6 +70,11 @@ def to_host(value):
 
 def run(operator, backend, *images, **arguments):
     return to_host(operator(*(to_backend(each, backend) for each in images), backend=backend, **arguments))
+
+
+def forget_plans():
+    warm_start.plan.cache_clear()
+    chain_of.cache_clear()
 
 
 def cpu_sources(operator, source, **arguments):

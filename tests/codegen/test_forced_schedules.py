@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 
-from opspec.api.chain import chain_of
 from opspec.api.operators import Operator
 from opspec.cases.configuration import configurations
 from opspec.cases.one_output import OneOutput
@@ -29,8 +28,7 @@ from opspec.codegen.schedules import (
 from opspec.gate.samples import steady_maker
 from opspec.plan import scheduling
 from opspec.spec.loader import load_spec
-from opspec.toolchain import warm_start
-from support import CUDA, ROOT, assert_same, run
+from support import CUDA, ROOT, assert_same, forget_plans, run
 
 SPECS = sorted((ROOT / "specs").glob("*.yaml"))
 OTHER_OPTIONS = {  # for strips, sliding sums and bands
@@ -64,18 +62,6 @@ def on_cpu(writer, chosen):
     loops = tuple(RunLoop.PLAIN if loop is RunLoop.VECTORS else RunLoop.VECTORS for loop in chosen.loops)
     height = 2 if chosen.height == 1 and row.can_take_several_rows and not row.is_pointwise else 1
     return [replace(chosen, loops=loops, height=height)]
-
-
-def forget_plans():
-    warm_start.plan.cache_clear()
-    chain_of.cache_clear()
-
-
-@pytest.fixture
-def fresh_plans():
-    with warm_start.bypassed():
-        yield
-    forget_plans()
 
 
 @pytest.mark.parametrize("backend", ["cpu", "emulated", CUDA])

@@ -6,7 +6,6 @@ import pytest
 
 from opspec import ops
 from opspec.codegen.cpu import pieces
-from opspec.toolchain import warm_start
 from support import assert_same, check_on_cpu, cpu_sources, image
 
 BORDER = "inputs: {src: {border: reflect101}}"
@@ -22,11 +21,8 @@ CUT = {
 
 
 @pytest.fixture
-def short_pieces(monkeypatch):
+def short_pieces(fresh_plans, monkeypatch):
     monkeypatch.setattr(pieces, "_MOST_VECTORS", 4)
-    with warm_start.bypassed():
-        yield
-    warm_start.plan.cache_clear()
 
 
 @pytest.mark.parametrize(("semantics", "dtype"), CUT.values(), ids=CUT)
