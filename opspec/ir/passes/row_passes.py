@@ -14,8 +14,8 @@ from opspec.ir.rows import MANY, Row, rows_of
 from opspec.ir.runs import sliding_sums
 from opspec.ir.trees import is_exact_in_any_order
 
-_FEWEST_ROWS, _MOST_ROWS = 9, 1024  # a tile shares the rows of a shorter window well enough,
-_FEWEST_ROWS_OF_BYTES = 7  # except on a GPU, for a few channels of bytes
+_FEWEST_ROWS, _MOST_ROWS = 7, 1024  # a tile shares the rows of a shorter window well enough
+_MOST_ROWS_OF_A_GPU_TILE = 8  # unless they are several channels of bytes
 _FEWEST_READS = 5
 _NARROWING = (Op.MIN, Op.MAX, Op.SHIFT_RIGHT, Op.FLOOR_DIV)  # their results take less room than their operands
 _MOST_UNROLLED = 2400  # nodes
@@ -47,7 +47,7 @@ def store_row_passes(program: Program, on_device: frozenset[str], costs: Costs) 
 def _split(program: Program, stage: Stage, costs: Costs) -> list[Stage]:
     uses = _uses(program, stage)
     low, high = min((use.low for use in uses), default=0), max((use.high for use in uses), default=0)
-    if not _FEWEST_ROWS_OF_BYTES <= high - low + 1 <= _MOST_ROWS:
+    if not _FEWEST_ROWS <= high - low + 1 <= _MOST_ROWS:
         return [stage]
     alike: dict[NodeId, list[_Use]] = defaultdict(list)
     for use in uses:
@@ -74,7 +74,7 @@ def _is_better_kept(program: Program, stage: Stage, values: list[NodeId], rows: 
     if sliding_sums(program.y, stage.values) and not graph.find(values, *FOLDS):
         return max(len(graph.find([value], Op.LOAD)) for value in values) <= costs.most_slid_reads
     are_bytes = dtype_named(stored_dtype(program, values)).size == 1
-    return rows < _FEWEST_ROWS and not (costs.has_shared_memory and are_bytes and len(values) > 1)
+    return costs.has_shared_memory and rows <= _MOST_ROWS_OF_A_GPU_TILE and not (are_bytes and len(values) > 1)
 
 
 def _uses(program: Program, stage: Stage) -> list[_Use]:
@@ -105,7 +105,7 @@ def _from_row(program: Program, use: _Use, first: int) -> NodeId:
 def _is_worth_storing(program: Program, value: NodeId, uses: list[_Use], span: tuple[int, int]) -> bool:
     graph = program.graph
     rows = {row for use in uses for row in range(use.low, use.high + 1)}
-    if graph.open_loops[value] or (min(rows), max(rows)) != span or len(rows) < _FEWEST_ROWS_OF_BYTES:
+    if graph.open_loops[value] or (min(rows), max(rows)) != span or len(rows) < _FEWEST_ROWS:
         return False
     return bool(graph.find([value], *FOLDS)) or len(graph.find([value], Op.LOAD)) >= _FEWEST_READS
 

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from opspec import ops
-from support import COMPILED, assert_same, image, run
+from support import COMPILED, assert_same, cpu_sources, image, run
 
 TAPS = [
     "src[y + j, x + i]",
@@ -66,6 +66,17 @@ def test_a_flat_sum_with_its_own_border_is_scheduled_as_a_sum_of_rows(compile_sp
     other = FORMS[0].format(fold="sum", tap=TAPS[tap], down=taps, across=taps)
     wanted = fetches(compile_spec(f"out = {usual} // 256", f"inputs: {{src: {{border: {border}}}}}"))
     assert fetches(compile_spec(f"out = {other} // 256")) == wanted
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize("rows", [6, 7, 8])
+def test_the_cpu_stores_the_rows_of_a_window_from_seven(compile_spec, as_written, rows, dtype):
+    line = "sum(src[y + j - 3, x + i] * (i + 3) for i in range(-2, 3))"
+    operator = compile_spec(f"out = sum({line} * (j + 1) for j in range({rows})) / 600", dtypes=dtype, channels=3)
+    for size in ((45, 80), (2, 3)):
+        source = image(*size, 3, dtype=dtype)
+        assert_same(run(operator, "cpu", source), as_written(operator, source))
+    assert "".join(cpu_sources(operator, source)).count("void pixel(") == (1 if rows < 7 else 2)
 
 
 @pytest.mark.parametrize("operator", [ops.box_blur, ops.erode], ids=["box_blur", "erode"])
