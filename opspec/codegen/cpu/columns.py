@@ -12,7 +12,8 @@ from opspec.codegen.memory import identifier
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import Node, NodeId, Op, Type
 
-BLOCK_COLUMNS = 512
+_LENGTHS = 4096, 2048, 1024, 512  # a processor prefetches the short rows of a narrow block poorly
+_USUAL_ELEMENTS = 16_384  # in all the arrays, which lie on the stack
 _MOST_ARRAYS = 64
 _CHEAP_NODES = 4  # to compute this many again costs no more than to load their result
 
@@ -24,6 +25,10 @@ class Columns:
     writer: KernelWriter
     x: Expr
     arrays: dict[NodeId, str] = field(default_factory=dict)
+
+    @property
+    def length(self) -> int:
+        return next((each for each in _LENGTHS if each * len(self.arrays) <= _USUAL_ELEMENTS), min(_LENGTHS))
 
     def worth_keeping(self, loop: Loop) -> list[NodeId]:
         graph = loop.graph
@@ -50,8 +55,8 @@ class Columns:
     def declaration(self) -> str:
         nodes = self.writer.graph.nodes
         types = {name: "f32" if nodes[index].type is Type.F32 else "i32" for index, name in self.arrays.items()}
-        members = "".join(f"    {type} {name}[{BLOCK_COLUMNS}];\n" for name, type in types.items())
-        return f"struct alignas(32) Columns {{\n{members}}};"
+        members = "".join(f"    {type} {name}[LAST + 1];\n" for name, type in types.items())
+        return f"struct alignas(32) Columns {{\n    static constexpr i32 LAST = {self.length - 1};\n{members}}};"
 
     def filling(self) -> Body:
         effects = []
@@ -63,7 +68,8 @@ class Columns:
     def _place(self) -> Expr:
         """Counted from the run's own start, so that the compiler sees it rise by one."""
         begin = self.writer.graph[self.x.node.operands[0]]
-        return self.x - (begin - (begin & BLOCK_COLUMNS - 1))
+        last = self.writer.graph.variable("Columns::LAST", max(_LENGTHS) - 1)  # known only once every run is made
+        return self.x - (begin - (begin & last))
 
     def _name(self, index: NodeId) -> str:
         return self.arrays.get(index) or f"{identifier(self.writer.graph.labels.get(index, 'v'))}_{index}"

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from opspec.codegen.body import Body
-from opspec.codegen.cpu.columns import BLOCK_COLUMNS, Columns
+from opspec.codegen.cpu.columns import Columns
 from opspec.codegen.cpu.loads import PERIOD
 from opspec.codegen.cpu.lookup import as_lookup
 from opspec.codegen.cpu.loop import over_elements
+from opspec.codegen.cpu.next_rows import prefetching
 from opspec.codegen.cpu.pieces import CARRIED_LANES, Pieces
 from opspec.codegen.cpu.plain import lower_scalars, plain_body
 from opspec.codegen.cpu.row_cases import RowCases
@@ -20,6 +21,7 @@ from opspec.ir.nodes import NodeId
 
 RECTANGLE = "i64 top, i64 bottom, i64 left, i64 right"
 _BLOCK_PIXELS = 32_768
+_ROWS_THAT_SHARE_COLUMNS = 32  # at least, or to fill a block's arrays would be much of its work
 _GUARDED_RUN = 512  # where nobody knows where the guards fail, they should fail for few pixels
 _LONGEST_INLINED = 600  # nodes: inlining more would triple the time to allocate registers
 
@@ -44,8 +46,12 @@ class _BlockArrays:
 
 
 def write_runs(writer: KernelWriter, runs: Runs) -> Launch:
-    columns = writer.width.minimum(write_region(writer, runs))
-    rows = (writer.graph.convert(_BLOCK_PIXELS) // columns).ceil_div(runs.height) * runs.height
+    widest = write_region(writer, runs)
+    columns = writer.width.minimum(widest)
+    rows = writer.graph.convert(_BLOCK_PIXELS) // columns
+    if widest < _BLOCK_PIXELS:
+        rows = rows.maximum(_ROWS_THAT_SHARE_COLUMNS)
+    rows = rows.ceil_div(runs.height) * runs.height
     return Launch(write_blocks(writer, rows, columns, "region"), 1, (1, runs.height))
 
 
@@ -183,8 +189,17 @@ class _RunWriter:
             return call.format("y")
         return f"each_row<{self.height}>([&](i32 row) {{ return {call.format('y + row')}; }})"
 
+    def _add_prefetching(self) -> list[str]:
+        """Return the statements that call it."""
+        if not (body := prefetching(self.row, self.height)):
+            return []
+        parameters = f"i32 {self.graph.nodes[self.writer.pixel.y].name}, i32 begin, i32 end"
+        self.writer.add_body("prefetch", parameters, body, "The rows that the next runs will add.")
+        return ["prefetch(args, buffers, y, left, right);"]
+
     def _driver(self, runs: list[_Run], arrays: _BlockArrays) -> int:
         writer, height = self.writer, self.height
+        prefetch = self._add_prefetching()
         uncut = [number for number, run in enumerate(runs) if not run.vectors and self.row.needs_no_cuts(number)]
         whole_rows = [
             f"if (const i32 x = left, end = right; y + {height} <= bottom && {self._attempt(number, arrays)}) continue;"
@@ -195,7 +210,7 @@ class _RunWriter:
         writer.add_text(f"""
             OPSPEC_FN void region({PARAMETERS}, {RECTANGLE}) {{\
 {_lines(arrays.statements, 16)}
-                for (i64 y = top; y < bottom; y += {height}) {{{_lines(whole_rows, 20)}
+                for (i64 y = top; y < bottom; y += {height}) {{{_lines(prefetch + whole_rows, 20)}
                     for (i32 x = left, end; x < right; x = end) {{{_lines(self._run_ending(runs), 24)}
                         if (y + {height} <= bottom && ({attempts})) continue;
                         for (i32 row = y; row < min_of<i64>(y + {height}, bottom); ++row) {{
@@ -206,7 +221,7 @@ class _RunWriter:
                     }}
                 }}
             }}""")
-        return BLOCK_COLUMNS if self.columns.arrays else _BLOCK_PIXELS
+        return self.columns.length if self.columns.arrays else _BLOCK_PIXELS
 
 
 def _lines(statements: Iterable[str], indentation: int) -> str:

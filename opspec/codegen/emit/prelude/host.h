@@ -37,6 +37,12 @@
 // The end of the columns [begin, end) once they are cut short, if the cut lies among them.
 OPSPEC_FN i32 cut_at(i32 cut, i32 begin, i32 end) { return begin < cut && cut < end ? cut : end; }
 
+// The row need not exist. The processor follows one of a page or more by itself.
+OPSPEC_FN void prefetch_row(const u8* image, i64 offset, i64 bytes) {
+    if (bytes >= 4096) return;
+    for (i64 at = 0; at < bytes; at += 64) __builtin_prefetch((const void*)((u64)image + offset + at));
+}
+
 template <i32 rows, class Run> OPSPEC_FN bool each_row(Run run) {
     i32 row = 0;
     while (row < rows && run(row)) ++row;
