@@ -12,7 +12,8 @@ from opspec.codegen.memory import identifier
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import Node, NodeId, Op, Type
 
-_LENGTHS = 4096, 2048, 1024, 512  # a processor prefetches the short rows of a narrow block poorly
+# A processor prefetches the short rows of a narrow block poorly, which only a loop with little work notices.
+_LENGTHS = 4096, 2048, 512
 _USUAL_ELEMENTS = 16_384  # in all the arrays, which lie on the stack
 _MOST_ARRAYS = 64
 _CHEAP_NODES = 4  # to compute this many again costs no more than to load their result

@@ -13,7 +13,7 @@ def weighted_by_column(count):
     return f"out = sum(src[y + i % 2, x] * sqrt(f32((x + i) % 97) + 0.5) for i in range({count}))"
 
 
-@pytest.mark.parametrize(("arrays", "columns"), [(2, 4096), (5, 2048), (9, 1024), (17, 512), (33, 512)])
+@pytest.mark.parametrize(("arrays", "columns"), [(2, 4096), (5, 2048), (9, 512), (33, 512)])
 def test_a_block_is_as_wide_as_its_arrays_allow(compile_spec, arrays, columns):
     operator = compile_spec(weighted_by_column(arrays), dtypes="float32", channels=1)
     (text,) = cpu_sources(operator, image(3, 90, 1, dtype="float32"))
