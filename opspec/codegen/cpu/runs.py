@@ -21,7 +21,8 @@ from opspec.ir.nodes import NodeId
 
 RECTANGLE = "i64 top, i64 bottom, i64 left, i64 right"
 _BLOCK_PIXELS = 32_768
-_ROWS_THAT_SHARE_COLUMNS = 32  # at least, or to fill a block's arrays would be much of its work
+_ROWS_THAT_SHARE_COLUMNS = 32, 64  # more rows repay a block's arrays better,
+_BLOCKS_DOWN_AN_IMAGE = 32  # but many threads need this many blocks
 _GUARDED_RUN = 512  # where nobody knows where the guards fail, they should fail for few pixels
 _LONGEST_INLINED = 600  # nodes: inlining more would triple the time to allocate registers
 
@@ -50,7 +51,7 @@ def write_runs(writer: KernelWriter, runs: Runs) -> Launch:
     columns = writer.width.minimum(widest)
     rows = writer.graph.convert(_BLOCK_PIXELS) // columns
     if widest < _BLOCK_PIXELS:
-        rows = rows.maximum(_ROWS_THAT_SHARE_COLUMNS)
+        rows = rows.maximum((writer.height // _BLOCKS_DOWN_AN_IMAGE).clamp(*_ROWS_THAT_SHARE_COLUMNS))
     rows = rows.ceil_div(runs.height) * runs.height
     return Launch(write_blocks(writer, rows, columns, "region"), 1, (1, runs.height))
 
