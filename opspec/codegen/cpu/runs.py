@@ -195,8 +195,8 @@ class _RunWriter:
         if not (body := prefetching(self.row, self.height)):
             return []
         parameters = f"i32 {self.graph.nodes[self.writer.pixel.y].name}, i32 begin, i32 end"
-        self.writer.add_body("prefetch", parameters, body, "The rows that the next runs will add.")
-        return ["prefetch(args, buffers, y, left, right);"]
+        self.writer.add_body("fetch_next_rows", parameters, body, "The rows that the next runs will add.")
+        return ["fetch_next_rows(args, buffers, y, left, right);"]
 
     def _driver(self, runs: list[_Run], arrays: _BlockArrays) -> int:
         writer, height = self.writer, self.height

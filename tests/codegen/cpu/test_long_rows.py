@@ -34,7 +34,7 @@ def test_a_window_asks_once_for_each_row_that_the_next_runs_add(compile_spec, la
     source = image(*shape)
     (text,) = cpu_sources(operator, source, layout=layout)
     height = int(re.search(r"A run of (\d+) row", text)[1])
-    asking = re.search(r"void prefetch\(.*?\n}", text, re.DOTALL)[0]
+    asking = re.search(r"void fetch_next_rows\(.*?\n}", text, re.DOTALL)[0]
     assert height > 1
     assert asking.count("prefetch_row(") == height * planes
     assert sorted(map(int, re.findall(r"= y \+ (\d+);", asking))) == list(range(height + 1, 2 * height + 1))
