@@ -22,7 +22,7 @@ CALLS = {
     "bytes translated": ("lut", "uint8", 3, {"table": np.arange(256) * 77 % 256}, "translate("),
     "narrow comparison": ("threshold", "uint8", 3, {"threshold": 99}, "OPSPEC_VECTORISE"),
     "backwards": ("flip", "int16", 3, {}, "load_halves"),
-    "gathered bytes": ("resize", "uint8", 1, {"height": 7, "width": 531}, "fill_columns"),
+    "gathered bytes": ("resize", "uint8", 1, {"height": 7, "width": 4115}, "fill_columns"),
     "gathered pixels": ("resize", "uint8", 3, {"height": 5, "width": 29, "interpolation": "cubic"}, "fill_columns"),
     "gathered floats": ("resize", "float32", 3, {"height": 5, "width": 29}, "gather"),
     "gathered rows": ("warp_affine", "uint8", 3, TURN, "gather"),
@@ -55,7 +55,7 @@ def test_long_and_short_turns_of_a_loop_meet_at_any_width(compile_spec, term, ch
     extra = "inputs: {src: {border: reflect}}\nparams: {n: {type: int, min: 0, max: 999}}"
     operator = compile_spec(semantics, extra, channels=channels)
     assert "bool long_" in cpu_sources(operator, image(3, 90, channels), n=3)[-1]
-    for width, turns in product([31, 32, 35, 43, 64, 107, 555], [0, 1, 4]):
+    for width, turns in product([31, 32, 35, 43, 64, 107, 555, 4139], [0, 1, 4]):
         check_on_cpu(operator, image(3, width, channels), n=turns)
 
 
