@@ -7,8 +7,10 @@ from opspec.codegen.cpu.row_cases import RowCases
 
 def prefetching(row: RowCases, height: int) -> Body | None:
     """For the columns [begin, end), while runs of that height are at `y`."""
+    if height == 1:
+        return None
     loops = (row.loop(number, row.height(number, height))[0] for number in range(len(row.cases)))
-    effects = dict.fromkeys(effect for loop in loops for effect in _requests(loop, height)) if height > 1 else {}
+    effects = dict.fromkeys(effect for loop in loops for effect in _requests(loop, height))
     return Body(tuple(effects)) if effects else None
 
 

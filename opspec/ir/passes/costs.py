@@ -13,6 +13,7 @@ _OF_A_LONG_DIVISION = 20
 class Costs:
     shortest_split_run: int  # a shorter run of neighbours costs less than another trip through memory
     most_slid_reads: int  # in a row that a sliding sum computes twice, as it enters and as it leaves
+    most_tiled_rows: int  # of a window whose rows could be stored, unless they are several channels of bytes
     has_shared_memory: bool  # whether bands lie in that, and not in a cache
     repeats_arithmetic: bool  # whether a few operations for each read are cheaper than a stored image
     sums_in_one_pass: bool  # whether one thread makes a whole integral
@@ -22,6 +23,7 @@ class Costs:
 GPU_COSTS = Costs(
     shortest_split_run=41,
     most_slid_reads=31,
+    most_tiled_rows=8,
     has_shared_memory=True,
     repeats_arithmetic=True,
     sums_in_one_pass=False,
@@ -29,6 +31,7 @@ GPU_COSTS = Costs(
 CPU_COSTS = Costs(
     shortest_split_run=21,
     most_slid_reads=0,
+    most_tiled_rows=0,
     has_shared_memory=False,
     repeats_arithmetic=False,
     sums_in_one_pass=True,

@@ -15,7 +15,6 @@ from opspec.ir.runs import sliding_sums
 from opspec.ir.trees import is_exact_in_any_order
 
 _FEWEST_ROWS, _MOST_ROWS = 7, 1024  # a tile shares the rows of a shorter window well enough
-_MOST_ROWS_OF_A_GPU_TILE = 8  # unless they are several channels of bytes
 _FEWEST_READS = 5
 _NARROWING = (Op.MIN, Op.MAX, Op.SHIFT_RIGHT, Op.FLOOR_DIV)  # their results take less room than their operands
 _MOST_UNROLLED = 2400  # nodes
@@ -74,7 +73,7 @@ def _is_better_kept(program: Program, stage: Stage, values: list[NodeId], rows: 
     if sliding_sums(program.y, stage.values) and not graph.find(values, *FOLDS):
         return max(len(graph.find([value], Op.LOAD)) for value in values) <= costs.most_slid_reads
     are_bytes = dtype_named(stored_dtype(program, values)).size == 1
-    return costs.has_shared_memory and rows <= _MOST_ROWS_OF_A_GPU_TILE and not (are_bytes and len(values) > 1)
+    return rows <= costs.most_tiled_rows and not (are_bytes and len(values) > 1)
 
 
 def _uses(program: Program, stage: Stage) -> list[_Use]:
