@@ -79,6 +79,17 @@ OPSPEC_FN i32 dot_of_four(u32 bytes, u32 signed_bytes, i32 sum) {
     return sum;
 }
 
+// How much greater each lane of `a` is, or 0. Lanes are below 2048, where float16 arithmetic on their bits is exact.
+OPSPEC_FN u32 excess_lanes(u32 a, u32 b) {
+#if __CUDA_ARCH__ >= 800
+    u32 excess;
+    asm("fma.rn.relu.f16x2 %0, %1, %2, %3;" : "=r"(excess) : "r"(b), "r"(0xbc00bc00), "r"(a));
+    return excess;
+#else
+    return max_lanes(a, b) - b;
+#endif
+}
+
 // Factors that the compiler cannot see keep this on the multiplier, which a sort otherwise leaves idle.
 template <class T> __constant__ T units[2] = {1, (T)-1};
 template <class T> OPSPEC_FN T other_lanes(T a, T b, T one) { return one * units<T>[1] + (a * units<T>[0] + b); }
@@ -86,6 +97,7 @@ template <class T> OPSPEC_FN T other_lanes(T a, T b, T one) { return one * units
 OPSPEC_FN f32 at_least(f32 value, f32 low) { return fmaxf(value, low); }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return fminf(value, high); }
 OPSPEC_FN f32 add_down(f32 value, f32 large) { return __fadd_rd(value, large); }
+OPSPEC_FN f32 fma_down(f32 a, f32 b, f32 large) { return __fmaf_rd(a, b, large); }
 OPSPEC_FN i32 distance_between(i32 a, i32 b) { return (i32)__sad(a, b, 0); }
 OPSPEC_FN i32 byte_distance(u32 a, u32 b) { return (i32)__vsadu4(a, b); }
 OPSPEC_FN i32 leading_zeros(i32 value) { return __clz(value); }
@@ -242,6 +254,7 @@ static inline i32 dot_low(u32 halves, u32 bytes, i32 sum) {
     for (int bits = 0; bits < 32; bits += 8) sum += (u8)(bytes >> bits) * (i8)(signed_bytes >> bits);
     return sum;
 }
+OPSPEC_FN u32 excess_lanes(u32 a, u32 b) { return max_lanes(a, b) - b; }
 OPSPEC_FN u32 other_lanes(u32 a, u32 b, u32 one) { return a + b - one; }
 OPSPEC_FN i32 uint8_of(u32 word, i32 place) { return (u8)(word >> 8 * place); }
 OPSPEC_FN u32 funnel(u32 low, u32 high, i32 bits) { return (u32)(((u64)high << 32 | low) >> (bits & 31)); }
@@ -249,6 +262,7 @@ OPSPEC_FN i32 multiply_high(i32 a, i64 b) { return (i32)((u64)(u32)a * (u32)b >>
 OPSPEC_FN f32 at_least(f32 value, f32 low) { return value > low ? value : low; }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return value < high ? value : high; }
 OPSPEC_FN f32 add_down(f32 value, f32 large) { return __builtin_floorf(value) + large; }  // whose last bit is worth 1
+OPSPEC_FN f32 fma_down(f32 a, f32 b, f32 large) { return (f32)__builtin_floor((f64)a * b) + large; }
 OPSPEC_FN i32 distance_between(i32 a, i32 b) { return a > b ? a - b : b - a; }
 OPSPEC_FN i32 byte_distance(u32 a, u32 b) {
     i32 sum = 0;
@@ -846,6 +860,7 @@ OPSPEC_FN f32 from_order_key(i64 key) { return as_f32((u32)key ^ (key < 0 ? 0x7f
 // Conversion instructions are slow, and small integers sit as they are in the low bits of 1.5 * 2^23 + n.
 OPSPEC_FN u32 rounded_bits(f32 value) { return f32_bits(value + 12582912.0f); }
 OPSPEC_FN u32 floored_bits(f32 value) { return f32_bits(add_down(value, 12582912.0f)); }
+OPSPEC_FN u32 floored_product_bits(f32 a, f32 b) { return f32_bits(fma_down(a, b, 12582912.0f)); }
 OPSPEC_FN i32 whole_of(u32 bits) { return (i32)bits - 0x4b400000; }
 OPSPEC_FN f32 whole_as_f32(u32 bits) { return as_f32(bits) - 12582912.0f; }
 OPSPEC_FN f64 small_to_f64(u32 value) { return as_f64(0x4330000000000000 | value) - 0x1p52; }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,15 @@ from opspec.spec.project import catalogue, spec_files
 
 FULL_HD = (1080, 1920, 3)
 PARTNERS = {"gaussian_blur": {}, "resize": {"height": 720, "width": 1280}}
+OTHER_WINDOWS: list[tuple[str, dict[str, Any]]] = [
+    *(("gaussian_blur", {"ksize": ksize}) for ksize in (3, 7, 9, 21)),
+    *(("box_blur", {"ksize": ksize}) for ksize in (7, 15, 51)),
+    *(("erode", {"ksize": ksize}) for ksize in (3, 11)),
+    *(("median_blur", {"ksize": ksize}) for ksize in (3, 5)),
+    ("bilateral_filter", {"ksize": 5, "sigma_color": 30, "sigma_space": 2}),
+    ("morphology", {"ksize": 15, "operation": "dilate", "shape": "ellipse"}),
+]
+BESIDE_OTHER_WINDOWS = {"adjust_gamma", "bgr_to_gray", "flip", "invert", "normalize"}
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,9 @@ def sizes(folder: Path) -> Iterator[Job]:
         yield resized("resize_antialias", interpolation, FULL_HD, (224, 224), 32)
         yield resized("resize_antialias", interpolation, (375, 500, 3), (256, 341), 256)
         yield resized("resize_antialias", interpolation, (3000, 4000, 3), (384, 512), 8)
+    for shape, ksize in product(("ellipse", "cross"), (7, 15, 35)):
+        call = Call("morphology", {"operation": "dilate", "shape": shape, "ksize": ksize})
+        yield Job(f"morphology dilate, {shape} of {ksize}", (call,))
 
 
 def user_specs(folder: Path) -> Iterator[Job]:
@@ -96,4 +109,20 @@ def pairs(folder: Path) -> Iterator[Job]:
             yield Job(", then ".join(each.name for each in calls), calls, calls, shape)
 
 
-GROUPS = {"options": options, "sizes": sizes, "user-specs": user_specs, "spellings": spellings, "pairs": pairs}
+def window_pairs(folder: Path) -> Iterator[Job]:
+    """An operator of each kind before and after a window of each schedule."""
+    steps = [call for call, _, _ in usual_calls() if call.name in BESIDE_OTHER_WINDOWS]
+    for step, (name, arguments) in product(steps, OTHER_WINDOWS):
+        window, title = Call(name, arguments), f"{name} {arguments['ksize']}"
+        yield Job(f"{step.name}, then {title}", (step, window), (step, window))
+        yield Job(f"{title}, then {step.name}", (window, step), (window, step))
+
+
+GROUPS = {
+    "options": options,
+    "sizes": sizes,
+    "user-specs": user_specs,
+    "spellings": spellings,
+    "pairs": pairs,
+    "window-pairs": window_pairs,
+}

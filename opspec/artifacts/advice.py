@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opspec.ir.nodes import FOLDS, NodeId, Op, Type
-from opspec.ir.passes.stored import ROW_PASS, RUNS, is_for
+from opspec.ir.passes.stored import ROW_PASS, RUNS, SQUARES, is_for
 from opspec.ir.program import Kind, Program, Stage
 from opspec.ir.runs import sliding_sums
 
@@ -11,6 +11,7 @@ _WIDE_WINDOW = 49  # reads of one channel
 _PURPOSES = {
     ROW_PASS: "stores each row of a window, for all the pixels above and below to share",
     RUNS: "stores short runs, of which a long sum, minimum or maximum is made",
+    SQUARES: "stores squares, a few of which cover a wide minimum's or maximum's shape",
     "blocks": "computes once what is the same for a block of pixels",
     "shared": "computes once a loop that is the same for every pixel",
 }

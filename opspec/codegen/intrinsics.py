@@ -50,6 +50,7 @@ class Intrinsic(Enum):
     SHIFT_LANES = "shift_lanes", Type.WORD
     MIN_LANES = "min_lanes", Type.WORD
     MAX_LANES = "max_lanes", Type.WORD
+    EXCESS_LANES = "excess_lanes", Type.WORD
     OTHER_LANES = "other_lanes", Type.WORD
 
     # Integers.
@@ -94,6 +95,7 @@ class Intrinsic(Enum):
     # Between floats and integers.
     ROUNDED_BITS = "rounded_bits", Type.WORD
     FLOORED_BITS = "floored_bits", Type.WORD
+    FLOORED_PRODUCT_BITS = "floored_product_bits", Type.WORD
     WHOLE_OF = "whole_of", Type.INT
     WHOLE_AS_F32 = "whole_as_f32", Type.F32
     SMALL_TO_F64 = "small_to_f64", Type.F64

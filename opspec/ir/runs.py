@@ -14,7 +14,7 @@ def runs_along(position: Expr, terms: list[NodeId], shortest: int) -> list[tuple
     graph = position.builder
     alike: dict[NodeId, dict[int, NodeId]] = defaultdict(dict)
     for term in terms:
-        if (offset := _offset(graph, term, position.id)) is not None:
+        if (offset := offset_from(graph, term, position.id)) is not None:
             # Far from 0, so that no term simplifies in a way of its own.
             (moved,) = graph.substitute([term], {position.id: (position - offset - len(terms)).id})
             alike[moved][offset] = term
@@ -22,7 +22,7 @@ def runs_along(position: Expr, terms: list[NodeId], shortest: int) -> list[tuple
     return [tuple(found[offset] for offset in sorted(found)) for found in runs if found.keys() == runs[0].keys()]
 
 
-def _offset(graph: Builder, term: NodeId, position: NodeId) -> int | None:
+def offset_from(graph: Builder, term: NodeId, position: NodeId) -> int | None:
     """The one distance from the position at which the term uses it."""
     users = (graph.split_offset(index) for index in graph.cone([term]) if position in graph.nodes[index].operands)
     offsets = {offset if base == position else 0 for base, offset in users}

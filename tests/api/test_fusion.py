@@ -133,6 +133,27 @@ def test_what_fuses_and_what_is_split():
     assert kernel_count(ops.invert, opspec.tap(), crop) == 2
 
 
+@pytest.mark.parametrize(
+    ("window", "takes_a_step_before"),
+    [
+        (ops.box_blur.step(ksize=7), True),
+        (ops.gaussian_blur.step(ksize=13), True),
+        (ops.box_blur.step(ksize=15), False),
+        (ops.gaussian_blur.step(ksize=7), False),
+        (ops.median_blur, False),
+        (ops.bilateral_filter.step(ksize=5, sigma_color=30, sigma_space=2), False),
+    ],
+)
+def test_a_window_that_arithmetic_limits_reads_stored_pixels(window, takes_a_step_before):
+    assert kernel_count(ops.invert, window) == kernel_count(window) + (not takes_a_step_before)
+
+
+def test_a_sliding_sum_stores_no_wide_pixels():
+    box = ops.box_blur.step(ksize=15)
+    assert kernel_count(box, ops.normalize.step(dtype="float16")) == 1
+    assert kernel_count(box, ops.normalize) == 2
+
+
 def test_the_gate_judges_one_way_of_a_pipeline_that_has_two():
     (configuration,) = configurations(ops.detector_input.specs[0])
     assert len(ops.detector_input.check(image(24, 32, 1), backend="emulated").plan.stages) == 3

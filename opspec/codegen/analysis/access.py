@@ -68,6 +68,12 @@ class Borders:
     reach: int
 
 
+def image_addresses(graph: Builder, roots: list[NodeId]) -> set[NodeId]:
+    """All that decides where images are read. A lookup in a table's one row is only more arithmetic."""
+    loads = (load for load in graph.find(roots, Op.LOAD) if graph.varies[load.operands[0]])
+    return set(graph.cone(operand for load in loads for operand in load.operands))
+
+
 def sweep_of(pixel: Pixel, position: NodeId) -> tuple[int, int] | None:
     """How far from `x` a position may lie, if it is `x` plus a loop's counter that stays small."""
     graph = pixel.graph

@@ -12,6 +12,7 @@ from opspec.codegen.cpu.regions import split_at_rectangle, split_by_formulas, wi
 from opspec.codegen.cpu.spans import Span, columns_inside, intersection
 from opspec.codegen.emit.writer import KernelWriter
 from opspec.codegen.lower.integer_sums import factor_sums
+from opspec.codegen.lower.ranks import expand_ranks
 from opspec.codegen.lower.running_windows import with_running_windows
 from opspec.codegen.lower.tile import Tile
 from opspec.ir.expr import Expr
@@ -85,7 +86,7 @@ class RowCases:
     def _loop(self, case: Case, height: int) -> tuple[Loop, Tile]:
         tile, y = Tile(case.pixel, case.borders, narrows=False), self.graph[case.pixel.y]
         values = [value for (pixel,) in tile.rows(y, self.x, 1, height) for value in pixel]
-        values = with_running_windows(self.graph, values)
+        values = with_running_windows(self.graph, expand_ranks(self.graph, values))
         return Loop(self.writer.memory, tuple(self.writer.stage.stores), y, self.x, values), tile
 
     def _uniform_cases(self, pixel: Pixel) -> list[Pixel]:

@@ -17,8 +17,8 @@ from opspec.codegen.emit.shared_tables import repaying_copies
 from opspec.codegen.kernel import MAX_TILED_SIDE, PRELUDE_NAME, SHARED, STAGE, Kernel, Target, Variant
 from opspec.codegen.lower.cheaper_instructions import magic_divisor, reduce_strength
 from opspec.codegen.lower.loads import lower_loads
+from opspec.codegen.lower.ranks import expand_pixel_ranks, expand_ranks
 from opspec.codegen.lower.running_windows import with_running_windows
-from opspec.codegen.lower.sorting_networks import expand_ranks
 from opspec.codegen.lower.stores import store_row
 from opspec.codegen.lower.tile import Tile
 from opspec.codegen.memory import Memory, identifier
@@ -75,7 +75,8 @@ class KernelWriter:
         graph, (y, x) = self.graph, self._position
         self.stage, self.is_pointwise = stage, self.program.is_pointwise(stage)
         values = self._copied([*stage.values, *stage.tile])
-        self.pixel = Pixel(graph, expand_ranks(graph, [each.id for each in values[: len(stage.values)]]), y.id, x.id)
+        stored = [each.id for each in values[: len(stage.values)]]
+        self.pixel = Pixel(graph, expand_pixel_ranks(graph, stored), y.id, x.id)
         self.region = values[len(stage.values) :]
         self.height, self.width = (
             self.copy_of(side).minimum(launched) if stage.launch or side in self.program.rooms else launched
@@ -169,7 +170,7 @@ class KernelWriter:
         graph, y = self.graph, self.graph[tile.pixel.y]
         rows = tile.rows(y, x, width, height)
         guards = tile.guards()
-        roots = [*guards, *(value for row in rows for values in row for value in values)]
+        roots = expand_ranks(graph, [*guards, *(value for row in rows for values in row for value in values)])
         roots = lower_loads(self.memory, with_running_windows(graph, roots), {x.id, *tile.guarded_columns})
         lowered = iter(reduce_strength(graph, roots, self.variant.target))
         body = Body((), tuple(next(lowered) for _ in guards))

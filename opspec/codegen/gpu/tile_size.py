@@ -1,11 +1,13 @@
 """How many pixels and rows a GPU thread computes."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 
 from opspec.codegen.analysis import read_patterns
 from opspec.codegen.analysis.access import Pixel, find_borders
-from opspec.codegen.gpu.preferred_tiles import preferred_tiles, sorts_widely
+from opspec.codegen.gpu.preferred_tiles import preferred_tiles, sorts_widely, takes_extremes
+from opspec.codegen.lower.ranks import expand_ranks
 from opspec.codegen.lower.tile import Tile
 from opspec.codegen.memory import Memory
 from opspec.ir.expr import Expr
@@ -20,6 +22,7 @@ _ROOM_FOR_SORTING = 1.5  # two pixels share each comparison's register
 _NODES_WORTH_A_THREAD = 400  # a row this heavy, with little to share, gains nothing from company
 _NODES_PER_DIVISION = 10
 _NODES_PER_FUNCTION = {Op.MATH: 100, Op.PHILOX: 100}
+_TILES_OF_EXTREMES, _REGISTERS_OF_EXTREMES = ((4, 4), (4, 2), (4, 1)), 300  # they need not keep their loads
 _WIDEST_ROW_BYTES = 64
 _FLAT_BAND, _SQUARE_BAND, _TALL_BAND = 1, 2, 3  # as `band_bits`: a warp covers 16 x 2, 8 x 4 or 4 x 8 tiles
 _LOOKUP_COST = 0.5  # registers: a lookup by a pixel's value is used as soon as it is made
@@ -45,7 +48,13 @@ def choose_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: boo
             fits = _line_registers(pixel.graph, memory, cost) <= _REGISTERS_OF_A_LINE
         if fits and len(cost.nodes) <= most_nodes:
             return width, height
-    return _estimated_tile(pixel, memory, written, pointwise, budget)
+    estimated = _estimated_tile(pixel, memory, written, pointwise, budget)
+    for tile in _TILES_OF_EXTREMES if takes_extremes(pixel, memory, written) else ():
+        if math.prod(tile) > math.prod(estimated):
+            cost = _cost(pixel, memory, written, *tile)
+            if len(cost.nodes) <= budget and cost.registers <= _REGISTERS_OF_EXTREMES:
+                return tile
+    return estimated
 
 
 def _estimated_tile(pixel: Pixel, memory: Memory, written: list[str], pointwise: bool, budget: int) -> tuple[int, int]:
@@ -104,6 +113,8 @@ def _natural_width(pixel: Pixel, memory: Memory, written: list[str], pointwise: 
         return 2
     width = _power_of_two_from(16 / stored) if pointwise else min(max(_power_of_two_from(12 / stored), 2), 8)
     widest = max(memory.pixel_bytes(name) for name in memory.buffers if memory.is_packed(name))
+    if width > 4 and widest > 2 and min(read_patterns.window_extent(pixel, memory)) > 1:
+        width = 4  # a window shares more between rows than a wider store saves
     while width > 1 and width * widest > _WIDEST_ROW_BYTES:
         width //= 2
     return width
@@ -150,12 +161,14 @@ def _cost(pixel: Pixel, memory: Memory, written: list[str], width: int, height: 
     graph = pixel.graph
     x = graph.variable("x", int(graph.ranges[pixel.x].high), multiple=width)
     rows = Tile(pixel, find_borders(pixel, gathers=True)).rows(graph[pixel.y], x, width, height)
-    cone = graph.cone(value for row in rows for values in row for value in values)
+    results = expand_ranks(graph, [value for row in rows for values in row for value in values])
+    cone = graph.cone(results)
     run_bytes: dict[tuple[object, ...], int] = defaultdict(int)
     registers = width * height * sum(memory.buffers[name].channels * memory.dtype(name).size for name in written) / 4
-    for node in (graph.nodes[index] for index in cone):
+    for index in cone:
+        node = graph.nodes[index]
         if node.op is Op.LOAD and memory.buffers[node.name].is_table and graph.reads[node.operands[1]]:
-            registers += _LOOKUP_COST
+            registers += 0 if index in results else _LOOKUP_COST
         elif node.op is Op.LOAD:
             plane = 0 if memory.is_interleaved(node.name) else node.number
             run = node.name, node.operands[0], graph.split_offset(node.operands[1])[0], plane

@@ -13,6 +13,7 @@ from opspec.codegen.gpu.driver import POSITION, Grid, add_pixel, margin_for, wri
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.lower import pixel_pairs
 from opspec.codegen.lower.bounded_planes import with_bounded_planes
+from opspec.codegen.lower.exchanges import with_exchanges_by_adding
 from opspec.codegen.lower.grouped_turns import with_turns_grouped
 from opspec.codegen.lower.narrow_loops import with_narrow_loops
 from opspec.codegen.lower.narrow_sums import with_narrow_sums
@@ -56,10 +57,10 @@ def write_tiles(writer: KernelWriter, tiles: Tiles) -> Launch:
 def add_tiles(writer: KernelWriter, tiles: Tiles) -> tuple[str, int, bool]:
     """The text that tries each case, the columns at each side that they are not for, and whether all may decline."""
     width, height = tiles.width, tiles.height
-    cases = list(writer.once(tile_cases))
-    if not writer.is_pointwise and (empty := empty_case(writer.pixel)):
+    cases, is_warp = list(writer.once(tile_cases)), reads_across_rows(writer.pixel, writer.memory)
+    if not writer.is_pointwise and not is_warp and (empty := empty_case(writer.pixel)):
         cases.insert(0, empty)
-    else:  # after the others, so that only a tile which they have declined pays for the test
+    else:  # a warp's test is costly, so only a tile which the others have declined pays for it
         warps = [case for case in cases if reads_across_rows(case, writer.memory) and find_borders(case, True).idle]
         cases += filter(None, map(outside_case, warps))
     slack, x = writer.word_slack(), writer.graph.variable("x", writer.largest_side - 1, multiple=width)
@@ -87,13 +88,16 @@ def _has_wide_borders(writer: KernelWriter, guarded: list[tuple[Pixel, Borders]]
 
 def smallest_tile(writer: KernelWriter, tile: Tile, x: Expr, width: int, height: int, writes: Writes) -> Body:
     """Try the tile with and without two pixels to a register."""
+    graph = writer.graph
     paired = pixel_pairs.pairable(tile.pixel) if width % 2 == 0 and tile.borders.reach else frozenset()
-    choices = [frozenset(), paired] if len(paired) >= len(tile.pixel.loads()) // 2 > 0 else [frozenset()]
+    operations = sum(len(graph.nodes[index].operands) - 1 for index in paired)
+    choices = [frozenset(), paired] if operations >= len(tile.pixel.loads()) // 2 > 0 else [frozenset()]
     tiles = (replace(tile, paired=choice, guarded_columns=set()) for choice in choices)
     body = min((writer.tile_body(each, x, width, height, writes) for each in tiles), key=writer.size)
     if len(choices) == 1:
         return body
-    return body.with_operands(pixel_pairs.with_maxima_by_adding(writer.graph, body.operands))
+    largest = pixel_pairs.largest_compared(graph, paired)
+    return body.with_operands(with_exchanges_by_adding(graph, body.operands, largest))
 
 
 def _with_one_guard(graph: Builder, body: Body) -> Body:

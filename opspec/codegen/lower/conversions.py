@@ -2,10 +2,12 @@
 
 import math
 
+import numpy as np
+
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.codegen.kernel import Target
 from opspec.ir.expr import Expr
-from opspec.ir.nodes import ROUNDINGS, Node, Op, Range, Type
+from opspec.ir.nodes import INT32, ROUNDINGS, Node, Op, Range, Type
 
 _SMALL = 2**22
 _TO_FLOAT = {Intrinsic.UINT8_OF: Intrinsic.UINT8_TO_F32, Intrinsic.UINT16_OF: Intrinsic.UINT16_TO_F32}
@@ -29,7 +31,44 @@ def of_number(op: Op, value: Expr, target: Target) -> Expr | None:
     if target is not Target.GPU or value.type is not Type.F64 or value.range.nan:
         return None
     graph = value.builder
+    if cheaper := _floored_product(op, value) or _clamped_afterwards(op, value):
+        return cheaper
     return Intrinsic[f"{op.name}_OF_NUMBER"].call(graph, value, values=graph.range_of(Node(op, Type.INT, (value.id,))))
+
+
+def _floored_product(op: Op, product: Expr) -> Expr | None:
+    """Two floats multiply exactly as doubles, as C's `value * 255.0` has them, and also inside an fma."""
+    graph, (low, high, _) = product.builder, product.range
+    is_floor = op is Op.FLOOR or (op is Op.TRUNC and low >= 0)
+    if product.node.op is not Op.MUL or not is_floor or not product.range.within(-_SMALL, _SMALL):
+        return None
+    factors = [single for each in product.node.operands if (single := _as_single(graph[each]))]
+    if len(factors) < 2:
+        return None
+    bits = Intrinsic.FLOORED_PRODUCT_BITS.call(graph, *factors)
+    return Intrinsic.WHOLE_OF.call(graph, bits, values=Range(math.floor(low), math.floor(high)))
+
+
+def _as_single(value: Expr) -> Expr | None:
+    """The float that a double equals."""
+    graph, constant = value.builder, value.builder.constant(value.id)
+    if constant is not None:
+        is_single = abs(constant) <= _SMALL and float(np.float32(constant)) == constant
+        return graph.convert(value, Type.F32) if is_single else None
+    widened = graph[value.node.operands[0]] if value.node.op is Op.CAST else None
+    return widened if widened and widened.type is Type.F32 else None
+
+
+def _clamped_afterwards(op: Op, clamped: Expr) -> Expr | None:
+    """A whole limit takes one instruction on the integer, and three on the double."""
+    graph = clamped.builder
+    for clamp, choose in ((Intrinsic.DOUBLE_AT_LEAST, Op.MAX), (Intrinsic.DOUBLE_AT_MOST, Op.MIN)):
+        if operands := clamp.operands_in(clamped):
+            value, limit = operands[0], graph.constant(operands[1].id)
+            is_whole_limit = limit is not None and abs(limit) < 2**31 and limit == int(limit)
+            if is_whole_limit and value.range.within(*INT32) and (rounded := of_number(op, value, Target.GPU)):
+                return graph.arithmetic(choose, rounded, graph.rounded(op, operands[1]))
+    return None
 
 
 def sum_behind(value: Expr) -> Expr | None:
@@ -88,7 +127,8 @@ def to_double(value: Expr) -> Expr | None:
 def is_whole(value: Expr) -> bool:
     """Whether the float was converted from an integer."""
     is_cast = value.node.op is Op.CAST and value.builder[value.node.operands[0]].type is Type.INT
-    return is_cast or any(each.operands_in(value) for each in (*_TO_FLOAT.values(), Intrinsic.WORD_TO_F32))
+    conversions = (*_TO_FLOAT.values(), Intrinsic.WORD_TO_F32, Intrinsic.WHOLE_AS_F32)
+    return is_cast or any(each.operands_in(value) for each in conversions)
 
 
 def before_byte_clamps(value: Expr) -> Expr | None:

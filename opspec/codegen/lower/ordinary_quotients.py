@@ -89,7 +89,7 @@ def _quotient(value: Expr, divisor: Expr, sizes: dict[NodeId, _Size], known: Ran
     else:
         return None
     largest = 2 * most / least_divisor
-    bounds = Range(max(known.low, -largest if value.range.low < 0 else 0), min(known.high, largest))
+    bounds = Range(max(known.low, 0 if _is_not_negative(value) else -largest), min(known.high, largest))
     return Intrinsic[f"REFINED_QUOTIENT_{value.type.name}"].call(graph, value, divisor, reciprocal, values=bounds)
 
 
@@ -112,6 +112,8 @@ def _is_positive(value: Expr) -> bool:
 
 
 def _is_not_negative(value: Expr) -> bool:
+    if value.node.op is Op.CAST:
+        return _is_not_negative(value.builder[value.node.operands[0]])
     if value.range.low >= 0 or value.node.op is not Op.SUB:
         return value.range.low >= 0
     graph, (high, low) = value.builder, value.node.operands

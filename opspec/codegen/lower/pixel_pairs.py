@@ -1,6 +1,6 @@
 """Two neighbouring pixels in the two 16-bit halves of one register, where ranges prove that they fit."""
 
-from opspec.codegen.analysis.access import Pixel
+from opspec.codegen.analysis.access import Pixel, image_addresses
 from opspec.codegen.intrinsics import Intrinsic
 from opspec.ir.expr import Builder, Expr
 from opspec.ir.nodes import Node, NodeId, Op, Type
@@ -11,15 +11,13 @@ _BOTH_PAIRED = {
     Op.MIN: Intrinsic.MIN_LANES,
     Op.MAX: Intrinsic.MAX_LANES,
 }
-_EXTREMES = Intrinsic.MIN_LANES, Intrinsic.MAX_LANES
-_FEWEST_EXCHANGES, _MOST_EXCHANGES = 16, 400  # a longer sort gains nothing, as its code grows too
 _FIRST_PAIRED = {Op.MUL: Intrinsic.MULTIPLY_LANES, Op.SHIFT_RIGHT: Intrinsic.SHIFT_LANES}
 
 
 def pairable(pixel: Pixel) -> frozenset[NodeId]:
     """The nodes that can be computed for two pixels at once, starting from loads."""
     graph = pixel.graph
-    addresses = set(graph.cone(operand for load in pixel.loads() for operand in load.operands))
+    addresses = image_addresses(graph, pixel.values)
     found: set[NodeId] = set()
     for index in graph.cone(pixel.values):
         node = graph.nodes[index]
@@ -29,25 +27,33 @@ def pairable(pixel: Pixel) -> frozenset[NodeId]:
             continue
         uniform = sum(map(graph.is_uniform, node.operands))
         paired = sum(operand in found or graph.nodes[operand].op is Op.LOAD for operand in node.operands)
-        if not paired or paired + uniform != 2:
+        if not paired or paired + uniform != len(node.operands):
             continue
         is_scaled = (node.op is Op.MUL and uniform) or (node.op is Op.SHIFT_RIGHT and graph.constant(node.operands[1]))
-        if node.op in _BOTH_PAIRED or is_scaled:
+        if node.op in _BOTH_PAIRED or node.op is Op.RANK or is_scaled:
             found.add(index)
     return frozenset(found)
+
+
+def largest_compared(graph: Builder, paired: frozenset[NodeId]) -> float:
+    comparisons = (node for node in map(graph.nodes.__getitem__, paired) if node.op in (Op.MIN, Op.MAX, Op.RANK))
+    return max((graph.ranges[each].high for node in comparisons for each in node.operands), default=0)
 
 
 def compute_pair(graph: Builder, index: NodeId, left: dict[NodeId, NodeId], right: dict[NodeId, NodeId]) -> None:
     """Define the node for both pixels, given their operands."""
     node = graph.nodes[index]
-    a, b = node.operands
-    if node.op is Op.MUL and graph.is_uniform(a):
-        a, b = b, a
-    first = _paired(graph[left[a]], graph[right[a]])
-    if node.op in _FIRST_PAIRED:
-        word = _FIRST_PAIRED[node.op].call(graph, first, graph[b])
+
+    def lanes(operand: NodeId) -> Expr:
+        return _paired(graph[left[operand]], graph[right[operand]])
+
+    if node.op is Op.RANK:
+        word = graph.node(Op.RANK, Type.WORD, *map(lanes, node.operands), number=node.number)
+    elif node.op in _FIRST_PAIRED:
+        pixel, factor = sorted(node.operands, key=graph.is_uniform)
+        word = _FIRST_PAIRED[node.op].call(graph, lanes(pixel), graph[factor])
     else:
-        word = _BOTH_PAIRED[node.op].call(graph, first, _paired(graph[left[b]], graph[right[b]]))
+        word = _BOTH_PAIRED[node.op].call(graph, *map(lanes, node.operands))
     for place, side in enumerate((left, right)):
         side[index] = Intrinsic.UINT16_OF.call(graph, word, place, values=graph.ranges[index]).id
 
@@ -60,23 +66,6 @@ def _paired(low: Expr, high: Expr) -> Expr:
     if halves[0] and halves[1] and halves[0][0] == halves[1][0]:
         return halves[0][0]
     return Intrinsic.PAIR_LANES.call(graph, low, high)
-
-
-def with_maxima_by_adding(graph: Builder, roots: list[NodeId]) -> list[NodeId]:
-    """In a sort, the greater of two is their sum without the less. Taking half that way keeps two units busy."""
-    calls = graph.find(roots, Op.INTRINSIC)
-    minima, maxima = ({node.operands for node in calls if node.name == each.function} for each in _EXTREMES)
-    if not _FEWEST_EXCHANGES <= len(minima & maxima) <= _MOST_EXCHANGES:
-        return roots
-    exchanged = set(sorted(minima & maxima)[::2])
-
-    def rule(index: NodeId, node: Node) -> NodeId | None:
-        if node.name != Intrinsic.MAX_LANES.function or graph.nodes[index].operands not in exchanged:
-            return None
-        a, b = map(graph.__getitem__, node.operands)
-        return Intrinsic.OTHER_LANES.call(graph, a, b, Intrinsic.MIN_LANES.call(graph, a, b)).id
-
-    return graph.rewrite(roots, rule)
 
 
 def pair_from_words(graph: Builder, node: Node) -> NodeId | None:

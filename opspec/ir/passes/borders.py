@@ -1,5 +1,6 @@
 """A border that is written by hand, as a clamp or as a test, becomes the node that schedules can assume away."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -32,17 +33,25 @@ class _Borders:
         self.graph = program.graph
         self.own = {program.y.id: (stage.height, ROWS), program.x.id: (stage.width, COLUMNS)}
         self.axes = {node.operands: node.number for node in self.graph.find(stage.values, Op.BORDER)}
+        self.taps = Counter(self.graph.split_offset(position)[0] for position, _ in self.axes)
 
     def rule(self, _: NodeId, node: Node) -> NodeId | None:
         if node.op is Op.BORDER:
             return self._unclamped(node)
-        if node.op is not Op.SELECT or self.graph.reads[node.operands[0]]:
+        if node.op not in (Op.SELECT, Op.CAST) or self.graph.reads[node.operands[0]]:
             return None
         condition, *arms = node.operands
         for holds in (True, False):
             if inside := self._as_inside(list(self._conjuncts(condition, holds))):
+                if node.op is Op.CAST:
+                    return self._as_number(inside if holds else ~inside, node.type)
                 return inside.select(*map(self.graph.__getitem__, arms if holds else arms[::-1])).id
         return None
+
+    def _as_number(self, test: Expr, type: Type) -> NodeId | None:
+        """As in a count of the taps that lie inside. It gains only if something is read there."""
+        is_of_reads = all(node.operands in self.axes for node in self.graph.find([test.id], Op.INSIDE))
+        return self.graph.convert(test, type).id if is_of_reads else None
 
     def _unclamped(self, node: Node) -> NodeId | None:
         graph, (position, size) = self.graph, node.operands
@@ -57,10 +66,11 @@ class _Borders:
         return graph.border("replicate", graph[position], graph[size], node.number).id
 
     def _is_shifted(self, position: NodeId) -> bool:
-        """Whether it is the pixel's own position plus an offset. Schedules gain nothing from other borders."""
+        """Whether it is near the pixel's own position, or one of several taps. Schedules gain nothing from others."""
         base = self.graph.split_offset(position)[0]
         node = self.graph.nodes[base]
-        return base in self.own or (node.op is Op.ADD and not self.own.keys().isdisjoint(node.operands))
+        is_a_tap = self.taps[base] > 1
+        return is_a_tap or base in self.own or (node.op is Op.ADD and not self.own.keys().isdisjoint(node.operands))
 
     def _is_before_end(self, position: NodeId, size: NodeId) -> bool:
         base, offset = self.graph.split_offset(position)

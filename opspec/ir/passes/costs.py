@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from opspec.ir.graph import Graph
 from opspec.ir.nodes import NodeId, Op
 
-_INSTRUCTIONS = {Op.DIV: 8, Op.SQRT: 8, Op.MATH: 40, Op.PHILOX: 40, Op.RANK: 20}
-_OF_A_LONG_DIVISION = 20
+_INSTRUCTIONS = {Op.DIV: 8, Op.SQRT: 8, Op.MATH: 40, Op.PHILOX: 40}
+_OF_A_LONG_DIVISION, _OF_A_SHORT_RANK = 20, 20
 
 
 @dataclass(frozen=True)
@@ -43,4 +43,6 @@ def instructions(graph: Graph, index: NodeId) -> int:
     node = graph.nodes[index]
     if node.op in (Op.FLOOR_DIV, Op.MOD) and graph.varies[node.operands[1]]:
         return _OF_A_LONG_DIVISION
+    if node.op is Op.RANK:
+        return max(len(node.operands) ** 2 // 4, _OF_A_SHORT_RANK)
     return _INSTRUCTIONS.get(node.op, 1)

@@ -7,12 +7,15 @@ from opspec.ir.expr import Expr
 from opspec.ir.nodes import FOLDS, ROUNDINGS, Node, NodeId, Op, Type
 from opspec.ir.passes.costs import Costs, instructions
 from opspec.ir.program import Kind, Program, Stage
+from opspec.ir.runs import sliding_sums
 
 # A producer that reads this few positions (a colour conversion, a crop) is cheaper to repeat than to store.
 _CHEAP_READS = 3
 _FREE_NODES, _MOST_AFTER_A_WINDOW, _MOST_WITH_LOOKUPS = 2, 12, 20  # for each channel
 _NEVER_FREE = Op.PARAM, Op.PICK, Op.SELECT  # two pixels cannot share a register through these
 _STATEMENTS_PER_SORTED_ITEM = 8
+_LARGEST_LIGHT_WINDOW, _LONGEST_SLID_ROW = 25, 7  # reads
+_WIDEST_AFTER_SLIDING = 6  # bytes of a pixel: the few threads of a sliding sum store wider ones slowly
 MAX_STATEMENTS = 3000
 
 # In instructions, as fitted to the timings of catalogue pairs on a GPU.
@@ -106,8 +109,12 @@ def is_worth_inlining(
             return True
         is_running_sum = consumer.stage.kind in (Kind.SCAN, Kind.INTEGRAL)
         is_beside = is_in_place(program, producer, consumer, name) and not is_running_sum
+        if _slides(program, producer) and _widest_pixel(program, consumer) > _WIDEST_AFTER_SLIDING:
+            return False
         return is_beside and _suits_window_before(program, consumer, len(producer.stage.values), costs)
     if _is_a_window(program, [load for load in consumer.loads if load.name == name]):
+        if _work(program, producer) and _wants_plain_pixels(program, consumer, positions):
+            return False
         return _is_almost_free(program, producer) and (costs.repeats_arithmetic or _keeps_channels(program, producer))
     looks_up = any(program.buffers[load.name].is_table for load in producer.loads)
     is_work = looks_up or (_work(program, producer) and not _is_almost_free(program, producer))
@@ -128,6 +135,32 @@ def _suits_window_before(program: Program, consumer: Survey, channels: int, cost
         return _is_almost_free(program, consumer) and _keeps_channels(program, consumer)
     has_routine = any(graph.varies[each] and instructions(graph, each) >= _OF_A_ROUTINE for each in consumer.cone)
     return consumer.size <= _MOST_AFTER_A_WINDOW * channels and not has_routine
+
+
+def _slides(program: Program, window: Survey) -> bool:
+    return bool(window.folds) and bool(sliding_sums(program.y, window.stage.values))
+
+
+def _widest_pixel(program: Program, survey: Survey) -> int:
+    buffers = map(program.buffers.__getitem__, survey.stage.stores)
+    return max(buffer.channels * dtype_named(buffer.dtype).size for buffer in buffers)
+
+
+def _wants_plain_pixels(program: Program, window: Survey, positions: set[tuple[NodeId, ...]]) -> bool:
+    """A window that arithmetic limits, and not memory, takes stored bytes faster than computed ones."""
+    graph, rows = program.graph, {row for row, _ in positions}
+    if _slides(program, window):
+        return len(positions) > _LONGEST_SLID_ROW
+    sorts = any(graph.nodes[index].op is Op.RANK for index in window.cone)
+    return sorts or _looks_up_taps(program, window) or (len(rows) > 1 and len(positions) > _LARGEST_LIGHT_WINDOW)
+
+
+def _looks_up_taps(program: Program, window: Survey) -> bool:
+    """As a bilateral filter does."""
+    graph = program.graph
+    places = [load.operands[1] for load in window.loads if program.buffers[load.name].is_table]
+    places += [node.operands[0] for index in window.cone if (node := graph.nodes[index]).op is Op.PICK]
+    return sum(graph.reads[place] for place in places) > max(map(len, window.stage.stores.values()))
 
 
 def _keeps_channels(program: Program, survey: Survey) -> bool:

@@ -17,6 +17,7 @@ from opspec.ir.passes.lookup_tables import tabulate_costly_functions
 from opspec.ir.passes.row_passes import store_row_passes
 from opspec.ir.passes.shared_launches import share_launches
 from opspec.ir.passes.tall_sums import roll_tall_sums
+from opspec.ir.passes.wide_shapes import cover_wide_shapes
 from opspec.ir.passes.window_rows import regroup_by_rows
 from opspec.ir.program import Program
 from opspec.ir.verify import verify
@@ -29,6 +30,7 @@ def run_passes(program: Program, intermediates: list[str], on_device: Mapping[st
         normalise_indices,
         recognise_borders,
         partial(store_blocks, on_device=in_memory),
+        partial(cover_wide_shapes, on_device=in_memory),
         regroup_by_rows,
         roll_tall_sums,
         partial(store_row_passes, on_device=in_memory, costs=costs),

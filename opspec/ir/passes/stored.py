@@ -9,7 +9,7 @@ from opspec.ir.program import Buffer, Check, Kind, Program, Role, Stage
 from opspec.ir.ranges import hull, table_dtype
 
 MOST_CHANNELS = 16
-ROW_PASS, RUNS = "rows", "runs"  # what a table is for
+ROW_PASS, RUNS, SQUARES = "rows", "runs", "squares"  # what a table is for
 
 
 def can_be_stored(program: Program, values: Sequence[NodeId]) -> bool:

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+import opspec
 from opspec import ops
 from opspec.toolchain import nvrtc
 from support import ON_GPU_SCHEDULE, assert_same, image, run
@@ -61,6 +62,23 @@ def test_lines_sorts_and_lookups_get_tiles_of_their_own(compile_spec, backend, s
     operator, frame = compile_spec(semantics, channels="3"), image(21, 64, 3)
     assert operator.kernels(None, frame, backend="emulated")[-1].tile == tile
     assert_same(run(operator, backend, frame), operator(frame, backend="numpy"))
+
+
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
+@pytest.mark.parametrize(
+    ("window", "step", "tile"),
+    [
+        (ops.gaussian_blur.step(ksize=7), ops.bgr_to_gray, (4, 4)),
+        (ops.gaussian_blur.step(ksize=7), ops.adjust_gamma.step(gamma=0.7), (4, 4)),
+        (ops.median_blur.step(ksize=5), ops.adjust_gamma.step(gamma=0.7), (2, 4)),
+        (ops.dilate.step(ksize=3), ops.normalize, (1, 4)),
+        (ops.morphology.step(operation="erode", shape="cross", ksize=35), ops.invert, (4, 2)),
+    ],
+)
+def test_a_window_keeps_a_tile_of_several_rows_whatever_follows(backend, window, step, tile):
+    chain, frame = opspec.fuse(window, step), image(21, 64, 3)
+    assert chain.kernels(None, frame, backend="emulated")[-1].tile == tile
+    assert_same(run(chain, backend, frame), chain(frame, backend="numpy"))
 
 
 @pytest.mark.parametrize("channels", [3, 4])

@@ -51,7 +51,16 @@ CHOICES = {
         "out = sum(sum(src[y + j, x + i] for i in range(-4, 5)) for j in range(y % 3)) >> 4",
         "dot_of_four",
     ),
-    "a sort": ("out = sorted(src[y + j, x + i] for j in (-1, 0, 1) for i in (-1, 0, 1))[3]", "other_lanes"),
+    "a sort": ("out = sorted(src[y + j, x + i] for j in (-1, 0, 1) for i in (-1, 0, 1))[3]", "excess_lanes"),
+    "a float times a double": (
+        "share = (max(src, src[y, x + 1]) - src) / max(src[y + 1, x], 1)\n"
+        "out = trunc(f64(share) * 255) % 100 + floor(f64(src / 255 - 0.5) * 255)",
+        "floored_product_bits",
+    ),
+    "a double clamped, then rounded": (
+        "out = floor(clamp(f64(src) * 1.7 - 99.5, -2, 190)) + round(max(f64(src) - 7.5, 3.25)) % 9 + 2",
+        "floor_of_number",
+    ),
     "a rounded blend": ("out = round(src * 1.25 - src[y, x + 1] * 0.5)", "saturated_bytes"),
     "a shear": ("out = src[x - y, y] // 2 + src[x - y + 1, y + 1] // 2", "in_interval"),
 }

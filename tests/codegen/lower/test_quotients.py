@@ -56,3 +56,11 @@ def test_a_position_is_divided_under_a_guard(compile_spec, backend):
     assert "refined_quotient" in source_of(operator, frame, a=1, b=1)
     for a, b in product([0, 0.7, -3, 1e-15, 1e-40, 1e13, 1e37], repeat=2):
         assert_same(run(operator, backend, frame, a=a, b=b), operator(frame, a=a, b=b, backend="numpy"))
+
+
+@pytest.mark.parametrize("backend", ON_GPU_SCHEDULE)
+def test_a_rounded_float_is_divided_by_a_constant_as_a_byte_is(compile_spec, backend):
+    operator = compile_spec("out = floor(min(src * 1.01, 255)) / 255", "output: {dtype: float32}")
+    source = np.arange(256, dtype=np.uint8).reshape(4, 64, 1)
+    assert "/ 255" not in operator.kernels(None, source, backend="emulated")[0].source.partition("\n")[2]
+    assert_same(run(operator, backend, source), operator(source, backend="numpy"))

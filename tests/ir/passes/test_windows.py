@@ -6,6 +6,7 @@ import random
 import pytest
 
 from opspec import ops
+from opspec.ir.nodes import Op
 from support import COMPILED, assert_same, cpu_sources, image, run
 
 TAPS = [
@@ -66,6 +67,21 @@ def test_a_flat_sum_with_its_own_border_is_scheduled_as_a_sum_of_rows(compile_sp
     other = FORMS[0].format(fold="sum", tap=TAPS[tap], down=taps, across=taps)
     wanted = fetches(compile_spec(f"out = {usual} // 256", f"inputs: {{src: {{border: {border}}}}}"))
     assert fetches(compile_spec(f"out = {other} // 256")) == wanted
+
+
+@pytest.mark.parametrize("backend", COMPILED)
+def test_a_warps_own_tests_of_its_taps_are_borders(compile_spec, as_written, backend):
+    semantics = """
+        row, column = (7 * y + 2 * x) // 8 - 5, (7 * x - 2 * y) // 8 + 3
+        taps = [[row + j, column + i] for j in (0, 1) for i in (0, 1)]
+        total = sum(src[v, u] if 0 <= v < src.height and 0 <= u < src.width else 0 for v, u in taps)
+        outside = sum(f32(v < 0 or v >= src.height or u < 0 or u >= src.width) for v, u in taps)
+        out = total / (4.5 - outside)
+    """
+    operator, source = compile_spec(semantics), image(40, 64, 3)
+    program = operator.check(source).plan.program
+    assert not program.graph.find(program.stages[-1].values, Op.LESS, Op.LESS_EQUAL)
+    assert_same(run(operator, backend, source), as_written(operator, source))
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])

@@ -298,6 +298,7 @@ OPSPEC_FN f32 from_order_key(i64 key) { return as_f32((u32)key ^ (key < 0 ? 0x7f
 // Conversion instructions are slow, and small integers sit as they are in the low bits of 1.5 * 2^23 + n.
 OPSPEC_FN u32 rounded_bits(f32 value) { return f32_bits(value + 12582912.0f); }
 OPSPEC_FN u32 floored_bits(f32 value) { return f32_bits(add_down(value, 12582912.0f)); }
+OPSPEC_FN u32 floored_product_bits(f32 a, f32 b) { return f32_bits(fma_down(a, b, 12582912.0f)); }
 OPSPEC_FN i32 whole_of(u32 bits) { return (i32)bits - 0x4b400000; }
 OPSPEC_FN f32 whole_as_f32(u32 bits) { return as_f32(bits) - 12582912.0f; }
 OPSPEC_FN f64 small_to_f64(u32 value) { return as_f64(0x4330000000000000 | value) - 0x1p52; }

@@ -62,6 +62,17 @@ OPSPEC_FN i32 dot_of_four(u32 bytes, u32 signed_bytes, i32 sum) {
     return sum;
 }
 
+// How much greater each lane of `a` is, or 0. Lanes are below 2048, where float16 arithmetic on their bits is exact.
+OPSPEC_FN u32 excess_lanes(u32 a, u32 b) {
+#if __CUDA_ARCH__ >= 800
+    u32 excess;
+    asm("fma.rn.relu.f16x2 %0, %1, %2, %3;" : "=r"(excess) : "r"(b), "r"(0xbc00bc00), "r"(a));
+    return excess;
+#else
+    return max_lanes(a, b) - b;
+#endif
+}
+
 // Factors that the compiler cannot see keep this on the multiplier, which a sort otherwise leaves idle.
 template <class T> __constant__ T units[2] = {1, (T)-1};
 template <class T> OPSPEC_FN T other_lanes(T a, T b, T one) { return one * units<T>[1] + (a * units<T>[0] + b); }
@@ -69,6 +80,7 @@ template <class T> OPSPEC_FN T other_lanes(T a, T b, T one) { return one * units
 OPSPEC_FN f32 at_least(f32 value, f32 low) { return fmaxf(value, low); }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return fminf(value, high); }
 OPSPEC_FN f32 add_down(f32 value, f32 large) { return __fadd_rd(value, large); }
+OPSPEC_FN f32 fma_down(f32 a, f32 b, f32 large) { return __fmaf_rd(a, b, large); }
 OPSPEC_FN i32 distance_between(i32 a, i32 b) { return (i32)__sad(a, b, 0); }
 OPSPEC_FN i32 byte_distance(u32 a, u32 b) { return (i32)__vsadu4(a, b); }
 OPSPEC_FN i32 leading_zeros(i32 value) { return __clz(value); }

@@ -91,6 +91,7 @@ static inline i32 dot_low(u32 halves, u32 bytes, i32 sum) {
     for (int bits = 0; bits < 32; bits += 8) sum += (u8)(bytes >> bits) * (i8)(signed_bytes >> bits);
     return sum;
 }
+OPSPEC_FN u32 excess_lanes(u32 a, u32 b) { return max_lanes(a, b) - b; }
 OPSPEC_FN u32 other_lanes(u32 a, u32 b, u32 one) { return a + b - one; }
 OPSPEC_FN i32 uint8_of(u32 word, i32 place) { return (u8)(word >> 8 * place); }
 OPSPEC_FN u32 funnel(u32 low, u32 high, i32 bits) { return (u32)(((u64)high << 32 | low) >> (bits & 31)); }
@@ -98,6 +99,7 @@ OPSPEC_FN i32 multiply_high(i32 a, i64 b) { return (i32)((u64)(u32)a * (u32)b >>
 OPSPEC_FN f32 at_least(f32 value, f32 low) { return value > low ? value : low; }
 OPSPEC_FN f32 at_most(f32 value, f32 high) { return value < high ? value : high; }
 OPSPEC_FN f32 add_down(f32 value, f32 large) { return __builtin_floorf(value) + large; }  // whose last bit is worth 1
+OPSPEC_FN f32 fma_down(f32 a, f32 b, f32 large) { return (f32)__builtin_floor((f64)a * b) + large; }
 OPSPEC_FN i32 distance_between(i32 a, i32 b) { return a > b ? a - b : b - a; }
 OPSPEC_FN i32 byte_distance(u32 a, u32 b) {
     i32 sum = 0;
