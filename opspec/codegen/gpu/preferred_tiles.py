@@ -23,8 +23,8 @@ def preferred_tiles(pixel: Pixel, memory: Memory, written: list[str]) -> list[tu
         return [(width, 1) for width in (16, 8, 4) if width <= widest]
     if columns == 1 and rows >= _SHORTEST_LINE and read > 2:
         return [(width, 8) for width in (4, 2, 1) if width * stored <= 24]
-    if rows > 1 and columns > 1 and read <= 4 and sorts_widely(pixel):
-        return [(2, height) for height in (8, 4, 2) if height * read <= 16]
+    if rows > 1 and columns > 1 and sorts_widely(pixel):
+        return [(2 if read <= 8 else 1, height) for height in (8, 4, 2) if height < 8 or read <= 2]
     is_light = (rows, columns) == (3, 3) and _comparisons(pixel) < _COMPARISONS_OF_A_SORT * len(pixel.values)
     if is_light and read <= 4 and stored >= 12:
         return [(1, 4)]  # memory is the limit, and it takes wide pixels fastest one at a time
