@@ -141,6 +141,7 @@ def test_what_fuses_and_what_is_split():
         (ops.box_blur.step(ksize=15), False),
         (ops.gaussian_blur.step(ksize=7), False),
         (ops.median_blur, False),
+        (ops.morphology.step(operation="dilate", shape="ellipse", ksize=15), False),
         (ops.bilateral_filter.step(ksize=5, sigma_color=30, sigma_space=2), False),
     ],
 )

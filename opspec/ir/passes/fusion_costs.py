@@ -6,6 +6,7 @@ from opspec.dtypes import dtype_named
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import FOLDS, ROUNDINGS, Node, NodeId, Op, Type
 from opspec.ir.passes.costs import Costs, instructions
+from opspec.ir.passes.stored import SQUARES, is_for
 from opspec.ir.program import Kind, Program, Stage
 from opspec.ir.runs import sliding_sums
 
@@ -151,6 +152,8 @@ def _wants_plain_pixels(program: Program, window: Survey, positions: set[tuple[N
     graph, rows = program.graph, {row for row, _ in positions}
     if _slides(program, window):
         return len(positions) > _LONGEST_SLID_ROW
+    if any(is_for(SQUARES, name) for name in window.stage.stores):
+        return True
     sorts = any(graph.nodes[index].op is Op.RANK for index in window.cone)
     return sorts or _looks_up_taps(program, window) or (len(rows) > 1 and len(positions) > _LARGEST_LIGHT_WINDOW)
 

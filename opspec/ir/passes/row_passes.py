@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 
 from opspec.dtypes import dtype_named
 from opspec.ir.expr import Expr
-from opspec.ir.graph import IntegerOverflow
 from opspec.ir.nodes import FOLDS, ROWS, Node, NodeId, Op
 from opspec.ir.passes.costs import Costs
-from opspec.ir.passes.stored import ROW_PASS, can_be_stored, stored, stored_dtype
-from opspec.ir.program import Kind, Program, Stage
+from opspec.ir.passes.stored import ROW_PASS, can_be_stored, split_windows, stored, stored_dtype
+from opspec.ir.program import Program, Stage
 from opspec.ir.rows import MANY, Row, rows_of
 from opspec.ir.runs import sliding_sums
 from opspec.ir.trees import is_exact_in_any_order
@@ -32,15 +32,7 @@ class _Use:
 
 
 def store_row_passes(program: Program, on_device: frozenset[str], costs: Costs) -> None:
-    stages: list[Stage] = []
-    for stage in program.stages:
-        has_known_size = on_device.isdisjoint(program.arguments_of(stage.sizes))
-        try:
-            is_window = stage.kind is Kind.MAP and has_known_size and not program.is_pointwise(stage)
-            stages += _split(program, stage, costs) if is_window else [stage]
-        except IntegerOverflow:
-            stages.append(stage)
-    program.stages = stages
+    split_windows(program, on_device, partial(_split, costs=costs))
 
 
 def _split(program: Program, stage: Stage, costs: Costs) -> list[Stage]:

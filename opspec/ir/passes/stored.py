@@ -1,15 +1,29 @@
 """A table that a pass makes for a stage."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from opspec.errors import Code
 from opspec.ir.expr import Expr
+from opspec.ir.graph import IntegerOverflow
 from opspec.ir.nodes import MAX_SIZE, NodeId
 from opspec.ir.program import Buffer, Check, Kind, Program, Role, Stage
 from opspec.ir.ranges import hull, table_dtype
 
 MOST_CHANNELS = 16
 ROW_PASS, RUNS, SQUARES = "rows", "runs", "squares"  # what a table is for
+
+
+def split_windows(program: Program, on_device: frozenset[str], split: Callable[[Program, Stage], list[Stage]]) -> None:
+    """Put the stages that `split` makes in the place of each one that reads around a pixel, if its size is known."""
+    stages: list[Stage] = []
+    for stage in program.stages:
+        has_known_size = on_device.isdisjoint(program.arguments_of(stage.sizes))
+        try:
+            is_window = stage.kind is Kind.MAP and has_known_size and not program.is_pointwise(stage)
+            stages += split(program, stage) if is_window else [stage]
+        except IntegerOverflow:
+            stages.append(stage)
+    program.stages = stages
 
 
 def can_be_stored(program: Program, values: Sequence[NodeId]) -> bool:

@@ -9,15 +9,15 @@ from functools import lru_cache, partial, reduce
 from itertools import product
 
 from opspec.ir.expr import Expr
-from opspec.ir.graph import IntegerOverflow
 from opspec.ir.masked_loops import masked_extremes
 from opspec.ir.nodes import FOLDS, Node, NodeId, Op
-from opspec.ir.passes.stored import SQUARES, can_be_stored, longer_side, new_table
-from opspec.ir.program import Kind, Program, Stage
+from opspec.ir.passes.stored import SQUARES, can_be_stored, longer_side, new_table, split_windows
+from opspec.ir.program import Program, Stage
 from opspec.ir.runs import offset_from
 from opspec.ir.trees import trees_of
 
 _FEWEST_TERMS = 80  # a tile shares the rows of a smaller shape well enough
+_WIDEST = 1024  # the table is that much larger than the image
 _LEAST_SAVING = 3
 _SIDES = range(3, 16, 2)
 
@@ -41,15 +41,7 @@ class _Cover:
 
 
 def cover_wide_shapes(program: Program, on_device: frozenset[str]) -> None:
-    stages: list[Stage] = []
-    for stage in program.stages:
-        has_known_size = on_device.isdisjoint(program.arguments_of(stage.sizes))
-        try:
-            is_window = stage.kind is Kind.MAP and has_known_size and not program.is_pointwise(stage)
-            stages += _split(program, stage) if is_window else [stage]
-        except IntegerOverflow:
-            stages.append(stage)
-    program.stages = stages
+    split_windows(program, on_device, _split)
 
 
 def _split(program: Program, stage: Stage) -> list[Stage]:
@@ -115,9 +107,11 @@ def _stored_squares(
 
 @lru_cache(maxsize=8)
 def _best_cover(shape: frozenset[_Place]) -> _Cover | None:
-    """None for a rectangle, whose rows are alike, and for a shape too thin to hold squares."""
+    """None for a rectangle, whose rows are alike, and for a shape that is scattered or too thin to hold squares."""
     rows, columns = ({place[axis] for place in shape} for axis in (0, 1))
     if len(shape) < _FEWEST_TERMS or len(shape) == len(rows) * len(columns):
+        return None
+    if max(max(each) - min(each) for each in (rows, columns)) > _WIDEST:
         return None
 
     def reads(cover: _Cover) -> int:

@@ -96,6 +96,13 @@ def test_a_long_line_of_16_bit_taps_does_not_spill(dtype, ksize, shape, layout):
     assert nvrtc.build(kernels[0], 90).spilled_bytes == 0
 
 
+@pytest.mark.parametrize(("ksize", "channels"), [(23, 3), (25, 4)])
+def test_a_tile_of_many_scattered_maxima_does_not_spill(ksize, channels):
+    ellipse = {"operation": "dilate", "shape": "ellipse", "ksize": ksize}
+    kernels = ops.morphology.kernels(None, image(16, 96, channels), backend="emulated", **ellipse)
+    assert nvrtc.build(kernels[-1], 90).spilled_bytes == 0
+
+
 def test_a_tile_with_many_weights_for_each_sample_does_not_spill(compile_spec):
     extra = "params: {k: {type: float, shape: [8, 3, 3, 3]}}\noutput: {channels: 8, dtype: float16}"
     operator, frames = compile_spec(LAYER, extra, channels="3"), [image(3, 16, 96), image(3, 9, 96)]

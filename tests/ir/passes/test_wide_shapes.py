@@ -73,8 +73,9 @@ def test_an_earlier_loop_with_the_same_bounds_keeps_its_turns(compile_spec, as_w
         ("sum", "src[y + j, x + i]", "j * j + i * i <= 36"),
         ("max", "src[y + j, x + i] - j * j", "j * j + i * i <= 36"),
         ("max", "src[y + j, x + i]", "(i + j) % 2 == 0"),
+        ("max", "src[y + j + 10**6 * (i > 0), x + i]", "j != 7"),
     ],
-    ids=["a rectangle", "a sum", "weighted taps", "a chequerboard"],
+    ids=["a rectangle", "a sum", "weighted taps", "a chequerboard", "halves far apart"],
 )
 def test_no_squares_are_stored_where_they_would_be_wrong_or_slow(compile_spec, window):
     assert not stores_squares(compile_spec(f"out = {over_shape(*window)}"), image(8, 8, 1))
