@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opspec.api import gpu
+from opspec.api.host_workspace import keeping_workspaces
 from opspec.dtypes import Array, dtype_named
 from opspec.errors import Code, InvalidArgument
 
@@ -67,7 +68,7 @@ class Library(ABC):
 
 class _NumPy(Library):
     def allocator(self, dtype: str, device: int) -> Allocator:
-        return Allocator(np.empty, dtype_named(dtype).numpy)
+        return Allocator(keeping_workspaces(np.empty) if dtype == "uint8" else np.empty, dtype_named(dtype).numpy)
 
     def current_stream(self, device: int) -> int:
         return 0
@@ -101,6 +102,8 @@ class Torch(Library):
             return self.torch.empty_strided(shape, strides, dtype=dtype, device=place)
 
         quicker = getattr(self.torch._C._dynamo.guards, f"_empty_strided_{place.type}", empty)
+        if device == HOST and dtype == "uint8":
+            quicker = keeping_workspaces(quicker)
         return Allocator(quicker, getattr(self.torch, dtype), takes_strides=True)
 
     def current_stream(self, device: int) -> int:
