@@ -211,6 +211,16 @@ class Builder(Simplifier):
         copied = self.copy(self, roots, rule)
         return [copied[root] for root in roots]
 
+    def copy_in_loop(
+        self, counter: NodeId, roots: Sequence[NodeId], replacements: dict[NodeId, NodeId]
+    ) -> dict[NodeId, NodeId]:
+        """Replace in this loop only. An earlier one with the same bounds has the same counter, and must keep it."""
+
+        def rule(index: NodeId, _: Node) -> NodeId | None:
+            return replacements.get(index) if counter in self.open_loops[index] else index
+
+        return self.copy(self, roots, rule)
+
     def substitute(self, roots: Sequence[NodeId], replacements: dict[NodeId, NodeId]) -> list[NodeId]:
         if all(old == new for old, new in replacements.items()):
             return list(roots)

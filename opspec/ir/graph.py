@@ -80,6 +80,11 @@ class Graph:
                 pending.extend(self.nodes[index].operands)
         return sorted(seen)
 
+    def turns_of(self, fold: Node) -> range | None:
+        """None unless its bounds are constants."""
+        begin, end = map(self.constant, self.nodes[fold.operands[0]].operands)
+        return None if begin is None or end is None else range(int(begin), int(end))
+
     def find(self, roots: Iterable[NodeId], *ops: Op) -> list[Node]:
         """The nodes of the given operations that the roots need."""
         return [node for index in self.cone(roots) if (node := self.nodes[index]).op in ops]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opspec.ir.expr import Builder
-from opspec.ir.nodes import FOLDS, Node, NodeId, Op
+from opspec.ir.nodes import FOLDS, NodeId, Op
 
 _MOST_TERMS = 64 * 64
 
@@ -28,10 +28,7 @@ def _is_masked(graph: Builder, fold: NodeId) -> bool:
 def _turns(graph: Builder, index: NodeId, op: Op) -> range | None:
     """If it is a loop of that operation, with fixed bounds."""
     node = graph.nodes[index]
-    if FOLDS.get(node.op) is not op:
-        return None
-    begin, end = map(graph.constant, graph.nodes[node.operands[0]].operands)
-    return None if begin is None or end is None else range(int(begin), int(end))
+    return graph.turns_of(node) if FOLDS.get(node.op) is op else None
 
 
 def _count(graph: Builder, index: NodeId, op: Op) -> int:
@@ -47,21 +44,11 @@ def _terms(graph: Builder, index: NodeId, op: Op) -> Iterator[NodeId]:
         counter, initial, *terms = node.operands
         yield initial
         for turn in turns:
-            for term in _on_turn(graph, terms, counter, turn):
-                yield from _terms(graph, term, op)
+            on_turn = graph.copy_in_loop(counter, terms, {counter: graph.number(turn)})
+            for term in terms:
+                yield from _terms(graph, on_turn[term], op)
     elif node.op is op:
         for term in node.operands:
             yield from _terms(graph, term, op)
     else:
         yield index
-
-
-def _on_turn(graph: Builder, terms: list[NodeId], counter: NodeId, turn: int) -> list[NodeId]:
-    """An earlier loop with the same bounds has the same counter, and must keep it."""
-
-    def rule(index: NodeId, _: Node) -> NodeId | None:
-        if counter not in graph.open_loops[index]:
-            return index
-        return graph.number(turn) if index == counter else None
-
-    return graph.rewrite(terms, rule)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 
 from opspec.ir.expr import Builder, Expr
-from opspec.ir.nodes import Node, NodeId, Op, Type
+from opspec.ir.nodes import NodeId, Op, Type
 from opspec.lang.folds import scalars
 from opspec.lang.operators import Operators
 from opspec.lang.values import Guarded, Loop, Term, plain
@@ -52,7 +52,7 @@ def gives(graph: Builder, loop: Loop, turns: Mapping[int, Sequence[Term]]) -> bo
 def _turn(graph: Builder, loop: Loop, number: int, wanted: Sequence[Term]) -> dict[NodeId, NodeId] | None:
     """What each node of the loop is on that turn, if that gives the wanted terms."""
     roots = [value.id for term in loop.terms for value in _expressions(term)]
-    copied = _within(loop, roots, {loop.counter.id: graph.number(number)})
+    copied = graph.copy_in_loop(loop.counter.id, roots, {loop.counter.id: graph.number(number)})
     found = [_mapped(term, copied) for term in loop.terms]
     return copied if _normal(graph, found) == _normal(graph, wanted) else None
 
@@ -75,18 +75,8 @@ def proved(graph: Builder, loop: Loop, turns: Sequence[Sequence[Term]]) -> Loop 
         for index, items in tables.items():
             items.append(graph[copied[index]])
     picks = {index: graph.node(Op.PICK, items[0].type, loop.counter, *items).id for index, items in tables.items()}
-    tabulated = _within(loop, roots, picks)
+    tabulated = graph.copy_in_loop(loop.counter.id, roots, picks)
     return Loop(loop.counter, tuple(_mapped(term, tabulated) for term in loop.terms))
-
-
-def _within(loop: Loop, roots: list[NodeId], replacements: dict[NodeId, NodeId]) -> dict[NodeId, NodeId]:
-    """Replace in this loop only. An earlier one with the same bounds has the same counter, and must keep it."""
-    graph = loop.counter.builder
-
-    def rule(index: NodeId, _: Node) -> NodeId | None:
-        return replacements.get(index) if loop.counter.id in graph.open_loops[index] else index
-
-    return graph.copy(graph, roots, rule)
 
 
 def _expressions(term: Term) -> list[Expr]:

@@ -4,6 +4,7 @@ from opspec.codegen.analysis import read_patterns
 from opspec.codegen.analysis.access import Pixel
 from opspec.codegen.memory import Memory
 from opspec.ir.nodes import FOLDS, Op
+from opspec.ir.passes.costs import lookups_by_value
 
 _SHORTEST_LINE, _FEWEST_EXTREMES = 5, 20
 _COMPARISONS_OF_A_SORT, _COMPARISONS_OF_A_WIDE_SORT = 20, 150  # in one channel
@@ -52,10 +53,8 @@ def _is_usual(memory: Memory) -> bool:
 
 def _weighs_taps_by_value(pixel: Pixel, memory: Memory) -> bool:
     """As a bilateral filter does. Its pixels share only their loads."""
-    graph = pixel.graph
-    places = [node.operands[0] for node in graph.find(pixel.values, Op.PICK)]
-    places += [load.operands[1] for load in pixel.loads() if memory.buffers[load.name].is_table]
-    return sum(bool(graph.reads[place]) for place in places) > len(pixel.values)
+    nodes = pixel.graph.find(pixel.values, Op.PICK, Op.LOAD)
+    return lookups_by_value(pixel.graph, nodes, memory.buffers) > len(pixel.values)
 
 
 def sorts_widely(pixel: Pixel) -> bool:

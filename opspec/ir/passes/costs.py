@@ -1,9 +1,11 @@
 """What the passes need to know of a processor. It changes which work is stored or repeated, and never a result."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from opspec.ir.graph import Graph
-from opspec.ir.nodes import NodeId, Op
+from opspec.ir.nodes import Node, NodeId, Op
+from opspec.ir.program import Buffer
 
 _INSTRUCTIONS = {Op.DIV: 8, Op.SQRT: 8, Op.MATH: 40, Op.PHILOX: 40}
 _OF_A_LONG_DIVISION, _OF_A_SHORT_RANK = 20, 20
@@ -36,6 +38,13 @@ CPU_COSTS = Costs(
     repeats_arithmetic=False,
     sums_in_one_pass=True,
 )
+
+
+def lookups_by_value(graph: Graph, nodes: list[Node], buffers: Mapping[str, Buffer]) -> int:
+    """How many of the nodes read a table or a list at a place that pixels decide."""
+    places = [node.operands[0] for node in nodes if node.op is Op.PICK]
+    places += [node.operands[1] for node in nodes if node.op is Op.LOAD and buffers[node.name].is_table]
+    return sum(graph.reads[place] for place in places)
 
 
 def instructions(graph: Graph, index: NodeId) -> int:

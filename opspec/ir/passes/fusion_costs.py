@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from opspec.dtypes import dtype_named
 from opspec.ir.expr import Expr
 from opspec.ir.nodes import FOLDS, ROUNDINGS, Node, NodeId, Op, Type
-from opspec.ir.passes.costs import Costs, instructions
+from opspec.ir.passes.costs import Costs, instructions, lookups_by_value
 from opspec.ir.passes.stored import SQUARES, is_for
 from opspec.ir.program import Kind, Program, Stage
 from opspec.ir.runs import sliding_sums
@@ -160,10 +160,8 @@ def _wants_plain_pixels(program: Program, window: Survey, positions: set[tuple[N
 
 def _looks_up_taps(program: Program, window: Survey) -> bool:
     """As a bilateral filter does."""
-    graph = program.graph
-    places = [load.operands[1] for load in window.loads if program.buffers[load.name].is_table]
-    places += [node.operands[0] for index in window.cone if (node := graph.nodes[index]).op is Op.PICK]
-    return sum(graph.reads[place] for place in places) > max(map(len, window.stage.stores.values()))
+    nodes = [program.graph.nodes[index] for index in window.cone]
+    return lookups_by_value(program.graph, nodes, program.buffers) > max(map(len, window.stage.stores.values()))
 
 
 def _keeps_channels(program: Program, survey: Survey) -> bool:

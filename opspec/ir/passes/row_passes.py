@@ -105,15 +105,11 @@ def _unrolled(program: Program, stage: Stage) -> Stage:
     """What was rolled up as a square is short as a line, and a tile shares loads only between unrolled turns."""
     graph = program.graph
 
-    def turns(fold: Node) -> range | None:
-        begin, end = map(graph.constant, graph.nodes[fold.operands[0]].operands)
-        return None if begin is None or end is None else range(int(begin), int(end))
-
     def rule(_: NodeId, node: Node) -> NodeId | None:
         if node.op not in FOLDS:
             return None
         counter, result, *terms = node.operands
-        for turn in turns(node) or ():
+        for turn in graph.turns_of(node) or ():
             for term in graph.substitute(terms, {counter: graph.number(turn)}):
                 result = graph.make(Node(FOLDS[node.op], node.type, (result, term)))
         return result
@@ -121,9 +117,9 @@ def _unrolled(program: Program, stage: Stage) -> Stage:
     folds = graph.find(stage.values, *FOLDS)
     if not folds or sliding_sums(program.y, stage.values):
         return stage
-    if any(turns(fold) is None or graph.find(fold.operands, *FOLDS) for fold in folds):
+    if any(graph.turns_of(fold) is None or graph.find(fold.operands, *FOLDS) for fold in folds):
         return stage
-    longest = max(len(turns(fold) or ()) for fold in folds)
+    longest = max(len(graph.turns_of(fold) or ()) for fold in folds)
     is_plain = not any(graph.find(fold.operands, Op.PICK, Op.PARAM) for fold in folds if fold.op is Op.FOLD_ADD)
     can_be_split = is_plain and all(is_exact_in_any_order(FOLDS[fold.op], fold.type) for fold in folds)
     work = longest * sum(graph.reads[each] and bool(graph.open_loops[each]) for each in graph.cone(stage.values))
